@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .venv/uv/bin/uv
+LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: dev down test test-slow test-real lint tools lock
+
+dev: .venv/.synced  ## start the sandbox and deploy the dev stack to it
+	$(BIN)/gpuctl sandbox up --deploy $(SANDBOX_ARGS)
+
+down: .venv/.synced  ## stop the sandbox and delete its data
+	$(BIN)/gpuctl sandbox down
+
+test: lint tools  ## linters, unit tests and sandbox tests
+	$(BIN)/pytest -m "not slow and not real"
+
+test-slow: tools  ## the long sandbox scenarios
+	$(BIN)/pytest -m slow
+
+test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
+	$(BIN)/pytest -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
+
+lint: .venv/.synced
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: .venv/.synced
+	$(BIN)/gpuctl tools install
+
+lock: $(UV)  ## rewrite the lock files from pyproject.toml
+	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt
+
+$(UV):
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --target .venv/uv uv==0.13.15
+
+.venv/.synced: pyproject.toml requirements.txt requirements-dev.txt | $(UV)
+	$(UV) pip install --python .venv --require-hashes -r requirements.txt -r requirements-dev.txt
+	$(UV) pip install --python .venv --no-deps --editable .
+	touch $@
