@@ -1,0 +1,1 @@
+"""Facts and decisions about the platform. Nothing here imports Pulumi."""

@@ -1,0 +1,73 @@
+"""What the next update will do to one release, judged by Helm's record and not by Pulumi's state."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from typing import Literal
+
+from . import late, trees
+from .charts import store
+from .cluster import helm_records
+from .plans import specs
+
+Action = Literal["install", "upgrade", "none"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Prepared:
+    """A release with its chart at hand."""
+
+    release: specs.Release
+    chart: store.Stored
+    # What Helm is given; late values are still tokens.
+    values: trees.Tree
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    prepared: Prepared
+    history: helm_records.History | None
+    action: Action
+    # Late values that exist already, this release's own among them.
+    known: Mapping[late.Token, str] = dataclasses.field(repr=False)
+    # Helm keeps it in the record, and a new one makes Pulumi upgrade the release.
+    description: str
+
+
+def decide(
+    prepared: Prepared, history: helm_records.History | None, known: Mapping[late.Token, str]
+) -> Change:
+    stamp = _stamp(prepared)
+    if history is None:
+        return Change(prepared, None, "install", known, f"{stamp} revision=1")
+    record = history.latest
+    known = {**_learn(prepared.values, history.baseline.values), **known}
+    if (
+        record.status == "deployed"
+        and record.description.startswith(f"{stamp} ")
+        and record.values == late.fill(prepared.values, known)
+    ):
+        return Change(prepared, history, "none", known, record.description)
+    return Change(prepared, history, "upgrade", known, f"{stamp} revision={record.revision + 1}")
+
+
+def path_mark(path: trees.Path) -> str:
+    return hashlib.sha256(trees.spell(path).encode()).hexdigest()[:6]
+
+
+def _stamp(prepared: Prepared) -> str:
+    """The chart's content, and which values are secret: the record says neither."""
+    marks = sorted(path_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
+    secret = f" secret={','.join(marks)}" if marks else ""
+    return f"gpu-platform chart={prepared.chart.content.digest[:16]}{secret}"
+
+
+def _learn(values: trees.Tree, deployed: trees.Tree) -> dict[late.Token, str]:
+    """Generated passwords and registration IDs, as an earlier update wrote them."""
+    learned = {}
+    for path, leaf in trees.leaves(values):
+        for token in late.find(leaf):
+            was = trees.get(deployed, path)
+            if token.kind in ("generated", "registration") and leaf == str(token) and isinstance(was, str):
+                learned[token] = was
+    return learned

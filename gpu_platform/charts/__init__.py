@@ -1,0 +1,1 @@
+"""Helm charts: fetching, reading and rendering them."""

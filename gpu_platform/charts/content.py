@@ -1,0 +1,128 @@
+"""A chart's files, from an archive or a folder."""
+
+import dataclasses
+import fnmatch
+import functools
+import os
+import pathlib
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from .. import archives, cache, documents, errors, trees
+
+
+@dataclasses.dataclass(frozen=True)
+class Content:
+    files: archives.Files = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def metadata(self) -> Any:
+        # As text, so that version 1.20 stays 1.20.
+        return yaml.load(self.files["Chart.yaml"], yaml.CBaseLoader)
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata["name"])
+
+    @property
+    def version(self) -> str:
+        return str(self.metadata["version"])
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return archives.digest(self.files)
+
+    @functools.cached_property
+    def defaults(self) -> trees.Tree:
+        return documents.load(self.files.get("values.yaml", b"")) or {}
+
+    @functools.cached_property
+    def subcharts(self) -> list["Content"]:
+        found = []
+        for name, data in self.files.items():
+            parts = name.split("/")
+            if parts[0] == "charts" and parts[2:] == ["Chart.yaml"]:
+                found.append(Content(_below(self.files, f"charts/{parts[1]}/")))
+            elif parts[0] == "charts" and len(parts) == 2 and name.endswith(".tgz"):
+                with cache.scratch() as scratch:
+                    (scratch / parts[1]).write_bytes(data)
+                    found.append(read(scratch / parts[1]))
+        return found
+
+    def switches(self, values: trees.Tree) -> trees.Tree:
+        """The part of `values` that switches subcharts on or off."""
+        layers = []
+        for entry, subchart in self._dependencies():
+            layers += [trees.nest({path: _switch(values, path)}) for path in _conditions(entry)]
+            key = entry.get("alias", subchart.name)
+            if nested := subchart.switches(values.get(key) or {}):
+                layers.append({key: nested})
+        return trees.merge(*layers)
+
+    def crds(self, values: trees.Tree) -> Iterator[trees.Tree]:
+        """What Helm would install from the crds/ folders of this chart and its enabled subcharts."""
+        for name in sorted(self.files):
+            if name.startswith("crds/") and name.endswith((".yaml", ".yml", ".json")):
+                yield from documents.load_manifests(self.files[name])
+        values = trees.merge(self.defaults, values)
+        for entry, subchart in self._dependencies():
+            switches = (_switch(values, path) for path in _conditions(entry))
+            if next((switch for switch in switches if switch is not None), True):
+                yield from subchart.crds(values.get(entry.get("alias", subchart.name)) or {})
+
+    def _dependencies(self) -> Iterator[tuple[trees.Tree, "Content"]]:
+        declared = {entry["name"]: entry for entry in self.metadata.get("dependencies") or []}
+        return ((declared.get(subchart.name, {}), subchart) for subchart in self.subcharts)
+
+
+def _conditions(dependency: trees.Tree) -> list[str]:
+    return str(dependency.get("condition", "")).replace(",", " ").split()
+
+
+def _switch(values: trees.Tree, path: str) -> bool | None:
+    value = trees.get(values, path)
+    return value if isinstance(value, bool) else None
+
+
+def read(path: pathlib.Path) -> Content:
+    if path.is_dir():
+        files = _read_folder(path)
+    else:
+        packed = archives.read(path)
+        files = _below(packed, next(iter(packed), "").split("/")[0] + "/")
+    content = Content(files)
+    try:
+        _ = content.name, content.version
+    except (KeyError, TypeError, yaml.YAMLError):
+        raise errors.FetchError(
+            f"{path} is not a chart: it needs a Chart.yaml with a name and a version."
+        ) from None
+    return content
+
+
+def _below(files: archives.Files, prefix: str) -> dict[str, bytes]:
+    return {name.removeprefix(prefix): data for name, data in files.items() if name.startswith(prefix)}
+
+
+def _read_folder(folder: pathlib.Path) -> dict[str, bytes]:
+    ignore = folder / ".helmignore"
+    lines = ignore.read_text(errors="replace").splitlines() if ignore.is_file() else []
+    patterns = [line.strip() for line in [".git/", *lines] if line.strip() and line[0] not in "#!"]
+
+    def ignored(path: pathlib.Path) -> bool:
+        for pattern in patterns:
+            rooted = "/" in pattern.rstrip("/")
+            subject = path.relative_to(folder).as_posix() if rooted else path.name
+            if fnmatch.fnmatchcase(subject, pattern.strip("/")) and (path.is_dir() or pattern[-1] != "/"):
+                return True
+        return False
+
+    files = {}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not ignored(pathlib.Path(parent, name))]
+        for path in (pathlib.Path(parent, name) for name in names):
+            if path.is_file() and not ignored(path):
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return files

@@ -1,0 +1,41 @@
+"""A folder of charts, as archives or unpacked."""
+
+import contextlib
+import pathlib
+from collections.abc import Iterator
+
+from .. import errors, versions
+from . import content
+
+
+def charts_in(folder: pathlib.Path) -> Iterator[tuple[pathlib.Path, content.Content]]:
+    """The charts up to two levels down, whatever their files are called."""
+    if (folder / "Chart.yaml").is_file():
+        candidates = [folder]
+    else:
+        candidates = []
+        for entry in sorted(folder.iterdir()):
+            nested = entry.is_dir() and not (entry / "Chart.yaml").is_file()
+            candidates += sorted(entry.iterdir()) if nested else [entry]
+    for path in candidates:
+        if path.suffix == ".tgz" or (path / "Chart.yaml").is_file():
+            with contextlib.suppress(errors.FetchError):
+                yield path, content.read(path)
+
+
+def find(folder: pathlib.Path, name: str, version: str) -> content.Content:
+    if not folder.is_dir():
+        raise errors.FetchError(f"{folder} is not a folder. Correct `charts.folder`.")
+    for usual in (folder / f"{name}-{version}.tgz", folder / f"{name}-{version}"):
+        if usual.exists():
+            return content.read(usual)
+    others = []
+    for _, chart in charts_in(folder):
+        if chart.name == name:
+            if versions.same(chart.version, version):
+                return chart
+            others.append(chart.version)
+    raise errors.FetchError(
+        f"{folder} has no {name} {version} (it has {', '.join(others) or 'no version of it'}). "
+        "Add the chart to that folder, or choose a version that is there."
+    )

@@ -1,0 +1,82 @@
+"""Helm's own records of its releases: the truth about what is deployed."""
+
+import base64
+import dataclasses
+import json
+import zlib
+from collections.abc import Collection
+
+from .. import errors, trees
+from . import client, kinds
+
+MAX_BYTES = 64 * 2**20
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Record:
+    """One revision. Its values and manifest hold secrets in the clear."""
+
+    name: str
+    namespace: str
+    revision: int
+    status: str
+    description: str
+    chart: str
+    version: str
+    values: trees.Tree = dataclasses.field(repr=False)
+    manifest: str = dataclasses.field(repr=False)
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+@dataclasses.dataclass(frozen=True)
+class History:
+    latest: Record
+    # The last revision that succeeded, if any did.
+    deployed: Record | None
+
+    @property
+    def baseline(self) -> Record:
+        """The revision that Helm's next upgrade starts from."""
+        return self.deployed or self.latest
+
+
+def read(cluster: client.Client, names: Collection[str] | None = None) -> dict[str, History]:
+    """By `namespace/name`: the releases with one of these names, or all of them."""
+    if names is not None and not names:
+        return {}
+    selector = "owner=helm,status notin (superseded,uninstalled)"
+    if names:
+        selector += f",name in ({','.join(sorted(names))})"
+    records = map(decode, cluster.items(kinds.SECRET, labelSelector=selector))
+    found: dict[str, History] = {}
+    for record in sorted(records, key=lambda record: record.revision):
+        earlier = found[record.id].deployed if record.id in found else None
+        found[record.id] = History(record, record if record.status == "deployed" else earlier)
+    return found
+
+
+def decode(secret: trees.Tree) -> Record:
+    try:
+        packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
+        # Output beyond the limit is cut, which then fails as JSON.
+        body = json.loads(zlib.decompressobj(wbits=31).decompress(packed, MAX_BYTES))
+        return Record(
+            name=body["name"],
+            namespace=body["namespace"],
+            revision=body["version"],
+            status=body["info"]["status"],
+            description=body["info"].get("description", ""),
+            chart=body["chart"]["metadata"]["name"],
+            version=body["chart"]["metadata"]["version"],
+            values=body.get("config") or {},
+            manifest=body.get("manifest", ""),
+        )
+    except (KeyError, TypeError, ValueError, zlib.error):
+        where = "{namespace}/{name}".format(**secret["metadata"])
+        raise errors.PlatformError(
+            f"Secret {where} is not a readable Helm record of at most {MAX_BYTES} bytes. "
+            "See what `helm history` says of that release."
+        ) from None

@@ -1,0 +1,20 @@
+"""Namespaces are made when missing and never deleted: they hold volumes, keys and models."""
+
+from collections.abc import Mapping
+
+from .. import errors, trees
+from . import client, kinds
+
+
+def ensure(cluster: client.Client, name: str, labels: Mapping[str, str], owner: str) -> None:
+    """Labels that `owner` set earlier and no longer names are removed; nobody else's are."""
+    body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": dict(labels)}}
+    applied = cluster.apply(kinds.NAMESPACE, body, manager=f"gpu-platform-{owner}")
+    if trees.get(applied, "status.phase") == "Terminating":
+        raise errors.PlatformError(f"Namespace {name} is being deleted. Wait until it is gone; run again.")
+
+
+def labels_of(cluster: client.Client, name: str) -> dict[str, str] | None:
+    """None if the namespace is absent or on its way out."""
+    found = cluster.get(kinds.NAMESPACE, name)
+    return found["metadata"].get("labels", {}) if trees.get(found, "status.phase") == "Active" else None

@@ -1,0 +1,50 @@
+"""HTTP downloads, with failures in plain words."""
+
+import pathlib
+from collections.abc import Callable
+
+from . import errors
+
+MAX_BYTES = 512 * 2**20
+
+
+def save(
+    url: str,
+    destination: pathlib.Path,
+    *,
+    login: tuple[str, str] | None = None,
+    progress: Callable[[int], None] = lambda size: None,
+) -> None:
+    """Download `url`. The login is not sent on to another host by a redirect."""
+    import httpx
+
+    try:
+        with (
+            httpx.Client(timeout=httpx.Timeout(120, connect=10), follow_redirects=True) as client,
+            client.stream("GET", url, auth=login) as response,
+            destination.open("wb") as file,
+        ):
+            if response.status_code in (401, 403):
+                advice = "Check its entry in `logins`" if login else "Add this host to `logins`"
+                raise errors.FetchError(f"{url} answered {response.status_code}. {advice}.")
+            if not response.is_success:
+                raise errors.FetchError(f"{url} answered {response.status_code}. Check the address.")
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                progress(file.tell())
+                if file.tell() > MAX_BYTES:
+                    raise errors.FetchError(f"{url} is larger than {MAX_BYTES} bytes. Check the address.")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise errors.FetchError(
+            f"Cannot download {url}: {error}. Check the network, and SSL_CERT_FILE for a private CA."
+        ) from None
+
+
+def reachable(url: str) -> bool:
+    """One quick look, with no retry."""
+    import httpx
+
+    try:
+        return httpx.head(url, timeout=3, follow_redirects=True).is_success
+    except httpx.HTTPError:
+        return False

@@ -1,0 +1,40 @@
+"""Failures that are shown to the user as they are, without a traceback."""
+
+from collections.abc import Iterable
+
+from . import findings
+
+
+class PlatformError(Exception):
+    """Its text says what happened and what to do next."""
+
+
+class RefusedError(PlatformError):
+    """Nothing was changed, for these reasons."""
+
+    def __init__(self, reasons: Iterable[findings.Finding]) -> None:
+        self.findings = tuple(reasons)
+        super().__init__("Refused; nothing was changed.\n" + "\n".join(map(str, self.findings)))
+
+
+class ToolError(PlatformError):
+    """An external program is missing, or it failed."""
+
+
+class FetchError(PlatformError):
+    """A chart, a bundle or a program could not be downloaded or found."""
+
+
+class ClusterError(PlatformError):
+    """The API server was unreachable (`status` is None) or said no."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def invalid(key: str, *, found: str, allowed: str, next_step: str) -> RefusedError:
+    """The refusal of one setting."""
+    return RefusedError(
+        [findings.Finding(id="config", key=key, found=found, allowed=allowed, next_step=next_step)]
+    )

@@ -1,0 +1,33 @@
+"""One thing that is wrong with a config or an upgrade, in words a user can act on."""
+
+import dataclasses
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Finding:
+    id: str
+    key: str
+    found: str
+    allowed: str
+    next_step: str
+    severity: Severity = "error"
+    # The subject and its transition. Only a finding that has one can be waived.
+    subject: str | None = None
+
+    @property
+    def token(self) -> str | None:
+        """What `allow` must hold to waive this finding, and no later one."""
+        return f"{self.id}:{self.subject}" if self.subject and self.severity == "error" else None
+
+    @property
+    def message(self) -> str:
+        text = f"{self.key}: {self.found}.\n  Allowed: {self.allowed}.\n  Next: {self.next_step}"
+        if self.token:
+            text += f"\n  To go ahead regardless, add to `allow`: {self.token}"
+        return text
+
+    def __str__(self) -> str:
+        return f"[{self.id}] {self.message}"

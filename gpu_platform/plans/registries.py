@@ -1,0 +1,36 @@
+"""The mirror and pull secrets."""
+
+import json
+
+from .. import late, trees
+from ..settings import site, stack
+
+
+def image(source: str, settings: stack.Stack) -> str:
+    """A mirror keeps an image's path and replaces its host."""
+    if not settings.mirror:
+        return source
+    return "/".join([settings.mirror, *source.split("/")[1:]])
+
+
+def chart_repository(default: str, settings: stack.Stack) -> str:
+    if settings.charts.repository:
+        return settings.charts.repository
+    return f"oci://{settings.mirror}/charts" if settings.mirror else default
+
+
+def pull_secret_names(settings: stack.Stack) -> list[str] | None:
+    return [secret.name for secret in settings.pull_secrets] or None
+
+
+def pull_secret_objects(settings: stack.Stack) -> list[trees.Tree] | None:
+    return [{"name": secret.name} for secret in settings.pull_secrets] or None
+
+
+def docker_config(login: site.Login) -> str:
+    # `auth` alone: base64 needs no escaping, whatever the password holds.
+    return json.dumps({"auths": {login.host: {"auth": basic_auth(login)}}})
+
+
+def basic_auth(login: site.Login) -> str:
+    return late.encoded(f"{login.username}:{login.password}")

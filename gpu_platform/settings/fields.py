@@ -1,0 +1,156 @@
+"""The base of every settings model, and the kinds of value that several of them take."""
+
+import os
+import pathlib
+import re
+from typing import Annotated, Any
+
+import pydantic
+import pydantic_core
+from pydantic import alias_generators
+
+from .. import errors, late, trees, versions
+
+
+class Model(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
+        extra="forbid",
+        frozen=True,
+        alias_generator=alias_generators.to_camel,
+        validate_by_name=True,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+def problem(found: str, allowed: str, next_step: str, *, at: trees.Path = ()) -> Exception:
+    """What a validator raises. `at` leads from the validated value to the culprit."""
+    context = {"found": found, "allowed": allowed, "next_step": next_step, "at": at}
+    return pydantic_core.PydanticCustomError("setting", "{found}; allowed: {allowed}", context)
+
+
+def unquoted(number: float, at: trees.Path = ()) -> Exception:
+    return problem(
+        f"found the number {number}; YAML reads an unquoted 1.20 as 1.2",
+        "text in quotes",
+        'write it in quotes in the stack file, as in "1.20", and check that no zero was already lost',
+        at=at,
+    )
+
+
+def _version_text(value: Any) -> Any:
+    if isinstance(value, float):
+        raise unquoted(value)
+    # `pulumi config set --path` stores 580 as a number, and nothing is lost on the way back.
+    return str(value) if type(value) is int else value
+
+
+def _exact_version(text: str) -> str:
+    try:
+        versions.Version.parse(text.removeprefix("v"))
+    except ValueError:
+        raise problem(
+            f"found {late.describe(text)!r}",
+            "one exact version in the open, such as 1.2.3, since rollback reads it from history",
+            "write the full version; ranges and `latest` cannot be rolled back to",
+        ) from None
+    return text
+
+
+def matching(pattern: str, allowed: str) -> pydantic.AfterValidator:
+    """Text that we must read ourselves, so a secretRef does not fit."""
+
+    def check(text: str) -> str:
+        if late.find(text) or not re.fullmatch(pattern, text):
+            shown = re.sub(r"[^/]*@", f"{late.MASK}@", late.describe(text))
+            raise problem(f"found {shown!r}", allowed, "correct the value")
+        return text
+
+    return pydantic.AfterValidator(check)
+
+
+def _from_secrets(value: Any) -> Any:
+    if not late.holds_secret(value):
+        raise problem(
+            "found a credential typed into the config",
+            "{secretRef: NAME}",
+            "run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} here",
+        )
+    return value
+
+
+def _unmangled(tree: trees.Tree) -> trees.Tree:
+    """Refuse what Pulumi has already changed by the time the program sees it."""
+    for path, leaf in trees.leaves(tree):
+        if isinstance(leaf, float) and re.search(r"(tag|version|minor)$", str(path[-1]), re.IGNORECASE):
+            raise unquoted(leaf, path)
+        if isinstance(leaf, str) and re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+", leaf):
+            raise problem(
+                f"found {leaf!r}, which is how Pulumi rewrites an unquoted date",
+                "text in quotes",
+                "write the date again, in quotes",
+                at=path,
+            )
+    return tree
+
+
+def _no_nulls(tree: trees.Tree) -> trees.Tree:
+    for path, leaf in trees.leaves(tree):
+        if leaf is None:
+            raise problem(
+                "found null, which the Kubernetes provider drops, so the chart's default would stay",
+                "any other value",
+                'remove the key, or use the empty value that the chart takes: "", [] or false',
+                at=path,
+            )
+    return tree
+
+
+class FromEnvironment(Model):
+    """A location that differs between machines."""
+
+    env: str
+
+
+def locate(location: str | FromEnvironment, key: str) -> str:
+    if isinstance(location, str):
+        return location
+    if value := os.environ.get(location.env):
+        return value
+    raise errors.invalid(
+        key,
+        found=f"the environment variable {location.env} is not set",
+        allowed="a path, or {env: NAME} with that variable set",
+        next_step=f'export {location.env}; for the sandbox, run: eval "$(gpuctl sandbox env)"',
+    )
+
+
+def resolve(location: str, project: pathlib.Path) -> pathlib.Path:
+    return project / os.path.expanduser(location)  # noqa: PTH111 - pathlib raises for an unknown ~user
+
+
+def _location(value: Any) -> Any:
+    if isinstance(value, dict) and list(value) == ["env"] and isinstance(value["env"], str):
+        return FromEnvironment(env=value["env"])
+    if isinstance(value, FromEnvironment) or (isinstance(value, str) and value and not late.find(value)):
+        return value
+    raise problem("found something else than a location", "a path, or {env: NAME}", "correct the value")
+
+
+_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_HOST = r"[A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?"
+
+VersionText = Annotated[str, pydantic.BeforeValidator(_version_text)]
+Version = Annotated[VersionText, pydantic.AfterValidator(_exact_version)]
+Label = Annotated[str, matching(_LABEL, "up to 63 lower-case letters, digits and inner hyphens")]
+Name = Annotated[str, matching(rf"{_LABEL}(\.{_LABEL})*", "lower-case letters, digits, hyphens and dots")]
+Host = Annotated[str, matching(_HOST, "a host name with an optional port, such as nvcr.io")]
+Registry = Annotated[str, matching(rf"{_HOST}(/[a-z0-9._-]+)*", "HOST or HOST/PATH, with no scheme")]
+Repository = Annotated[str, matching(rf"(https|oci)://{_HOST}(/[^\s@]*)?", "an https:// or oci:// address")]
+Credential = Annotated[str, pydantic.BeforeValidator(_from_secrets)]
+Location = Annotated[str | FromEnvironment, pydantic.BeforeValidator(_location)]
+# Raw trees keep their text to the letter.
+_Key = Annotated[str, pydantic.StringConstraints(strip_whitespace=False)]
+Environment = Annotated[dict[_Key, Any], pydantic.AfterValidator(_unmangled)]
+Values = Annotated[Environment, pydantic.AfterValidator(_no_nulls)]

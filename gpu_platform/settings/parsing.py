@@ -1,0 +1,188 @@
+"""From raw config to settings, with every mistake reported in one go."""
+
+import difflib
+import json
+import pathlib
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pydantic
+import pydantic_core
+
+from .. import documents, errors, findings, late, trees
+from . import stack
+
+_KINDS = {
+    "model_type": "a mapping of settings",
+    "dict_type": "a mapping",
+    "list_type": "a list",
+    "string_type": "text (put it in quotes)",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+}
+
+
+def own_keys(config: Mapping[str, Any]) -> trees.Tree:
+    """Our part of a stack's config. Pulumi gives a key without a namespace to the project."""
+    own: trees.Tree = {}
+    for full, value in config.items():
+        namespace, _, key = str(full).rpartition(":")
+        if namespace in ("", stack.PROJECT):
+            if key in own:
+                raise errors.invalid(
+                    key, found="is given twice", allowed="one entry for a key", next_step="remove one"
+                )
+            own[key] = value
+        elif key in stack.COMPONENTS and difflib.get_close_matches(namespace, [stack.PROJECT]):
+            raise errors.invalid(
+                full,
+                found=f"is in the namespace {namespace}, so it would be ignored",
+                allowed=f"keys that start with {stack.PROJECT}:",
+                next_step=f"write {stack.PROJECT}:{key}",
+            )
+    return own
+
+
+def read_raw(path: pathlib.Path) -> trees.Tree:
+    """Our keys in a Pulumi.<stack>.yaml, with secrets still encrypted."""
+    return raw_of(documents.read_mapping(path), path)
+
+
+def raw_of(document: trees.Tree, path: pathlib.Path) -> trees.Tree:
+    config = document.get("config")
+    if not isinstance(config, dict) and (config or own_keys(document).keys() & set(stack.COMPONENTS)):
+        raise errors.invalid(
+            "config",
+            found=f"{path} has no `config` mapping",
+            allowed="a Pulumi stack file, with its settings under `config:`",
+            next_step="move the settings under `config:`",
+        )
+    return own_keys(_as_pulumi_sends(config or {}))
+
+
+def _as_pulumi_sends(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {
+            key if isinstance(key, str) else json.dumps(key): _as_pulumi_sends(value)
+            for key, value in node.items()
+        }
+    return [_as_pulumi_sends(item) for item in node] if isinstance(node, list) else node
+
+
+def read_file(path: pathlib.Path) -> stack.Stack:
+    return parse(read_raw(path))
+
+
+def parse(raw: Mapping[str, Any]) -> stack.Stack:
+    """Raise RefusedError with all that is wrong. Each `secretRef` becomes a token."""
+    problems: list[findings.Finding] = []
+    prepared = {}
+    for key, value in raw.items():
+        if key in stack.COMPONENTS and value in (None, ""):
+            # Taking it for absent would uninstall the component.
+            problems.append(_finding((key,), "is empty", "its settings", "fill it in, or remove the key"))
+        elif key != "secrets" and value not in (None, ""):
+            prepared[key] = _with_tokens(value, (key,), problems)
+    try:
+        settings = stack.Stack.model_validate(prepared, by_alias=True, by_name=False)
+    except pydantic.ValidationError as error:
+        raise errors.RefusedError([*problems, *map(_explain, error.errors())]) from None
+    if problems:
+        raise errors.RefusedError(problems)
+    return settings
+
+
+def check_secrets(settings: stack.Stack, secrets: Mapping[str, Any]) -> Iterator[findings.Finding]:
+    """Find references to secrets that the stack lacks."""
+    for path, leaf in trees.leaves(settings.model_dump(by_alias=True)):
+        for token in late.find(leaf):
+            if token.kind == "secret" and not secrets.get(token.name):
+                yield _finding(
+                    path,
+                    f"refers to the secret {token.name!r}, which is missing or empty",
+                    f"a name under `secrets` ({', '.join(sorted(secrets)) or 'there is none yet'})",
+                    f"pulumi config set --secret --path secrets.{token.name}",
+                )
+
+
+def encrypted_in_place(path: trees.Path) -> findings.Finding:
+    return _finding(
+        path,
+        "holds an encrypted value, which hides the whole key from history and so from rollback",
+        "{secretRef: NAME}",
+        "run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} in its place",
+    )
+
+
+def _with_tokens(node: Any, path: trees.Path, problems: list[findings.Finding]) -> Any:
+    if isinstance(node, list):
+        return [_with_tokens(item, (*path, index), problems) for index, item in enumerate(node)]
+    if not isinstance(node, dict):
+        return node
+    if list(node) == ["secure"] and isinstance(node["secure"], str):
+        problems.append(encrypted_in_place(path))
+        return late.secret("")
+    # Kubernetes' own secretRef holds a mapping, and passes through.
+    if list(node) == ["secretRef"] and isinstance(name := node["secretRef"], str):
+        if not re.fullmatch(r"[\w-]{1,64}", name):
+            allowed = "the name of an entry under `secrets`: letters, digits, - and _"
+            problems.append(_finding((*path, "secretRef"), "is not a name", allowed, "correct the name"))
+        return late.secret(name)
+    return {key: _with_tokens(value, (*path, key), problems) for key, value in node.items()}
+
+
+def _finding(path: trees.Path, found: str, allowed: str, next_step: str) -> findings.Finding:
+    return findings.Finding(
+        id="config", key=trees.spell(path), found=found, allowed=allowed, next_step=next_step
+    )
+
+
+def _explain(error: pydantic_core.ErrorDetails) -> findings.Finding:
+    path, context = error["loc"], error.get("ctx", {})
+    match error["type"]:
+        case "setting":
+            return _finding(
+                (*path, *context["at"]), context["found"], context["allowed"], context["next_step"]
+            )
+        case "extra_forbidden":
+            known = _keys_at(path[:-1])
+            by_lower = {key.lower(): key for key in known}
+            close = difflib.get_close_matches(str(path[-1]).lower(), by_lower, n=1)
+            advice = f"did you mean {by_lower[close[0]]}?" if close else "remove it"
+            if not close and "values" in known:
+                advice += ", or move it under `values` if it is meant for the chart"
+            return _finding(path, "is not a known key", ", ".join(known), advice)
+        case "missing":
+            return _finding(path, "is missing", "a value; it has no default", "set it in the stack file")
+    allowed = _KINDS.get(error["type"], error["msg"].removeprefix("Input should be "))
+    return _finding(path, f"found {_show(error['input'], path)}", allowed, "correct it in the stack file")
+
+
+def _show(value: Any, path: trees.Path) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if value is not None and re.search(r"login|secret|password|registries", str(path), re.IGNORECASE):
+        return "a single value"
+    return json.dumps(late.describe(value), default=str)
+
+
+def _keys_at(path: trees.Path) -> list[str]:
+    model: type[pydantic.BaseModel] = stack.Stack
+    for step in path:
+        for name, field in model.model_fields.items():
+            if step == (field.alias or name):
+                model = next(_models_in(field.annotation), model)
+                break
+    keys = [field.alias or name for name, field in model.model_fields.items()]
+    return keys if path else [*keys, "secrets"]
+
+
+def _models_in(annotation: Any) -> Iterator[type[pydantic.BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, pydantic.BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,28 @@
+"""The whole config of one stack. A component whose key is absent is not installed."""
+
+import pydantic
+
+from . import fields, operators, site
+
+PROJECT = "gpu-platform"
+
+
+class Stack(fields.Model):
+    cluster: site.Cluster | None = None
+    mirror: fields.Registry | None = None
+    charts: site.Charts = pydantic.Field(default_factory=site.Charts)
+    logins: list[site.Login] = pydantic.Field(default_factory=list)
+    pull_secrets: list[site.PullSecret] = pydantic.Field(default_factory=list)
+
+    cert_manager: operators.CertManager | None = None
+    gpu_operator: operators.GpuOperator | None = None
+    nim_operator: operators.NimOperator | None = None
+
+    allow: list[str] = pydantic.Field(default_factory=list)
+
+    @property
+    def platform(self) -> site.Platform:
+        return self.cluster.platform if self.cluster else "generic"
+
+
+COMPONENTS = ("certManager", "gpuOperator", "nimOperator")

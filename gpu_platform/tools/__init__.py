@@ -1,0 +1,1 @@
+"""The external programs we run: finding, installing and calling them."""

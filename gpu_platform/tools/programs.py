@@ -1,0 +1,125 @@
+"""Find a suitable program on the PATH, or install the pinned one into the user's cache."""
+
+import functools
+import hashlib
+import os
+import pathlib
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import cache, documents, downloads, errors, versions
+
+_PINS = documents.load(pathlib.Path(__file__).with_name("pins.yaml").read_bytes())
+_looking = threading.Lock()
+
+
+def report(text: str) -> None:
+    """Progress goes to stderr, so that stdout stays fit for `eval` and `jq`."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def find(name: str) -> pathlib.Path:
+    with _looking:
+        return _find(name)
+
+
+def run(
+    name: str,
+    arguments: Sequence[str | os.PathLike[str]],
+    *,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    cwd: pathlib.Path | None = None,
+    timeout: float = 300,
+) -> str:
+    """Return the program's stdout. A ToolError holds its stderr, which the caller must mask if need be."""
+    try:
+        done = subprocess.run(
+            [find(name), *arguments],
+            input=stdin,
+            env=env,
+            cwd=cwd,
+            timeout=timeout,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise errors.ToolError(f"{name} did not finish in {timeout:g} seconds") from None
+    if done.returncode:
+        raise errors.ToolError(done.stderr.strip() or f"{name} exited with status {done.returncode}")
+    return done.stdout
+
+
+@functools.cache
+def _find(name: str) -> pathlib.Path:
+    wanted = _PINS["programs"][name]
+    if (found := shutil.which(name)) and _suitable(pathlib.Path(found).resolve(), found, wanted):
+        return pathlib.Path(found).resolve() if "beside" in wanted else pathlib.Path(found).absolute()
+    system = f"{sys.platform}-{platform.machine()}"
+    packages = _PINS["packages"].get(system, {}).get(name)
+    if not packages:
+        names = ", ".join([name, *wanted.get("beside", [])])
+        raise errors.ToolError(
+            f"No suitable {name} is on the PATH, and no build is pinned for {system}. "
+            f"Install {names} (version {wanted['from']} or newer, below {wanted['below']}) and run again."
+        )
+    folder = f"tools/{name}-{cache.fingerprint([package['sha256'] for package in packages])[:12]}"
+    installed = cache.folder(folder, lambda into: install(packages, into))
+    return installed / ("go/bin" if name == "go" else "bin") / name
+
+
+def _suitable(real: pathlib.Path, command: str, wanted: Mapping[str, Any]) -> bool:
+    if not all(real.with_name(companion).exists() for companion in wanted.get("beside", [])):
+        return False
+    try:
+        answer = subprocess.run(
+            [command, *wanted["ask"]],
+            env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
+            capture_output=True,
+            text=True,
+            timeout=20,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    match = re.search(r"\d+\.\d+\.\d+", answer.stdout)
+    return bool(
+        match and versions.parse(wanted["from"]) <= versions.parse(match[0]) < versions.parse(wanted["below"])
+    )
+
+
+def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
+    """Download conda packages, check each against its pin, and unpack them."""
+    import rattler
+    from rattler import package_streaming
+
+    channel = rattler.Channel(os.environ.get("GPU_PLATFORM_CONDA_CHANNEL", "conda-forge")).base_url
+    for package in packages:
+        archive = into / package["file"]
+        report(f"Downloading {archive.name} ({package['megabytes']} MB)")
+        downloads.save(f"{channel}linux-64/{archive.name}", archive, progress=_show_megabytes)
+        with archive.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if digest != package["sha256"]:
+            raise errors.ToolError(
+                f"{archive.name} has SHA-256 {digest}, not the pinned {package['sha256']}. "
+                "Nothing was installed. Check for a proxy that alters downloads, then run again."
+            )
+        # Extraction empties its destination first, and some programs come in two packages.
+        with cache.scratch(into) as unpacked:
+            package_streaming.extract(archive, unpacked / "package")
+            shutil.copytree(
+                unpacked / "package", into, symlinks=True, dirs_exist_ok=True, copy_function=os.replace
+            )
+        archive.unlink()
+
+
+def _show_megabytes(size: int) -> None:
+    if sys.stderr.isatty():
+        print(f"  {size // 10**6} MB", end="\r", file=sys.stderr)

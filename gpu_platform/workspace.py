@@ -1,0 +1,99 @@
+"""One run's view of the project and the cluster. Everything is fetched or read once."""
+
+import concurrent.futures
+import functools
+import os
+import pathlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from . import changes, errors, findings, late
+from .charts import store
+from .cluster import client, helm_records
+from .plans import specs
+from .settings import stack
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+class Workspace:
+    def __init__(
+        self,
+        settings: stack.Stack,
+        secrets: Mapping[str, str] | None = None,
+        project: pathlib.Path | None = None,
+    ) -> None:
+        self.settings = settings
+        self.project = project or pathlib.Path.cwd()
+        # The late values that exist before anything is registered.
+        self.known = {late.Token("secret", name): value for name, value in (secrets or {}).items()}
+        self.histories: dict[str, helm_records.History] = {}
+        self._names_read: set[str] = set()
+        self._prepared: dict[str, changes.Prepared] = {}
+        self._store = store.Store(self.project, settings, self.known)
+
+    @functools.cached_property
+    def access(self) -> client.Access:
+        if not (cluster := self.settings.cluster):
+            raise errors.invalid(
+                "cluster.context",
+                found="is missing",
+                allowed="a context of your kubeconfig; the current one is never assumed",
+                next_step="pulumi config set --path cluster.context NAME",
+            )
+        return client.Access(*late.fill([cluster.context, cluster.kubeconfig], self.known))
+
+    @functools.cached_property
+    def cluster(self) -> client.Client:
+        return client.Client(self.access)
+
+    def read_histories(self, names: Iterable[str]) -> None:
+        unread = set(names) - self._names_read
+        self.histories |= helm_records.read(self.cluster, unread)
+        self._names_read |= unread
+
+    def prepare(self, releases: Sequence[specs.Release]) -> list[changes.Prepared]:
+        """Fetch the charts. Raise RefusedError naming all that cannot be had."""
+        missing = [
+            release
+            for release in releases
+            if release.id not in self._prepared or self._prepared[release.id].release != release
+        ]
+        self._prepared |= {done.release.id: done for done in in_parallel(self._prepare, missing)}
+        return [self._prepared[release.id] for release in releases]
+
+    def decide(self, releases: Sequence[specs.Release]) -> list[changes.Change]:
+        self.read_histories(release.name for release in releases)
+        return [
+            changes.decide(prepared, self.histories.get(prepared.release.id), self.known)
+            for prepared in self.prepare(releases)
+        ]
+
+    def _prepare(self, release: specs.Release) -> changes.Prepared:
+        try:
+            chart = self._store.get(release.chart)
+        except errors.FetchError as error:
+            raise errors.RefusedError(
+                [
+                    findings.Finding(
+                        id="chart",
+                        key=f"{release.key}.version",
+                        found=str(error).rstrip("."),
+                        allowed="a chart version that its repository or folder holds",
+                        next_step="correct that, then run `pulumi preview` again",
+                    )
+                ]
+            ) from None
+        return changes.Prepared(release, chart, release.values)
+
+
+def in_parallel(work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    """Like map. If some items are refused, all their findings are raised together."""
+    with concurrent.futures.ThreadPoolExecutor(max(4, os.cpu_count() or 1)) as pool:
+        futures = [pool.submit(work, item) for item in items]
+    failures = [future.exception() for future in futures]
+    refusals = [failure for failure in failures if isinstance(failure, errors.RefusedError)]
+    if refusals:
+        raise errors.RefusedError(dict.fromkeys(found for refusal in refusals for found in refusal.findings))
+    return [future.result() for future in futures]
