@@ -1,0 +1,5 @@
+import pulumi
+
+from stacks import program
+
+pulumi.run(program.run)

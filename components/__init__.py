@@ -1,0 +1,1 @@
+"""ComponentResources. They wire the decisions of `gpu_platform` to resources, and decide nothing."""

@@ -1,0 +1,22 @@
+import pulumi
+
+from gpu_platform.plans import cert_manager
+from gpu_platform.settings import operators
+
+from . import component
+from . import target as targets
+
+
+class CertManager(component.Component):
+    """cert-manager, with its CRDs, which outlive it."""
+
+    def __init__(
+        self,
+        name: str,
+        args: operators.CertManager,
+        target: targets.Target,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("CertManager", name, target, opts)
+        self._deploy(cert_manager.plan(args, target.settings))
+        self._finish()

@@ -1,0 +1,92 @@
+"""The base of all components: it turns a planned part into resources."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform import changes, trees
+from gpu_platform.plans import specs
+
+from . import target as targets
+from .steps import crds, namespace
+
+
+class Component(pulumi.ComponentResource):
+    # By `namespace/name`: chart, version, revision and status, as Helm reported them.
+    deployed: dict[str, dict[str, pulumi.Output[object]]]
+
+    def __init__(
+        self, kind: str, name: str, target: targets.Target, opts: pulumi.ResourceOptions | None
+    ) -> None:
+        super().__init__(f"gpu-platform:index:{kind}", name, None, opts)
+        self._kind = kind
+        self._target = target
+        self.releases: dict[str, k8s.helm.v3.Release] = {}
+        self.deployed = {}
+
+    def _deploy(self, part: specs.Part, after: Sequence[pulumi.Resource] = ()) -> None:
+        first = list(after)
+        for name, labels in part.namespace_labels.items():
+            first.append(
+                namespace.Namespace(
+                    name,
+                    self._target.access,
+                    owner=self._kind,
+                    labels=self._target.resolve(labels),
+                    opts=pulumi.ResourceOptions(parent=self, depends_on=self._target.namespace(name)),
+                )
+            )
+        first += [self._object(manifest) for manifest in part.objects]
+        for change in self._target.workspace.decide(part.releases):
+            self._release(change, first)
+
+    def _finish(self, **outputs: pulumi.Input[object]) -> None:
+        self.register_outputs({"releases": self.deployed, **outputs})
+
+    def _object(self, manifest: trees.Tree, after: Sequence[pulumi.Resource] = ()) -> pulumi.CustomResource:
+        place = manifest["metadata"].get("namespace")
+        name = "/".join(filter(None, [place, manifest["metadata"]["name"]]))
+        opts = pulumi.ResourceOptions(
+            parent=self,
+            provider=self._target.provider,
+            depends_on=[*after, *(self._target.namespace(place) if place else [])],
+        )
+        body = self._target.resolve(manifest)
+        if manifest["kind"] == "ResourceQuota":
+            return k8s.core.v1.ResourceQuota(name, metadata=body["metadata"], spec=body["spec"], opts=opts)
+        return k8s.apiextensions.CustomResource(
+            name, body["apiVersion"], body["kind"], body["spec"], body["metadata"], opts=opts
+        )
+
+    def _release(self, change: changes.Change, after: Sequence[pulumi.Resource]) -> None:
+        target, prepared, spec = self._target, change.prepared, change.prepared.release
+        first = [*after, *target.namespace(spec.namespace)]
+        if spec.crds != "helm":
+            first.append(crds.Crds(prepared, target.access, pulumi.ResourceOptions(parent=self)))
+        release = k8s.helm.v3.Release(
+            spec.id,
+            name=spec.name,
+            namespace=spec.namespace,
+            chart=prepared.chart.relative_path,
+            version=prepared.chart.content.version,
+            description=change.description,
+            values=target.resolve(prepared.values),
+            # Without these, empty values keep the old ones and [] keeps a chart's default.
+            reset_values=True,
+            allow_null_values=True,
+            skip_crds=spec.crds != "helm",
+            wait_for_jobs=True,
+            timeout=spec.timeout,
+            max_history=10,
+            opts=pulumi.ResourceOptions(
+                parent=self,
+                provider=target.provider,
+                depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
+            ),
+        )
+        target.add(prepared, release)
+        self.releases[spec.id] = release
+        self.deployed[spec.id] = {
+            field: getattr(release.status, field) for field in ("chart", "version", "revision", "status")
+        }

@@ -1,0 +1,73 @@
+"""What all steps share."""
+
+import abc
+import contextlib
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pulumi
+from pulumi import dynamic
+
+from gpu_platform import errors
+from gpu_platform.cluster import client
+
+Props = dict[str, Any]
+
+
+class Step(dynamic.Resource, module="gpu-platform", name="Step"):
+    def __init__(
+        self,
+        provider: dynamic.ResourceProvider,
+        name: str,
+        props: Mapping[str, Any],
+        opts: pulumi.ResourceOptions | None,
+        secret: tuple[str, ...] = ("kubeconfig",),
+    ) -> None:
+        # A secret input does not make the output of the same name secret.
+        masked = pulumi.ResourceOptions(additional_secret_outputs=list(secret))
+        super().__init__(provider, name, dict(props), pulumi.ResourceOptions.merge(opts, masked))
+
+
+def access_props(access: client.Access) -> Props:
+    kubeconfig = pulumi.Output.secret(access.kubeconfig) if access.kubeconfig else None
+    return {"context": access.context, "kubeconfig": kubeconfig}
+
+
+def connect(props: Props) -> client.Client:
+    return client.Client(client.Access(props["context"], props.get("kubeconfig")))
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Pulumi prints the traceback of whatever a step raises; our errors say enough without one."""
+    try:
+        yield
+    except errors.PlatformError as error:
+        sys.tracebacklimit = 0
+        raise error from None
+
+
+class RepeatableProvider(dynamic.ResourceProvider, abc.ABC):
+    """A step that is safe to run again, and does when an input changes or its work was undone."""
+
+    @abc.abstractmethod
+    def run(self, props: Props) -> Props:
+        """Do the work and return any outputs."""
+
+    def still_done(self, props: Props) -> bool:
+        return True
+
+    def create(self, props: Props) -> dynamic.CreateResult:
+        with plain_errors():
+            return dynamic.CreateResult("done", props | self.run(props))
+
+    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
+        with plain_errors():
+            return dynamic.UpdateResult(_news | self.run(_news))
+
+    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
+        keys = {"kubeconfig", *_news} - {"__provider"}
+        with plain_errors():
+            changed = any(_olds.get(key) != _news.get(key) for key in keys) or not self.still_done(_olds)
+        return dynamic.DiffResult(changes=changed)

@@ -1,0 +1,36 @@
+import pathlib
+
+import pulumi
+
+from gpu_platform import changes
+from gpu_platform.charts import content
+from gpu_platform.cluster import client, crds
+
+from . import base
+
+
+class CrdsProvider(base.RepeatableProvider):
+    """Deleting the step deletes no CRD."""
+
+    def run(self, props: base.Props) -> base.Props:
+        chart = content.read(pathlib.Path(props["chart"]))
+        wanted = chart.crds(props["switches"])
+        return {"names": crds.apply(base.connect(props), wanted, chart.version, upgrade=props["upgrade"])}
+
+    def still_done(self, props: base.Props) -> bool:
+        return crds.installed(base.connect(props)).keys() >= set(props["names"])
+
+
+class Crds(base.Step, module="gpu-platform", name="Crds"):
+    """The CRDs in a chart's crds/ folders. Their bodies stay out of state."""
+
+    def __init__(
+        self, prepared: changes.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        props = {
+            **base.access_props(access),
+            "chart": prepared.chart.relative_path,
+            "switches": prepared.chart.content.switches(prepared.values),
+            "upgrade": prepared.release.crds == "upgrade",
+        }
+        super().__init__(CrdsProvider(), prepared.release.id, props, opts)

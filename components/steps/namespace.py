@@ -1,0 +1,33 @@
+from collections.abc import Mapping
+
+import pulumi
+
+from gpu_platform.cluster import client, namespaces
+
+from . import base
+
+
+class NamespaceProvider(base.RepeatableProvider):
+    def run(self, props: base.Props) -> base.Props:
+        namespaces.ensure(base.connect(props), props["name"], props["labels"], props["owner"])
+        return {}
+
+    def still_done(self, props: base.Props) -> bool:
+        live = namespaces.labels_of(base.connect(props), props["name"])
+        return live is not None and live.items() >= props["labels"].items()
+
+
+class Namespace(base.Step, module="gpu-platform", name="Namespace"):
+    """A namespace that exists and carries `owner`'s labels, whoever made it. It is never deleted."""
+
+    def __init__(
+        self,
+        name: str,
+        access: client.Access,
+        *,
+        owner: str | None = None,
+        labels: Mapping[str, pulumi.Input[str]] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        props = {**base.access_props(access), "name": name, "labels": labels or {}, "owner": owner or "stack"}
+        super().__init__(NamespaceProvider(), f"{name}-labels" if owner else name, props, opts)

@@ -1,0 +1,93 @@
+"""The cluster that components deploy to, and what they share there."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform import changes, late, trees, workspace
+from gpu_platform.plans import registries
+
+from .steps import namespace
+
+
+class Target:
+    """Make one per program, and hand it to every component."""
+
+    def __init__(self, space: workspace.Workspace) -> None:
+        self.workspace = space
+        self.settings = space.settings
+        self.access = space.access
+        self.releases: dict[str, k8s.helm.v3.Release] = {}
+        self._prepared: list[changes.Prepared] = []
+        self._late: dict[late.Token, pulumi.Input[str]] = dict(space.known)
+        self._namespaces: dict[str, list[pulumi.Resource]] = {}
+
+    @functools.cached_property
+    def provider(self) -> k8s.Provider:
+        # Empty, not absent: the SDK would otherwise store this machine's KUBECONFIG in state.
+        kubeconfig = self.access.kubeconfig or ""
+        return k8s.Provider(
+            "cluster",
+            context=self.access.context,
+            kubeconfig=pulumi.Output.secret(kubeconfig) if self.access.inline else kubeconfig,
+            # Constant, so that a new endpoint or CA never replaces every release.
+            cluster_identifier="gpu-platform",
+        )
+
+    def namespace(self, name: str) -> list[pulumi.Resource]:
+        """The namespace and our pull secrets in it, registered on first use."""
+        if name not in self._namespaces:
+            made = namespace.Namespace(name, self.access)
+            self._namespaces[name] = [made]
+            for secret in self.settings.pull_secrets:
+                if secret.login:
+                    self._namespaces[name].append(
+                        k8s.core.v1.Secret(
+                            f"{name}/{secret.name}",
+                            metadata={"name": secret.name, "namespace": name},
+                            type="kubernetes.io/dockerconfigjson",
+                            string_data=self.resolve(
+                                {".dockerconfigjson": registries.docker_config(secret.login)}
+                            ),
+                            opts=pulumi.ResourceOptions(provider=self.provider, depends_on=[made]),
+                        )
+                    )
+        return self._namespaces[name]
+
+    def provide(self, values: Mapping[late.Token, pulumi.Input[str]]) -> None:
+        """Give late values to all components, those registered earlier included."""
+        self._late.update(values)
+
+    def resolve(self, tree: Any) -> Any:
+        """Substitute leaf by leaf, so that a secret masks its own leaf and no more."""
+        return trees.map_leaves(tree, lambda _, leaf: self._fill(leaf) if late.find(leaf) else leaf)
+
+    def add(self, prepared: changes.Prepared, release: k8s.helm.v3.Release) -> None:
+        self._prepared.append(prepared)
+        self.releases[prepared.release.id] = release
+
+    def needed_by(self, prepared: changes.Prepared) -> pulumi.Output[list[pulumi.Resource]]:
+        return _once_composed(
+            lambda: [self.releases[name] for name in prepared.release.needs if name in self.releases]
+        )
+
+    def _fill(self, text: str) -> pulumi.Output[str]:
+        tokens = list(late.find(text))
+
+        def values() -> pulumi.Output[list[str]]:
+            if missing := [str(token) for token in tokens if token not in self._late]:
+                raise pulumi.RunError(f"No component or secret provides {late.describe(missing[0])}.")
+            return pulumi.Output.all(*(self._late[token] for token in tokens))
+
+        filled = _once_composed(values).apply(
+            lambda got: late.fill(text, dict(zip(tokens, got, strict=True)))
+        )
+        return pulumi.Output.secret(filled) if late.holds_secret(text) else filled
+
+
+def _once_composed(compute: Callable[[], Any]) -> pulumi.Output[Any]:
+    """An apply runs when the program yields, by which time all components exist, in whatever order."""
+    return pulumi.Output.from_input(True).apply(lambda _: compute())
