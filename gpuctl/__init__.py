@@ -1,0 +1,1 @@
+"""The command line: what Pulumi has no command for, and the sandbox."""

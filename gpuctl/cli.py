@@ -1,0 +1,31 @@
+"""Exit status everywhere: 0 fine, 1 refused or failed, 2 bad usage."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from gpu_platform import errors
+
+from . import terminal
+from .commands import history, releases, rollback, sandbox, tools
+
+app = typer.Typer(
+    help="What Pulumi has no command for, on a gpu-platform stack.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # Rich tracebacks can print local variables, and those may be secrets.
+    pretty_exceptions_enable=False,
+)
+for command in (releases.releases, history.history, rollback.rollback):
+    app.command()(command)
+app.add_typer(sandbox.app, name="sandbox")
+app.add_typer(tools.app, name="tools")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="gpuctl")
+    except (errors.PlatformError, OSError) as error:
+        terminal.say(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,28 @@
+"""Options that mean the same in every command."""
+
+import pathlib
+from typing import Annotated
+
+import typer
+
+Stack = Annotated[str | None, typer.Option("--stack", "-s", help="The stack; by default the selected one.")]
+Config = Annotated[
+    pathlib.Path | None, typer.Option("--config", help="A stack file; by default that of --stack.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing anything.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the preview and stop.")]
+
+
+def config_file(config: pathlib.Path | None, stack: str | None) -> pathlib.Path:
+    from .. import project
+
+    if config and stack:
+        raise typer.BadParameter("give --config or --stack, not both")
+    if config:
+        return config
+    if stack:
+        return project.stack_file(project.root(), stack)
+    from .. import stack as stacks
+
+    return stacks.Stack(None).file

@@ -1,0 +1,109 @@
+import os
+import pathlib
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..sandbox import layout
+
+app = typer.Typer(
+    help="A real Kubernetes API server on loopback, with simulated nodes.", no_args_is_help=True
+)
+
+Folder = Annotated[
+    pathlib.Path | None,
+    typer.Option(
+        "--dir", envvar="GPU_PLATFORM_SANDBOX", help="Its state; by default .sandbox in the project."
+    ),
+]
+
+
+@app.command()
+def up(
+    folder: Folder = None,
+    charts: Annotated[
+        pathlib.Path | None,
+        typer.Option(exists=True, file_okay=False, help="Real charts, to use instead of their stand-ins."),
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default a free one.")] = None,
+    deploy: Annotated[bool, typer.Option("--deploy", help="Then run `pulumi up` on its stack.")] = False,
+) -> None:
+    """Start the sandbox and create its stack. Does nothing that is done already."""
+    from .. import project, stack, terminal
+    from ..sandbox import layout, lifecycle
+
+    root, sandbox = project.root(), _sandbox(folder)
+    lifecycle.up(sandbox, real_charts=charts, port=port)
+    facts = sandbox.facts()
+    real = f"{len(facts['realCharts'])} real charts, and stand-ins for the rest" if facts["charts"] else ""
+    terminal.say(
+        f"The sandbox is on 127.0.0.1:{facts['port']}: simulated nodes, {real or 'stand-in charts'}."
+    )
+    dev = stack.Stack(layout.STACK, root=root, env=sandbox.environment(), create=True)
+    if deploy:
+        dev.up("Deploy the sandbox")
+        columns = ("chart", "version", "revision", "status")
+        terminal.print_table(
+            ["RELEASE", *map(str.upper, columns)],
+            ([name, *(state[c] for c in columns)] for name, state in dev.outputs()["releases"].items()),
+        )
+    program = shlex.quote(os.path.relpath(pathlib.Path(sys.executable).with_name("gpuctl")))
+    where = f" --dir {shlex.quote(str(folder))}" if folder else ""
+    steps = [f'eval "$({program} sandbox env{where})"']
+    if deploy:
+        steps += ["pulumi config set --path gpuOperator.version v26.7.0", "pulumi preview"]
+    steps += ["pulumi up", "gpuctl history", "gpuctl rollback", "gpuctl sandbox down"]
+    print("\nNext:", *steps, sep="\n  ")
+
+
+@app.command()
+def down(
+    folder: Folder = None,
+    keep_data: Annotated[bool, typer.Option("--keep-data", help="So that `up` resumes from here.")] = False,
+) -> None:
+    """Stop the sandbox, and delete its cluster and its stack's state."""
+    from .. import terminal
+    from ..sandbox import lifecycle
+
+    sandbox = _sandbox(folder)
+    stopped = lifecycle.down(sandbox, keep_data=keep_data)
+    terminal.say("The sandbox is down." if stopped else f"There is no sandbox in {sandbox.folder}.")
+
+
+@app.command()
+def env(folder: Folder = None) -> None:
+    """Point pulumi, helm and kubectl at the sandbox: eval "$(gpuctl sandbox env)"."""
+    sandbox = _sandbox(folder)
+    sandbox.facts()
+    for name, value in sandbox.environment().items():
+        print(f"export {name}={shlex.quote(value)}")
+
+
+@app.command()
+def status(folder: Folder = None, json: options.Json = False) -> None:
+    """Show the sandbox's processes. Exits with 1 unless all of them run."""
+    from .. import terminal
+    from ..sandbox import processes
+
+    sandbox = _sandbox(folder)
+    facts = sandbox.facts() if sandbox.record.is_file() else {}
+    pids = {name: getattr(processes.find(sandbox, name), "pid", None) for name in processes.NAMES}
+    running = all(pids.values())
+    if json:
+        terminal.print_json({"running": running, "folder": str(sandbox.folder), **facts, "processes": pids})
+    else:
+        print(f"Running on 127.0.0.1:{facts['port']}" if running else "Not running", f"({sandbox.folder})")
+        terminal.print_table(["PROCESS", "PID"], ([name, pid or "stopped"] for name, pid in pids.items()))
+    raise typer.Exit(0 if running else 1)
+
+
+def _sandbox(folder: pathlib.Path | None) -> "layout.Sandbox":
+    from .. import project
+    from ..sandbox import layout
+
+    return layout.Sandbox((folder or project.root() / ".sandbox").resolve())

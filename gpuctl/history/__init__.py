@@ -1,0 +1,1 @@
+"""A stack's past updates, and going back to one."""

@@ -1,0 +1,67 @@
+"""Which update to go back to, and the config that takes the stack there."""
+
+from collections.abc import Sequence
+
+from gpu_platform import errors, late, trees
+
+from . import updates
+
+# Where the stack runs, its secrets, and what someone agreed to for one occasion.
+NEVER_RESTORED = ("cluster", "secrets", "allow", "consent")
+
+
+def restored(current: trees.Tree, earlier: trees.Tree, only: str | None = None) -> trees.Tree:
+    """The config to deploy: `earlier`, or its key `only`, with today's exempt settings."""
+    taken = {only} if only else (current.keys() | earlier.keys()) - set(NEVER_RESTORED)
+    config = {key: value for key, value in current.items() if key not in taken}
+    return config | {key: value for key, value in earlier.items() if key in taken}
+
+
+def choose(history: Sequence[updates.Update], to: int | None, only: str | None) -> updates.Update:
+    good = [update for update in history if update.good]
+    target = _default(history, good, only) if to is None else _numbered(history, good, to)
+    if hidden := [key for key, value in restored({}, target.config, only).items() if value == late.MASK]:
+        raise errors.invalid(
+            hidden[0],
+            found=f"held an encrypted value in update {target.number}, so history does not show it",
+            allowed="an update that kept its secrets under `secrets`",
+            next_step="choose another with --to, or edit the stack file by hand",
+        )
+    return target
+
+
+def _numbered(history: Sequence[updates.Update], good: Sequence[updates.Update], to: int) -> updates.Update:
+    found = next((update for update in history if update.number == to), None)
+    if found and found.good:
+        return found
+    if not found:
+        what = "is not in this stack's history"
+    elif found.kind != "update":
+        what = f"is a {found.kind}, which applies no config"
+    else:
+        what = "touched only some resources (--target)" if found.partial else f"has the result {found.result}"
+    numbers = ", ".join(str(update.number) for update in good[-10:]) or "there is none yet"
+    raise errors.invalid(
+        "--to",
+        found=f"update {to} {what}",
+        allowed=f"a whole update that succeeded ({numbers})",
+        next_step="pick one from `gpuctl history`",
+    )
+
+
+def _default(
+    history: Sequence[updates.Update], good: Sequence[updates.Update], only: str | None
+) -> updates.Update:
+    if good:
+        since = [update for update in history if update.number > good[-1].number]
+        if any(update.kind in ("update", "destroy") for update in since):
+            return good[-1]
+        # Updates that changed nothing are not a step back.
+        in_force = restored({}, good[-1].config, only)
+        for update in reversed(good):
+            if restored({}, update.config, only) != in_force:
+                return update
+    raise errors.PlatformError(
+        f"There is nothing to roll back to: no earlier update succeeded with another {only or 'config'}. "
+        "See `gpuctl history`."
+    )

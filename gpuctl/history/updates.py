@@ -1,0 +1,97 @@
+"""Stack history, with numbers that stay the same on every backend."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from gpu_platform import late, trees
+from gpu_platform.settings import parsing
+
+PAGE_SIZE = 200
+_PARTIAL_FLAGS = ("target", "target-replace", "exclude")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Update:
+    number: int
+    kind: str = "update"
+    result: str = "succeeded"
+    started: str | None = None
+    author: str | None = None
+    commit: str | None = None
+    dirty: bool = False
+    message: str = ""
+    # It touched only some resources, so its config was never wholly in force.
+    partial: bool = False
+    # Our keys, without `secrets`. A key that held a secret is late.MASK.
+    config: trees.Tree
+
+    @property
+    def good(self) -> bool:
+        return self.kind == "update" and self.result == "succeeded" and not self.partial
+
+
+@dataclasses.dataclass(frozen=True)
+class Edit:
+    key: str
+    before: Any
+    after: Any
+
+
+def read(page: Callable[[int, int], Sequence[Mapping[str, Any]]]) -> list[Update]:
+    """Oldest first. `page(number, size)` gives Pulumi's entries, newest first."""
+    entries: list[Mapping[str, Any]] = []
+    for number in itertools.count(1):
+        # An update that ends while we read shifts the pages by one.
+        batch = page(number, PAGE_SIZE)
+        entries += [entry for entry in batch if not entry.get("version") or entry not in entries[-PAGE_SIZE:]]
+        if not batch or (len(batch) < PAGE_SIZE and batch[-1].get("version", 0) <= 1):
+            break
+    return [_update(entry, position) for position, entry in enumerate(reversed(entries), start=1)]
+
+
+def _update(entry: Mapping[str, Any], position: int) -> Update:
+    environment = entry.get("environment") or {}
+    config = {
+        key: late.MASK if item.get("secret") else item.get("objectValue", item.get("value"))
+        for key, item in parsing.own_keys(entry.get("config") or {}).items()
+        if key != "secrets"
+    }
+    return Update(
+        # File backends call every update 0. Their history only grows, so a position is stable.
+        number=entry.get("version") or position,
+        kind=entry["kind"],
+        result=entry.get("result") or "unknown",
+        started=entry.get("startTime"),
+        author=environment.get("git.author"),
+        commit=environment.get("git.head"),
+        dirty=environment.get("git.dirty") == "true",
+        message=entry.get("message") or "",
+        partial=any(f"pulumi.flag.{flag}" in environment for flag in _PARTIAL_FLAGS),
+        config=config,
+    )
+
+
+def edits(before: Any, after: Any, path: trees.Path = ()) -> Iterator[Edit]:
+    """The settings that differ. A list counts as one setting."""
+    if before == after:
+        return
+    sides = [side for side in (before, after) if side is not None]
+    if all(isinstance(side, dict) and list(side) != ["secretRef"] for side in sides) and any(sides):
+        before, after = before or {}, after or {}
+        for key in sorted(before.keys() | after.keys()):
+            yield from edits(before.get(key), after.get(key), (*path, key))
+    else:
+        yield Edit(trees.spell(path), before, after)
+
+
+def with_edits(history: Sequence[Update]) -> Iterator[tuple[Update, list[Edit]]]:
+    """Each update, with what it changed or tried to change since the last good one."""
+    in_force: trees.Tree = {}
+    for update in history:
+        yield update, list(edits(in_force, update.config)) if update.kind == "update" else []
+        if update.good:
+            in_force = update.config
+        elif update.kind == "destroy" and update.result == "succeeded" and not update.partial:
+            in_force = {}

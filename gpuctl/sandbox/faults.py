@@ -1,0 +1,31 @@
+"""Trouble on request. The rules live in a ConfigMap, so tests and kubectl can both set them."""
+
+import dataclasses
+import json
+
+from gpu_platform import documents, trees
+from gpu_platform.cluster import client, kinds
+
+NAMESPACE, NAME = "kube-system", "sandbox-faults"
+
+
+@dataclasses.dataclass(frozen=True)
+class Faults:
+    """Names are prefixes of `namespace/name`."""
+
+    failing_jobs: list[str] = dataclasses.field(default_factory=list)
+    # Seconds from a pod's creation until it is ready, or done.
+    slow_pods: dict[str, float] = dataclasses.field(default_factory=dict)
+
+
+def put(cluster: client.Client, faults: Faults) -> None:
+    data = {key: json.dumps(value) for key, value in dataclasses.asdict(faults).items()}
+    metadata = {"name": NAME, "namespace": NAMESPACE}
+    cluster.apply(
+        kinds.CONFIG_MAP, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+    )
+
+
+def get(cluster: client.Client) -> Faults:
+    data = trees.get(cluster.get(kinds.CONFIG_MAP, NAME, NAMESPACE), "data", {})
+    return Faults(**{key: documents.load(text) for key, text in data.items()})

@@ -1,0 +1,67 @@
+"""A sandbox's folder, and the environment that points tools at it."""
+
+import dataclasses
+import json
+import os
+import pathlib
+import sys
+from typing import Any
+
+from gpu_platform import errors
+from gpu_platform.cluster import client
+
+CONTEXT = "gpu-platform-sandbox"
+STACK = "dev"
+# Public: it matches the salt in Pulumi.dev.yaml.
+PASSPHRASE = "sandbox"
+
+
+@dataclasses.dataclass(frozen=True)
+class Sandbox:
+    folder: pathlib.Path
+
+    @property
+    def record(self) -> pathlib.Path:
+        """Its presence marks the folder as ours to delete."""
+        return self.folder / "sandbox.json"
+
+    @property
+    def kubeconfig(self) -> pathlib.Path:
+        return self.folder / "kubeconfig"
+
+    @property
+    def pulumi_home(self) -> pathlib.Path:
+        return self.folder / "pulumi"
+
+    @property
+    def charts(self) -> pathlib.Path:
+        return self.folder / "charts"
+
+    def facts(self) -> dict[str, Any]:
+        if not self.record.is_file():
+            raise errors.PlatformError(f"There is no sandbox in {self.folder}. Run `gpuctl sandbox up`.")
+        return dict(json.loads(self.record.read_bytes()))
+
+    def connect(self) -> client.Client:
+        return client.Client(client.Access(CONTEXT, str(self.kubeconfig)))
+
+    def environment(self) -> dict[str, str]:
+        ours = [str(self.folder / "bin"), str(pathlib.Path(sys.executable).parent)]
+        path = [*ours, *(entry for entry in os.environ["PATH"].split(os.pathsep) if entry not in ours)]
+        direct = [
+            *filter(None, os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(",")),
+            "127.0.0.1",
+        ]
+        return {
+            "PATH": os.pathsep.join(path),
+            "no_proxy": ",".join(dict.fromkeys(direct)),
+            "KUBECONFIG": str(self.kubeconfig),
+            "PULUMI_HOME": str(self.pulumi_home),
+            "PULUMI_BACKEND_URL": (self.folder / "backend").as_uri(),
+            "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
+            "PULUMI_STACK": STACK,
+            "PULUMI_SKIP_UPDATE_CHECK": "true",
+            "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+            "GPU_PLATFORM_SANDBOX": str(self.folder),
+            "GPU_PLATFORM_SANDBOX_CHARTS": str(self.charts),
+        }

@@ -1,0 +1,3 @@
+package kubernetes
+
+type UntypedArgs map[string]any

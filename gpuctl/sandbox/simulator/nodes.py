@@ -1,0 +1,69 @@
+"""Four nodes, one of them with GPUs."""
+
+import contextlib
+import time
+
+from gpu_platform import errors, trees
+from gpu_platform.cluster import client, kinds
+
+from . import watching
+
+GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
+KUBELET_PORT = 10250
+_LEASE = client.Kind("coordination.k8s.io/v1", "leases")
+
+
+def schedulable(nodes: list[trees.Tree]) -> bool:
+    untainted = {node["metadata"]["name"] for node in nodes if not _startup_taints(node)}
+    return untainted >= GPUS.keys()
+
+
+def keep_alive(cluster: client.Client) -> None:
+    """Register the nodes, then renew their leases for ever."""
+    for number, name in enumerate(GPUS, start=1):
+        _renew(cluster, name)
+        _register(cluster, name, number)
+    while True:
+        time.sleep(10)
+        with contextlib.suppress(errors.ClusterError):
+            for name in GPUS:
+                _renew(cluster, name)
+
+
+def reconcile(cluster: client.Client, node: trees.Tree) -> None:
+    if stale := _startup_taints(node):
+        kept = [taint for taint in node["spec"]["taints"] if taint not in stale]
+        cluster.patch(kinds.NODE, node, {"spec": {"taints": kept}})
+
+
+def _startup_taints(node: trees.Tree) -> list[trees.Tree]:
+    keys = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    return [taint for taint in trees.get(node, "spec.taints", []) if taint["key"] in keys]
+
+
+def _register(cluster: client.Client, name: str, number: int) -> None:
+    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    capacity = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
+    if GPUS[name]:
+        labels["nvidia.com/gpu.present"] = "true"
+        capacity["nvidia.com/gpu"] = str(GPUS[name])
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
+    status = {
+        "capacity": capacity,
+        "allocatable": capacity,
+        "conditions": [watching.condition("Ready") | {"lastHeartbeatTime": watching.timestamp()}],
+        # A documentation address: a label for the egress socket, never dialled.
+        "addresses": [{"type": "InternalIP", "address": f"192.0.2.{number}"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
+    }
+    cluster.patch(kinds.NODE, cluster.apply(kinds.NODE, node, "simulator"), {"status": status}, "status")
+
+
+def _renew(cluster: client.Client, name: str) -> None:
+    lease = {
+        "apiVersion": _LEASE.api_version,
+        "kind": "Lease",
+        "metadata": {"name": name, "namespace": "kube-node-lease"},
+        "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": watching.timestamp()},
+    }
+    cluster.apply(_LEASE, lease, "simulator")

@@ -1,0 +1,63 @@
+"""Pods start, finish and go away, though nothing runs in them."""
+
+import datetime
+import time
+
+from gpu_platform import trees
+from gpu_platform.cluster import client, kinds
+
+from .. import faults
+from . import watching
+
+
+def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
+    metadata, phase = pod["metadata"], pod["status"]["phase"]
+    if not pod["spec"].get("nodeName"):
+        return None
+    if metadata.get("deletionTimestamp"):
+        if phase not in ("Succeeded", "Failed"):
+            _set_phase(cluster, pod, "Succeeded" if phase == "Running" else "Failed")
+        cluster.delete(
+            kinds.POD,
+            metadata["name"],
+            metadata["namespace"],
+            gracePeriodSeconds=0,
+            preconditions={"uid": metadata["uid"]},
+        )
+    elif phase == "Pending":
+        rules = faults.get(cluster)
+        name = f"{metadata['namespace']}/{metadata['name']}"
+        age = time.time() - datetime.datetime.fromisoformat(metadata["creationTimestamp"]).timestamp()
+        if any(name.startswith(prefix) and age < delay for prefix, delay in rules.slow_pods.items()):
+            return 0.5
+        if pod["spec"]["restartPolicy"] == "Always":
+            _set_phase(cluster, pod, "Running")
+        else:
+            _set_phase(cluster, pod, "Failed" if name.startswith(tuple(rules.failing_jobs)) else "Succeeded")
+    return None
+
+
+def _set_phase(cluster: client.Client, pod: trees.Tree, phase: str) -> None:
+    running = phase == "Running"
+    # Long ago, so that the Job controller retries without backing off.
+    finished = {"startedAt": watching.timestamp(3600), "finishedAt": watching.timestamp(3600)}
+
+    def statuses(key: str, state: trees.Tree) -> list[trees.Tree]:
+        common = {"ready": running, "restartCount": 0, "imageID": "", "state": state}
+        return [{"name": c["name"], "image": c["image"], **common} for c in pod["spec"].get(key, [])]
+
+    ended = {"terminated": {"exitCode": int(phase == "Failed"), **finished}}
+    status = {
+        "phase": phase,
+        "podIP": "192.0.2.100",
+        "conditions": [
+            *map(watching.condition, ("PodScheduled", "Initialized")),
+            *(watching.condition(kind, running) for kind in ("ContainersReady", "Ready")),
+        ],
+        "initContainerStatuses": statuses("initContainers", {"terminated": {"exitCode": 0, **finished}}),
+        "containerStatuses": statuses(
+            "containers", {"running": {"startedAt": watching.timestamp()}} if running else ended
+        ),
+    }
+    # The UID keeps a stale event from touching a StatefulSet's next pod of the same name.
+    cluster.patch(kinds.POD, pod, {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}, "status")

@@ -1,0 +1,62 @@
+"""Calling a reconciler on every change to objects of one kind."""
+
+import datetime
+import json
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from gpu_platform import errors, trees
+from gpu_platform.cluster import client
+
+# Returns the seconds after which it wants another look, if it does.
+Reconciler = Callable[[client.Client, trees.Tree], float | None]
+
+
+def timestamp(seconds_ago: float = 0) -> str:
+    moment = datetime.datetime.now(datetime.UTC) - datetime.timedelta(seconds=seconds_ago)
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def condition(kind: str, true: bool = True) -> trees.Tree:
+    return {
+        "type": kind,
+        "status": str(true),
+        "reason": kind,
+        "message": "simulated",
+        "lastTransitionTime": timestamp(),
+    }
+
+
+def watch(cluster: client.Client, kind: client.Kind, reconcile: Reconciler) -> None:
+    """Runs for ever. It outlasts an API server restart, and waits for a kind that has no CRD yet."""
+    postponed: set[str] = set()
+
+    def handle(found: trees.Tree) -> None:
+        try:
+            delay = reconcile(cluster, found)
+        except errors.ClusterError as error:
+            logging.warning("%s", error)
+            delay = 1
+        if delay is not None and found["metadata"]["uid"] not in postponed:
+            postponed.add(found["metadata"]["uid"])
+            threading.Timer(delay, look_again, [found["metadata"]]).start()
+
+    def look_again(metadata: trees.Tree) -> None:
+        postponed.discard(metadata["uid"])
+        if found := cluster.get(kind, metadata["name"], metadata.get("namespace")):
+            handle(found)
+
+    while True:
+        try:
+            # Without a resource version, a watch begins with every existing object.
+            for line in cluster.send("GET", kind.path(), query={"watch": "true"}, timeout=3600):
+                event = json.loads(line)
+                if event["type"] in ("ADDED", "MODIFIED"):
+                    handle(event["object"])
+        except errors.ClusterError:
+            pass
+        except Exception:
+            logging.exception("watching %s", kind.plural)
+        time.sleep(0.5)

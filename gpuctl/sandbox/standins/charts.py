@@ -1,0 +1,88 @@
+"""Writes the sandbox's folder of charts."""
+
+import json
+import pathlib
+import shutil
+from typing import Any
+
+from gpu_platform import archives, documents, errors, trees, versions
+from gpu_platform.charts import folders
+
+_HERE = pathlib.Path(__file__).parent
+
+
+def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> list[str]:
+    """Charts in `real` replace the stand-ins of the same name, in every version. Return their names."""
+    found = list(folders.charts_in(real)) if real and real.is_dir() else []
+    if real and not found:
+        raise errors.PlatformError(
+            f"--charts: {real} holds no chart. Give a folder of chart archives or unpacked charts."
+        )
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for path, chart in found:
+        link = folder / f"{chart.name}-{chart.version}{'' if path.is_dir() else '.tgz'}"
+        link.unlink(missing_ok=True)
+        link.symlink_to(path)
+    real_names = sorted({chart.name for _, chart in found})
+    for name, traits in described().items():
+        if name not in real_names:
+            for version in traits["versions"]:
+                archives.write(files(name, version, traits), folder / f"{name}-{version}")
+    return real_names
+
+
+def described() -> dict[str, Any]:
+    return dict(documents.load((_HERE / "charts.yaml").read_bytes()))
+
+
+def files(name: str, version: str, traits: trees.Tree) -> dict[str, bytes]:
+    texts = {
+        "Chart.yaml": json.dumps(
+            {"apiVersion": "v2", "name": name, "version": version, "appVersion": version}
+        ),
+        "values.yaml": json.dumps(traits.get("values", {})),
+        "traits.json": json.dumps({key: value for key, value in traits.items() if key != "versions"}),
+    }
+    for template in (
+        "_shared.tpl",
+        *(f"{t}.yaml" for t in ["workload", "hooks", *traits.get("templates", [])]),
+    ):
+        text = (_HERE / "templates" / template).read_text()
+        texts[f"templates/{template}"] = text.replace("OWN_KEY", traits["key"])
+    for crd in traits.get("crds", []):
+        if _reached(version, crd.get("since")):
+            place = "templates" if crd.get("templated") else "crds"
+            texts[f"{place}/{crd['plural']}.yaml"] = json.dumps(_crd(crd, version), indent=1)
+    return {path: text.encode() for path, text in texts.items()}
+
+
+def _reached(version: str, since: str | None) -> bool:
+    return not since or versions.parse(version) >= versions.parse(since)
+
+
+def _crd(crd: trees.Tree, version: str) -> trees.Tree:
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    fields = {name: anything for name, since in crd.get("fields", {}).items() if _reached(version, since)}
+    spec = {"type": "object", "properties": fields} if fields else anything
+    notes = {"helm.sh/resource-policy": "keep"} if crd.get("templated") else {}
+    if crd["group"].endswith(".k8s.io"):
+        notes["api-approved.kubernetes.io"] = "unapproved, a stand-in"
+    served = {
+        "name": crd.get("version", "v1"),
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec, "status": anything}}},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{crd['plural']}.{crd['group']}", "annotations": notes},
+        "spec": {
+            "group": crd["group"],
+            "scope": crd.get("scope", "Namespaced"),
+            "names": {"kind": crd["kind"], "plural": crd["plural"]},
+            "versions": [served],
+        },
+    }

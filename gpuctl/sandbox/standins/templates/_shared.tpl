@@ -1,0 +1,18 @@
+{{- define "own" }}{{ index .Values "OWN_KEY" | default dict | toJson }}{{ end }}
+
+{{- define "labels" -}}
+app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}
+
+{{- define "image" }}
+{{- $own := include "own" . | fromJson }}
+{{- if kindIs "string" $own.image }}
+{{- printf "%s/%s:%s" $own.repository $own.image .Chart.AppVersion }}
+{{- else }}
+{{- $image := $own.image | default dict }}
+{{- $path := list $image.registry ($image.repository | default .Chart.Name) | compact | join "/" }}
+{{- printf "%s:%s" $path ($image.tag | default .Chart.AppVersion) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,39 @@
+"""Talking to the user. Reports go to stdout; progress and questions to stderr. Text is never markup."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gpu_platform import errors
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_json(report: Any) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import console, table, text
+
+    grid = table.Table(box=None, pad_edge=False)
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    for row in rows:
+        grid.add_row(*(text.Text("" if cell is None else str(cell)) for cell in row))
+    # A pipe has no width, and a folded line is of no use to grep.
+    console.Console(width=None if sys.stdout.isatty() else 10_000).print(grid)
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Return only if the user agrees."""
+    if yes:
+        return
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if answer.strip().lower() not in ("y", "yes"):
+        advice = "" if answer else " There is no terminal to ask on: pass --yes."
+        raise errors.PlatformError(f"Declined; nothing was changed.{advice}")
