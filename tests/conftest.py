@@ -1,0 +1,88 @@
+import contextlib
+import os
+import pathlib
+
+import pytest
+
+from gpu_platform import cache
+from gpuctl import cli
+from tests.support import sites
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real-charts", help="a folder of the vendors' charts, for tests marked `real`")
+    parser.addoption("--real-bundles", help="a folder of NVIDIA's NVCF bundles, named nvcf-VERSION")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """Programs come from the user's cache. Nothing else is shared with the user's shell or cache."""
+    private = tmp_path_factory.mktemp("cache")
+    for name in ("tools", "plugins"):
+        (cache.root() / name).mkdir(parents=True, exist_ok=True)
+        (private / name).symlink_to(cache.root() / name)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PULUMI_", "GPU_PLATFORM_SANDBOX", "HELM_")):
+                patch.delenv(name)
+        patch.setenv("GPU_PLATFORM_CACHE", str(private))
+        patch.setenv("KUBECONFIG", str(private / "no-kubeconfig"))
+        patch.setenv("PULUMI_SKIP_UPDATE_CHECK", "true")
+        patch.setenv("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true")
+        yield
+
+
+@pytest.fixture
+def new_site(tmp_path):
+    """Makes copies of the project, each with a running sandbox of its own."""
+    with contextlib.ExitStack() as cleanup:
+
+        def make(name="site", *arguments):
+            made = sites.Site(tmp_path / name)
+            cleanup.callback(made.gpuctl, "sandbox", "down")
+            made.gpuctl("sandbox", "up", *arguments)
+            return made
+
+        yield make
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def gpuctl(capsys):
+    """Runs the command line in this process, and returns its status, stdout and stderr."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exited:
+            cli.main([str(argument) for argument in arguments])
+        return (exited.value.code, *capsys.readouterr())
+
+    return run
+
+
+def _given_folder(request, option):
+    if not (folder := request.config.getoption(option)):
+        pytest.fail(f"{option} is needed; see docs/sandbox.md")
+    return pathlib.Path(folder).resolve()
+
+
+@pytest.fixture
+def real_charts(request):
+    return _given_folder(request, "--real-charts")
+
+
+@pytest.fixture
+def real_bundles(request):
+    return _given_folder(request, "--real-bundles")
+
+
+@pytest.fixture
+def reference():
+    """Recordings of upstream's files, which live beside the checkout or nowhere."""
+    folder = sites.CHECKOUT.parent / "shared/reference"
+    if not folder.is_dir():
+        pytest.skip("no reference data beside the checkout")
+    return folder

@@ -1,0 +1,96 @@
+import os
+
+import pytest
+
+from gpu_platform import archives, errors, late
+from gpu_platform.charts import content, store
+from gpu_platform.plans import specs
+from gpu_platform.settings import parsing
+from gpuctl.sandbox.standins import charts
+from tests.support import servers
+
+SCHEMES = ["https", pytest.param("oci", marks=pytest.mark.tools)]
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+    with servers.running(servers.ChartServer(), tmp_path) as running:
+        running.publish("gpu-operator", "v26.3.3")
+        running.login = "$oauthtoken:pa:ss"
+        yield running
+
+
+def fetch(project, server, scheme, password="pa:ss", version="v26.3.3"):
+    login = {"host": server.host, "username": "$oauthtoken", "password": {"secretRef": "key"}}
+    kept = store.Store(project, parsing.parse({"logins": [login]}), {late.Token("secret", "key"): password})
+    return kept.get(
+        specs.Chart(name="gpu-operator", version=version, repository=f"{scheme}://{server.host}/charts")
+    )
+
+
+def from_folder(project, version="v26.3.3"):
+    kept = store.Store(project, parsing.parse({"charts": {"folder": "charts"}}), {})
+    return kept.get(specs.Chart(name="gpu-operator", version=version))
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_chart_is_downloaded_once_whatever_the_checkout_or_key(tmp_path, server, scheme):
+    first = fetch(tmp_path / "a", server, scheme)
+    server.requests.clear()
+    second = fetch(tmp_path / "b", server, scheme, password="rotated")
+    assert not server.requests
+    assert first.relative_path == second.relative_path
+    assert content.read(second.path).version == "v26.3.3"
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_wrong_login_points_at_logins(tmp_path, server, scheme):
+    with pytest.raises(errors.FetchError, match="`logins`") as failure:
+        fetch(tmp_path, server, scheme, password="hunter2")
+    assert "hunter2" not in str(failure.value)
+
+
+def test_a_missing_version_lists_the_others(tmp_path, server):
+    with pytest.raises(errors.FetchError, match=r"it lists v26\.3\.3"):
+        fetch(tmp_path, server, "https", version="v26.9.9")
+
+
+def test_an_altered_download_is_refused(tmp_path, server):
+    server.files["/charts/gpu-operator-v26.3.3.tgz"] = servers.chart_archive("gpu-operator", "v26.7.0")
+    with pytest.raises(errors.FetchError, match="digest"):
+        fetch(tmp_path, server, "https")
+
+
+def test_a_folders_path_follows_its_content_alone(tmp_path):
+    charts.write(tmp_path / "charts")
+    chart = tmp_path / "charts/gpu-operator-v26.3.3"
+    (chart / ".helmignore").write_text("*.swp\n")
+    first = from_folder(tmp_path).relative_path
+    os.utime(chart / "values.yaml", (0, 0))
+    (chart / "templates/.edit.swp").touch()
+    assert from_folder(tmp_path).relative_path == first
+    chart.rename(tmp_path / "charts/renamed")
+    assert from_folder(tmp_path).relative_path == first
+    (tmp_path / "charts/renamed/templates/new.yaml").touch()
+    assert from_folder(tmp_path).relative_path != first
+
+
+def test_a_folders_version_is_checked(tmp_path):
+    charts.write(tmp_path / "charts")
+    (tmp_path / "charts/gpu-operator-v26.3.3").rename(tmp_path / "charts/gpu-operator-v26.3.4")
+    with pytest.raises(errors.FetchError, match=r"Chart\.yaml says gpu-operator v26\.3\.3"):
+        from_folder(tmp_path, "v26.3.4")
+
+
+@pytest.mark.parametrize(("values", "names"), [({}, ["own", "sub"]), ({"nfd": {"enabled": False}}, ["own"])])
+def test_crds_of_a_subchart_follow_its_switch(values, names):
+    subchart = {"Chart.yaml": b"{name: sub, version: 1.0.0}", "crds/a.yaml": b"name: sub"}
+    chart = content.Content(
+        {
+            "Chart.yaml": b"{name: a, version: 1.0.0, dependencies: [{name: sub, condition: nfd.enabled}]}",
+            "crds/a.yaml": b"name: own",
+            "charts/sub-1.0.0.tgz": archives.pack(subchart, "sub"),
+        }
+    )
+    assert [crd["name"] for crd in chart.crds(chart.switches({**values, "other": True}))] == names

@@ -1,0 +1,26 @@
+import pytest
+
+from gpu_platform import archives, errors
+
+
+def test_packing_ignores_order_and_round_trips(tmp_path):
+    packed = archives.pack({"a": b"1", "b/c": b"2"}, "top")
+    assert packed == archives.pack({"b/c": b"2", "a": b"1"}, "top")
+    (tmp_path / "a.tgz").write_bytes(packed)
+    assert archives.read(tmp_path / "a.tgz") == {"top/a": b"1", "top/b/c": b"2"}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        pytest.param(archives.pack({"x": b""}, "a/../.."), "leads outside", id="parent"),
+        pytest.param(archives.pack({"x": b""}, "/top"), "leads outside", id="absolute"),
+        pytest.param(archives.pack({"x": bytes(2000)}, "top"), "holds more than", id="large"),
+        pytest.param(b"<html>", "Cannot read the archive", id="html"),
+    ],
+)
+def test_a_bad_archive_is_refused(tmp_path, monkeypatch, content, reason):
+    monkeypatch.setattr(archives, "MAX_BYTES", 1000)
+    (tmp_path / "a.tgz").write_bytes(content)
+    with pytest.raises(errors.FetchError, match=reason):
+        archives.read(tmp_path / "a.tgz")

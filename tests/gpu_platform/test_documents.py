@@ -1,0 +1,50 @@
+import pytest
+
+from gpu_platform import documents, errors
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 30))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("yes", "yes"),
+        ("010", 8),
+        ("1e3", 1000.0),
+        ("1:30", "1:30"),
+        ("580.126.20", "580.126.20"),
+        ("~", None),
+    ],
+)
+def test_scalars_resolve_as_in_pulumi(text, value):
+    assert documents.load(f"key: {text}") == {"key": value}
+
+
+def test_manifests_keep_yaml_1_1_booleans_and_a_bare_equals_sign():
+    assert documents.load_manifests("a: yes\nb: [=]\n---\n") == [{"a": True, "b": ["="]}]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_editors_save_them(tmp_path, encoding):
+    (tmp_path / "f").write_bytes("a: é\r\nb: 1\r\n".encode(encoding))
+    assert documents.read_mapping(tmp_path / "f") == {"a": "é", "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        pytest.param(b"a: 1\na: 2\n", "line 2: the key 'a' is given twice", id="duplicate"),
+        pytest.param(b"password: 'hunter2\n", "line 2", id="syntax"),
+        pytest.param(b"a: \xe9\n", "not UTF-8", id="latin-1"),
+        pytest.param(b"- a\n", "not a mapping", id="list"),
+        pytest.param(b"[" * 100, "nests deeper", id="deep"),
+        pytest.param(b"a: &a [*a]", "nest deeper", id="recursive"),
+        pytest.param(LAUGHS.encode(), "expands to more than", id="aliases"),
+        pytest.param(b"#" * 2**21, "larger than", id="large"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause_and_never_quoted(tmp_path, content, reason):
+    (tmp_path / "f").write_bytes(content)
+    with pytest.raises(errors.RefusedError, match=reason) as refused:
+        documents.read_mapping(tmp_path / "f")
+    assert "hunter2" not in str(refused.value)

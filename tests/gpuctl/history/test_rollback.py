@@ -1,0 +1,54 @@
+import pytest
+
+from gpu_platform import errors
+from gpuctl.history import rollback, updates
+
+
+def history(*entries):
+    """Each entry is a GPU Operator version, or one with other fields."""
+    made = []
+    for number, entry in enumerate(entries, start=1):
+        version, fields = entry if isinstance(entry, tuple) else (entry, {})
+        made.append(
+            updates.Update(number=number, **{"config": {"gpuOperator": {"version": version}}, **fields})
+        )
+    return made
+
+
+FAILED, REFRESH, PARTIAL = {"result": "failed"}, {"kind": "refresh"}, {"partial": True}
+
+
+@pytest.mark.parametrize(
+    ("entries", "number"),
+    [
+        pytest.param(["a", "b"], 1, id="the one before"),
+        pytest.param(["a", "b", "b", "b"], 1, id="past updates that changed nothing"),
+        pytest.param(["a", "b", ("c", FAILED)], 2, id="after a failure, the last good one"),
+        pytest.param(["a", "b", ("c", FAILED), ("c", REFRESH)], 2, id="a refresh hides no failure"),
+        pytest.param(["a", ("c", REFRESH), "b", ("b", REFRESH)], 1, id="never a refresh"),
+        pytest.param(["a", ("c", PARTIAL), "b"], 1, id="never a targeted update"),
+    ],
+)
+def test_the_default_target(entries, number):
+    assert rollback.choose(history(*entries), None, None).number == number
+
+
+@pytest.mark.parametrize(
+    ("to", "words"), [(2, "result failed"), (3, "a refresh"), (4, "--target"), (9, "not in")]
+)
+def test_unfit_targets_are_refused(to, words):
+    with pytest.raises(errors.RefusedError, match=words):
+        rollback.choose(history("a", ("b", FAILED), ("c", REFRESH), ("d", PARTIAL)), to, None)
+
+
+@pytest.mark.parametrize(("entries", "only"), [([], None), (["a", "a"], None), (["a", "b"], "nimOperator")])
+def test_nothing_to_go_back_to(entries, only):
+    with pytest.raises(errors.PlatformError, match="nothing to roll back to"):
+        rollback.choose(history(*entries), None, only)
+
+
+def test_what_is_restored():
+    now = {"cluster": 2, "secrets": 2, "gpuOperator": 2, "nimOperator": 2}
+    then = {"cluster": 1, "allow": 1, "consent": 1, "gpuOperator": 1, "mirror": 1}
+    assert rollback.restored(now, then) == {"cluster": 2, "secrets": 2, "gpuOperator": 1, "mirror": 1}
+    assert rollback.restored(now, then, "gpuOperator") == now | {"gpuOperator": 1}

@@ -1,0 +1,32 @@
+"""Configs to start from."""
+
+import pathlib
+
+import pytest
+
+from gpu_platform import errors, trees
+from gpu_platform.plans import whole
+from gpu_platform.settings import parsing
+
+OPERATORS = {
+    "cluster": {"context": "test"},
+    "certManager": {"version": "v1.20.3"},
+    "gpuOperator": {"version": "v26.3.3", "driver": {"version": "580.126.20"}},
+    "nimOperator": {"version": "3.1.2"},
+}
+
+
+def plan(settings=None, base=OPERATORS):
+    return whole.plan(parsing.parse(trees.merge(base, trees.nest(settings or {}))), pathlib.Path.cwd())
+
+
+def release(name, settings=None, base=OPERATORS):
+    return next(release for release in plan(settings, base).releases if release.name == name)
+
+
+def refusal(settings, base=OPERATORS):
+    """The one finding that refuses these settings."""
+    with pytest.raises(errors.RefusedError) as refused:
+        plan(settings, base)
+    (finding,) = refused.value.findings
+    return finding
