@@ -36,6 +36,10 @@ def read(path: pathlib.Path) -> dict[str, bytes]:
     return files
 
 
+def below(files: Files, prefix: str) -> dict[str, bytes]:
+    return {name.removeprefix(prefix): data for name, data in files.items() if name.startswith(prefix)}
+
+
 def pack(files: Files, top: str) -> bytes:
     """The same files give the same archive: no times, owners or modes."""
     packed = io.BytesIO()

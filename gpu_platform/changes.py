@@ -5,27 +5,15 @@ import hashlib
 from collections.abc import Mapping
 from typing import Literal
 
-from . import late, trees
-from .charts import store
+from . import late, preparation, trees
 from .cluster import helm_records
-from .plans import specs
 
 Action = Literal["install", "upgrade", "none"]
 
 
 @dataclasses.dataclass(frozen=True)
-class Prepared:
-    """A release with its chart at hand."""
-
-    release: specs.Release
-    chart: store.Stored
-    # What Helm is given; late values are still tokens.
-    values: trees.Tree
-
-
-@dataclasses.dataclass(frozen=True)
 class Change:
-    prepared: Prepared
+    prepared: preparation.Prepared
     history: helm_records.History | None
     action: Action
     # Late values that exist already, this release's own among them.
@@ -35,7 +23,7 @@ class Change:
 
 
 def decide(
-    prepared: Prepared, history: helm_records.History | None, known: Mapping[late.Token, str]
+    prepared: preparation.Prepared, history: helm_records.History | None, known: Mapping[late.Token, str]
 ) -> Change:
     stamp = _stamp(prepared)
     if history is None:
@@ -55,7 +43,7 @@ def path_mark(path: trees.Path) -> str:
     return hashlib.sha256(trees.spell(path).encode()).hexdigest()[:6]
 
 
-def _stamp(prepared: Prepared) -> str:
+def _stamp(prepared: preparation.Prepared) -> str:
     """The chart's content, and which values are secret: the record says neither."""
     marks = sorted(path_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
     secret = f" secret={','.join(marks)}" if marks else ""

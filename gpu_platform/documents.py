@@ -81,9 +81,7 @@ def read_mapping(path: pathlib.Path) -> dict[str, Any]:
 def _reason(error: Exception) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark
-        return (
-            f"line {mark.line + 1}, column {mark.column + 1}: {error.problem} {error.context or ''}".strip()
-        )
+        return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem} {error.context or ''}".strip()
     if isinstance(error, yaml.reader.ReaderError):
         return f"byte {error.position} is not UTF-8 text"
     return error.strerror or str(error) if isinstance(error, OSError) else str(error)

@@ -1,5 +1,6 @@
 """Failures that are shown to the user as they are, without a traceback."""
 
+import difflib
 from collections.abc import Iterable
 
 from . import findings
@@ -35,6 +36,10 @@ class ClusterError(PlatformError):
 
 def invalid(key: str, *, found: str, allowed: str, next_step: str) -> RefusedError:
     """The refusal of one setting."""
-    return RefusedError(
-        [findings.Finding(id="config", key=key, found=found, allowed=allowed, next_step=next_step)]
-    )
+    return RefusedError([findings.Finding(id="config", key=key, found=found, allowed=allowed, next_step=next_step)])
+
+
+def suggestion(word: str, known: Iterable[str]) -> str | None:
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f"did you mean {by_lower[close[0]]}?" if close else None

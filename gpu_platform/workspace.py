@@ -7,11 +7,11 @@ import pathlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from . import changes, errors, findings, late
+from . import changes, errors, findings, late, preparation
 from .charts import store
-from .cluster import client, helm_records
-from .plans import specs
-from .settings import stack
+from .cluster import client, gateways, helm_records
+from .plans import control_plane, specs
+from .settings import gateway, nvcf, stack
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -19,10 +19,7 @@ _R = TypeVar("_R")
 
 class Workspace:
     def __init__(
-        self,
-        settings: stack.Stack,
-        secrets: Mapping[str, str] | None = None,
-        project: pathlib.Path | None = None,
+        self, settings: stack.Stack, secrets: Mapping[str, str] | None = None, project: pathlib.Path | None = None
     ) -> None:
         self.settings = settings
         self.project = project or pathlib.Path.cwd()
@@ -30,7 +27,8 @@ class Workspace:
         self.known = {late.Token("secret", name): value for name, value in (secrets or {}).items()}
         self.histories: dict[str, helm_records.History] = {}
         self._names_read: set[str] = set()
-        self._prepared: dict[str, changes.Prepared] = {}
+        self._prepared: dict[str, preparation.Prepared] = {}
+        self._control_plane: tuple[nvcf.Nvcf, specs.Part] | None = None
         self._store = store.Store(self.project, settings, self.known)
 
     @functools.cached_property
@@ -48,12 +46,30 @@ class Workspace:
     def cluster(self) -> client.Client:
         return client.Client(self.access)
 
+    @functools.cached_property
+    def kubernetes(self) -> str:
+        return str(self.cluster.call("GET", "/version")["gitVersion"])
+
+    def control_plane(self, args: nvcf.Nvcf) -> specs.Part:
+        """Four components share it."""
+        if not self._control_plane or self._control_plane[0] != args:
+            self._control_plane = args, control_plane.plan(args, self.settings, self.project)
+        return self._control_plane[1]
+
+    def gateway_address(self, args: gateway.Gateway) -> str | None:
+        """From the cluster on every run: state would miss a load balancer that was replaced."""
+        if late.GATEWAY_ADDRESS not in self.known and (
+            found := gateways.address(self.cluster, args.name, args.namespace)
+        ):
+            self.known[late.GATEWAY_ADDRESS] = found
+        return self.known.get(late.GATEWAY_ADDRESS)
+
     def read_histories(self, names: Iterable[str]) -> None:
         unread = set(names) - self._names_read
         self.histories |= helm_records.read(self.cluster, unread)
         self._names_read |= unread
 
-    def prepare(self, releases: Sequence[specs.Release]) -> list[changes.Prepared]:
+    def prepare(self, releases: Sequence[specs.Release]) -> list[preparation.Prepared]:
         """Fetch the charts. Raise RefusedError naming all that cannot be had."""
         missing = [
             release
@@ -64,13 +80,15 @@ class Workspace:
         return [self._prepared[release.id] for release in releases]
 
     def decide(self, releases: Sequence[specs.Release]) -> list[changes.Change]:
+        if self.settings.gateway:
+            self.gateway_address(self.settings.gateway)
         self.read_histories(release.name for release in releases)
         return [
             changes.decide(prepared, self.histories.get(prepared.release.id), self.known)
             for prepared in self.prepare(releases)
         ]
 
-    def _prepare(self, release: specs.Release) -> changes.Prepared:
+    def _prepare(self, release: specs.Release) -> preparation.Prepared:
         try:
             chart = self._store.get(release.chart)
         except errors.FetchError as error:
@@ -85,7 +103,7 @@ class Workspace:
                     )
                 ]
             ) from None
-        return changes.Prepared(release, chart, release.values)
+        return preparation.prepare(release, chart, self.kubernetes)
 
 
 def in_parallel(work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:

@@ -61,3 +61,11 @@ nimOperator:
   prefix: ""
   images:
     operator.image: nvcr.io/nvidia/cloud-native/k8s-nim-operator
+
+gateway:
+  source: envoyproxy/gateway, charts/gateway-helm at v1.5.4
+  release: eg
+  chart: gateway-helm
+  repository: oci://docker.io/envoyproxy
+  prefix: v
+  images: {}  # the chart takes one registry for all of them

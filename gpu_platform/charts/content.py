@@ -44,7 +44,7 @@ class Content:
         for name, data in self.files.items():
             parts = name.split("/")
             if parts[0] == "charts" and parts[2:] == ["Chart.yaml"]:
-                found.append(Content(_below(self.files, f"charts/{parts[1]}/")))
+                found.append(Content(archives.below(self.files, f"charts/{parts[1]}/")))
             elif parts[0] == "charts" and len(parts) == 2 and name.endswith(".tgz"):
                 with cache.scratch() as scratch:
                     (scratch / parts[1]).write_bytes(data)
@@ -91,19 +91,13 @@ def read(path: pathlib.Path) -> Content:
         files = _read_folder(path)
     else:
         packed = archives.read(path)
-        files = _below(packed, next(iter(packed), "").split("/")[0] + "/")
+        files = archives.below(packed, next(iter(packed), "").split("/")[0] + "/")
     content = Content(files)
     try:
         _ = content.name, content.version
     except (KeyError, TypeError, yaml.YAMLError):
-        raise errors.FetchError(
-            f"{path} is not a chart: it needs a Chart.yaml with a name and a version."
-        ) from None
+        raise errors.FetchError(f"{path} is not a chart: it needs a Chart.yaml with a name and a version.") from None
     return content
-
-
-def _below(files: archives.Files, prefix: str) -> dict[str, bytes]:
-    return {name.removeprefix(prefix): data for name, data in files.items() if name.startswith(prefix)}
 
 
 def _read_folder(folder: pathlib.Path) -> dict[str, bytes]:

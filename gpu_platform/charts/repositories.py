@@ -24,9 +24,7 @@ def download(repository: str, name: str, version: str, login: Login | None, targ
         target.write_bytes(pull(repository.rstrip("/"), name, version, login, scratch).read_bytes())
 
 
-def _pull_https(
-    repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path
-) -> pathlib.Path:
+def _pull_https(repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path) -> pathlib.Path:
     downloads.save(f"{repository}/index.yaml", scratch / "index.yaml", login=login)
     try:
         index = yaml.load((scratch / "index.yaml").read_bytes(), yaml.CBaseLoader)
@@ -47,9 +45,7 @@ def _pull_https(
     return archive
 
 
-def _pull_oci(
-    repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path
-) -> pathlib.Path:
+def _pull_oci(repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path) -> pathlib.Path:
     arguments = ["pull", f"{repository}/{name}", f"--version={version}", f"--destination={scratch}"]
     # Without a login of ours, Helm's own logins and Docker's credential helpers apply.
     if login:

@@ -49,8 +49,8 @@ class Store:
         return stored
 
     def _read(self, chart: specs.Chart) -> content.Content:
-        if chart.folder:
-            return content.read(chart.folder)
+        if chart.files:
+            return content.Content(chart.files)
         if location := self.settings.charts.folder:
             folder = fields.resolve(fields.locate(location, "charts.folder"), self.project)
             return folders.find(folder, chart.name, chart.version)
@@ -58,7 +58,9 @@ class Store:
         assert repository
 
         def download(into: pathlib.Path) -> None:
-            login = self._login(repository)
+            login = chart.login or self._login(repository)
+            if login:
+                login = late.fill(login[0], self.secrets), late.fill(login[1], self.secrets)
             repositories.download(repository, chart.name, chart.version, login, into / "chart.tgz")
             content.read(into / "chart.tgz")  # a login page served with status 200 must not be cached
 
@@ -68,5 +70,5 @@ class Store:
     def _login(self, repository: str) -> repositories.Login | None:
         for login in self.settings.logins:
             if login.host == repositories.host(repository):
-                return late.fill(login.username, self.secrets), late.fill(login.password, self.secrets)
+                return login.username, login.password
         return None

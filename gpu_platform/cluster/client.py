@@ -13,6 +13,7 @@ from .. import documents, errors, trees
 
 _T = TypeVar("_T")
 PAGE = 500
+_JSON = "application/json"
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
@@ -27,6 +28,10 @@ class Access:
     @property
     def inline(self) -> bool:
         return any(sign in (self.kubeconfig or "") for sign in "\n{")
+
+    @property
+    def path(self) -> str:
+        return os.path.expanduser(self.kubeconfig or "")  # noqa: PTH111 - it may be empty
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +50,13 @@ class Client:
         self.access = access
         self.api = _connect(access)
 
+    def address(self, path: str, query: Mapping[str, str | int]) -> tuple[str, dict[str, str]]:
+        """A call's URL, and the headers that log it in."""
+        _, url, headers, _, _ = self.api.param_serialize(
+            "GET", path, query_params=list(query.items()), auth_settings=["BearerToken"]
+        )
+        return url, headers
+
     def send(
         self,
         method: str,
@@ -58,23 +70,13 @@ class Client:
         """Return the open response of a successful call, or raise ClusterError."""
         import urllib3
 
-        _, url, sent, _, _ = self.api.param_serialize(
-            method,
-            path,
-            query_params=list((query or {}).items()),
-            header_params={
-                "Accept": "application/json",
-                "Content-Type": "application/json",
-                **(headers or {}),
-            },
-            auth_settings=["BearerToken"],
-        )
+        url, login = self.address(path, query or {})
         try:
             response = self.api.rest_client.pool_manager.request(
                 method,
                 url,
                 body=None if body is None else json.dumps(body).encode(),
-                headers=sent,
+                headers={**login, "Accept": _JSON, "Content-Type": _JSON, **(headers or {})},
                 timeout=urllib3.Timeout(connect=10, read=timeout),
                 retries=urllib3.Retry(total=2, backoff_factor=0.2, redirect=False, raise_on_status=False),
                 preload_content=False,
@@ -182,9 +184,9 @@ def _connect(access: Access) -> Any:
         names = [entry["name"] for entry in merged["contexts"]] if merged else []
         if access.context in names:
             configuration = kubernetes.client.Configuration()
-            kube_config.KubeConfigLoader(
-                merged, active_context=access.context, config_base_path=None
-            ).load_and_set(configuration)
+            kube_config.KubeConfigLoader(merged, active_context=access.context, config_base_path=None).load_and_set(
+                configuration
+            )
             return kubernetes.client.ApiClient(configuration)
     except Exception as error:
         # The loader raises many types, and their text may quote a credential.

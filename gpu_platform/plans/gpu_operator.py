@@ -9,9 +9,7 @@ _GKE_DRIVER = "/home/kubernetes/bin/nvidia"
 def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
     if args.external or not args.version:
         return specs.Part()
-    single_chart.reserve(
-        KEY, args, "operator.cleanupCRD", False, "but that deletes the CRDs on uninstall", "remove it"
-    )
+    single_chart.reserve(KEY, args, "operator.cleanupCRD", False, "but that deletes the CRDs on uninstall", "remove it")
     values = {
         "operator.upgradeCRD": False,
         "driver.enabled": args.driver.enabled,

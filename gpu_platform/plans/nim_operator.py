@@ -28,13 +28,7 @@ def plan(args: operators.NimOperator, settings: stack.Stack) -> specs.Part:
     if (gpu := settings.gpu_operator) and not gpu.external:
         needs.append(f"{gpu.namespace}/gpu-operator")
     release = single_chart.release(
-        KEY,
-        args,
-        settings,
-        values,
-        namespace=args.namespace,
-        needs=tuple(needs),
-        crds=single_chart.own_crds(KEY, args),
+        KEY, args, settings, values, namespace=args.namespace, needs=tuple(needs), crds=single_chart.own_crds(KEY, args)
     )
     return specs.Part(releases=(release,), objects=single_chart.critical_pods_quota(args.namespace, settings))
 

@@ -1,11 +1,10 @@
 """The desired state, as plain data."""
 
 import dataclasses
-import pathlib
 from collections.abc import Mapping
 from typing import Literal
 
-from .. import trees
+from .. import findings, trees
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -13,8 +12,10 @@ class Chart:
     name: str
     version: str
     repository: str | None = None
+    # User and password, where they do not come from `logins`.
+    login: tuple[str, str] | None = dataclasses.field(default=None, repr=False)
     # A chart that ships inside a bundle.
-    folder: pathlib.Path | None = None
+    files: Mapping[str, bytes] | None = dataclasses.field(default=None, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,14 @@ class Release:
     # The config key whose `version` and `values` steer this release.
     key: str
     values: trees.Tree
+    # Top-level values that a bundle hands to all its releases. Those that the chart does not read are dropped.
+    shared_keys: frozenset[str] = frozenset()
+    # Values of ours, under the vendor's, that keep an uninstall from deleting data.
+    safeguard: trees.Tree = dataclasses.field(default_factory=dict)
     needs: tuple[str, ...] = ()
+    # Releases of the stage before. Here and in `needs`, one that is not installed does not count.
+    after: tuple[str, ...] = ()
+    stateful: bool = False
     # What becomes of the chart's crds/ folder. Helm installs it once and never upgrades it.
     crds: Literal["helm", "upgrade", "create"] = "helm"
     timeout: int = 900
@@ -44,3 +52,12 @@ class Part:
     namespace_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # Plain objects that the releases need first.
     objects: tuple[trees.Tree, ...] = ()
+    # Custom resources that need the releases first, each after the one before it.
+    resources: tuple[trees.Tree, ...] = ()
+    notes: tuple[findings.Finding, ...] = ()
+
+    # Of an NVCF plane: the catalog's name for its version, and its environment with the bundle's defaults.
+    product: str | None = None
+    environment: trees.Tree = dataclasses.field(default_factory=dict)
+    # False when its bundle could not be had. It can then be checked, but not deployed.
+    complete: bool = True

@@ -1,13 +1,14 @@
 """The plan of a whole stack."""
 
 import dataclasses
+import functools
 import pathlib
 from collections.abc import Callable
 from typing import Any
 
 from .. import errors, findings
 from ..settings import stack
-from . import cert_manager, gpu_operator, nim_operator, specs
+from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim_operator, specs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +28,9 @@ def plan(settings: stack.Stack, project: pathlib.Path) -> Plan:
         "certManager": (settings.cert_manager, cert_manager.plan),
         "gpuOperator": (settings.gpu_operator, gpu_operator.plan),
         "nimOperator": (settings.nim_operator, nim_operator.plan),
+        "gateway": (settings.gateway, gateway.plan),
+        "nvcf": (settings.nvcf, functools.partial(control_plane.plan, project=project)),
+        "nvca": (settings.nvca, functools.partial(compute_plane.plan, project=project)),
     }
     parts = {}
     objections: list[findings.Finding] = []

@@ -33,9 +33,7 @@ def own_keys(config: Mapping[str, Any]) -> trees.Tree:
         namespace, _, key = str(full).rpartition(":")
         if namespace in ("", stack.PROJECT):
             if key in own:
-                raise errors.invalid(
-                    key, found="is given twice", allowed="one entry for a key", next_step="remove one"
-                )
+                raise errors.invalid(key, found="is given twice", allowed="one entry for a key", next_step="remove one")
             own[key] = value
         elif key in stack.COMPONENTS and difflib.get_close_matches(namespace, [stack.PROJECT]):
             raise errors.invalid(
@@ -67,8 +65,7 @@ def raw_of(document: trees.Tree, path: pathlib.Path) -> trees.Tree:
 def _as_pulumi_sends(node: Any) -> Any:
     if isinstance(node, dict):
         return {
-            key if isinstance(key, str) else json.dumps(key): _as_pulumi_sends(value)
-            for key, value in node.items()
+            key if isinstance(key, str) else json.dumps(key): _as_pulumi_sends(value) for key, value in node.items()
         }
     return [_as_pulumi_sends(item) for item in node] if isinstance(node, list) else node
 
@@ -136,25 +133,19 @@ def _with_tokens(node: Any, path: trees.Path, problems: list[findings.Finding]) 
 
 
 def _finding(path: trees.Path, found: str, allowed: str, next_step: str) -> findings.Finding:
-    return findings.Finding(
-        id="config", key=trees.spell(path), found=found, allowed=allowed, next_step=next_step
-    )
+    return findings.Finding(id="config", key=trees.spell(path), found=found, allowed=allowed, next_step=next_step)
 
 
 def _explain(error: pydantic_core.ErrorDetails) -> findings.Finding:
     path, context = error["loc"], error.get("ctx", {})
     match error["type"]:
         case "setting":
-            return _finding(
-                (*path, *context["at"]), context["found"], context["allowed"], context["next_step"]
-            )
+            return _finding((*path, *context["at"]), context["found"], context["allowed"], context["next_step"])
         case "extra_forbidden":
             known = _keys_at(path[:-1])
-            by_lower = {key.lower(): key for key in known}
-            close = difflib.get_close_matches(str(path[-1]).lower(), by_lower, n=1)
-            advice = f"did you mean {by_lower[close[0]]}?" if close else "remove it"
-            if not close and "values" in known:
-                advice += ", or move it under `values` if it is meant for the chart"
+            elsewhere = next((key for key in ("values", "environment") if key in known), None)
+            move = f", or move it under `{elsewhere}` if it is the vendor's" if elsewhere else ""
+            advice = errors.suggestion(str(path[-1]), known) or f"remove it{move}"
             return _finding(path, "is not a known key", ", ".join(known), advice)
         case "missing":
             return _finding(path, "is missing", "a value; it has no default", "set it in the stack file")

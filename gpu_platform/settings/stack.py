@@ -3,6 +3,8 @@
 import pydantic
 
 from . import fields, operators, site
+from . import gateway as gateways
+from . import nvcf as planes
 
 PROJECT = "gpu-platform"
 
@@ -17,7 +19,11 @@ class Stack(fields.Model):
     cert_manager: operators.CertManager | None = None
     gpu_operator: operators.GpuOperator | None = None
     nim_operator: operators.NimOperator | None = None
+    gateway: gateways.Gateway | None = None
+    nvcf: planes.Nvcf | None = None
+    nvca: planes.Nvca | None = None
 
+    consent: planes.Consent = pydantic.Field(default_factory=planes.Consent)
     allow: list[str] = pydantic.Field(default_factory=list)
 
     @property
@@ -25,4 +31,4 @@ class Stack(fields.Model):
         return self.cluster.platform if self.cluster else "generic"
 
 
-COMPONENTS = ("certManager", "gpuOperator", "nimOperator")
+COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "gateway", "nvcf", "nvca")

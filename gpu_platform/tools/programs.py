@@ -89,9 +89,7 @@ def _suitable(real: pathlib.Path, command: str, wanted: Mapping[str, Any]) -> bo
     except (OSError, subprocess.TimeoutExpired):
         return False
     match = re.search(r"\d+\.\d+\.\d+", answer.stdout)
-    return bool(
-        match and versions.parse(wanted["from"]) <= versions.parse(match[0]) < versions.parse(wanted["below"])
-    )
+    return bool(match and versions.parse(wanted["from"]) <= versions.parse(match[0]) < versions.parse(wanted["below"]))
 
 
 def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
@@ -114,9 +112,7 @@ def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
         # Extraction empties its destination first, and some programs come in two packages.
         with cache.scratch(into) as unpacked:
             package_streaming.extract(archive, unpacked / "package")
-            shutil.copytree(
-                unpacked / "package", into, symlinks=True, dirs_exist_ok=True, copy_function=os.replace
-            )
+            shutil.copytree(unpacked / "package", into, symlinks=True, dirs_exist_ok=True, copy_function=os.replace)
         archive.unlink()
 
 

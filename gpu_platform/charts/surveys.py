@@ -1,0 +1,40 @@
+"""Which CRDs a release ships and which kinds it uses."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+
+from .. import documents, errors, trees
+from . import content
+
+
+def kind_of(manifest: trees.Tree) -> str:
+    """As `group/Kind`."""
+    return f"{str(manifest.get('apiVersion')).rpartition('/')[0]}/{manifest.get('kind')}"
+
+
+def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.Tree], str]) -> trees.Tree:
+    """Names only, so it is safe to cache. A chart that does not render is reported by its diff."""
+    objects: list[trees.Tree] = []
+    with contextlib.suppress(errors.ToolError):
+        objects = documents.load_manifests(render(values))
+    crds = [o for o in (*chart.crds(values), *objects) if o.get("kind") == "CustomResourceDefinition"]
+    ships = [
+        {
+            "name": crd["metadata"]["name"],
+            "group": crd["spec"]["group"],
+            "kind": crd["spec"]["names"]["kind"],
+            "versions": [version["name"] for version in crd["spec"]["versions"] if version.get("served")],
+        }
+        for crd in crds
+    ]
+    return {"ships": ships, "uses": sorted(set(map(kind_of, objects))), "probes": sorted(set(_probes(chart)))}
+
+
+def _probes(chart: content.Content) -> Iterator[str]:
+    """API groups that a chart uses only if they exist when it is rendered."""
+    for name, data in chart.files.items():
+        if "templates/" in name and not name.startswith("charts/"):
+            yield from (group.decode() for group in re.findall(rb'APIVersions\.Has\s+"([\w.-]+)/', data))
+    for subchart in chart.subcharts:
+        yield from _probes(subchart)

@@ -1,0 +1,62 @@
+"""Giving each release only the values that its chart reads, so that one setting touches one release."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+
+from .. import errors, trees
+from . import content
+
+_NAMED = re.compile(
+    r"""\.Values\.(\w+)
+      | \b(?:index|hasKey|get)\s+[$\w]*\.Values\s+"([^"]+)"
+      | \bdig\s+"([^"]+)"[^}|]*?\s\(?[$\w]*\.Values(?![\w.])""",
+    re.VERBOSE,
+)
+
+
+def keys_read(chart: content.Content) -> tuple[set[str], bool]:
+    """The top-level keys that a chart names, and whether it also handles its values as a whole."""
+    keys = {"global", "tags", *chart.defaults}
+    keys |= set(trees.get(json.loads(chart.files.get("values.schema.json", b"{}")), "properties", {}))
+    for entry in chart.metadata.get("dependencies") or []:
+        keys |= {entry.get("alias", entry["name"]), *re.findall(r"(?:^|,)\s*([^.,]+)", entry.get("condition", ""))}
+    keys |= {subchart.name for subchart in chart.subcharts}
+    opaque = False
+    for text in _texts(chart):
+        keys |= _named(text)
+        opaque |= bool(re.search(r"""\.Values\b|["`]Values["`]""", _NAMED.sub("", text)))
+    return keys, opaque
+
+
+def unread(read: Collection[str], values: trees.Tree, shared: Collection[str]) -> set[str]:
+    """The shared keys that neither the chart nor a template inside the values names."""
+    kept = {key for key in values if key in read or key not in shared}
+    while more := (_named(json.dumps([values[key] for key in kept]).replace('\\"', '"')) & values.keys()) - kept:
+        kept |= more
+    return values.keys() - kept
+
+
+def render_alike(full: trees.Tree, trimmed: trees.Tree, render: Callable[[trees.Tree], str]) -> bool:
+    """Lines that differ between two renderings of the same values are random, and do not count."""
+    try:
+        first, other = render(full).splitlines(), render(trimmed).splitlines()
+        second = first if first == other else render(full).splitlines()
+    except errors.ToolError:
+        return False
+    same_length = len(first) == len(second) == len(other)
+    return same_length and all(a != b or a == c for a, b, c in zip(first, second, other, strict=True))
+
+
+def _named(text: str) -> set[str]:
+    return {"".join(groups) for groups in _NAMED.findall(text)}
+
+
+def _texts(chart: content.Content, *, top: bool = True) -> Iterator[str]:
+    """A subchart's own templates see only its own values, but its parent may call its helpers."""
+    for name, data in chart.files.items():
+        is_helper = name.startswith("templates/") and b"define " in data
+        if (is_helper or (top and not name.startswith(("charts/", "crds/")))) and not name.endswith(".md"):
+            yield data.decode(errors="replace")
+    for subchart in chart.subcharts:
+        yield from _texts(subchart, top=False)

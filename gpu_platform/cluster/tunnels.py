@@ -1,0 +1,63 @@
+"""HTTP to a release's pod by port-forward.
+
+Unlike the API server's service proxy, it keeps the Authorization and Host headers.
+"""
+
+import http.client
+from collections.abc import Mapping
+
+from .. import errors, trees
+from . import client, conditions, kinds
+
+MAX_BYTES = 16 * 2**20
+
+
+def request(
+    cluster: client.Client,
+    release: str,
+    method: str,
+    path: str,
+    *,
+    headers: Mapping[str, str],
+    body: bytes | None = None,
+    port: int = 8080,
+) -> tuple[int, bytes]:
+    """Call the Service of the release `namespace/name` on that port. Return the status and the body."""
+    from kubernetes.stream import ws_client
+
+    pod, pod_port = _backend(cluster, release, port)
+    target = kinds.POD.path(pod["metadata"]["namespace"], pod["metadata"]["name"])
+    url, login = cluster.address(f"{target}/portforward", {"ports": pod_port})
+    connection = http.client.HTTPConnection("pod", pod_port)
+    try:
+        protocol = {"sec-websocket-protocol": ws_client.V4_CHANNEL_PROTOCOL}
+        forward = ws_client.portforward_call(cluster.api.configuration, "GET", url, headers=login | protocol)
+    except Exception as error:
+        # The client wraps every failure in one type. Its first line has the status and no header.
+        reason = str(getattr(error, "reason", error)).partition(" -+-+- ")[0]
+        raise errors.ClusterError(f"Cannot port-forward to {release} (it needs pods/portforward): {reason}") from None
+    try:
+        connection.sock = forward.socket(pod_port)
+        connection.sock.settimeout(30)
+        connection.request(method, path, body, {**headers, "Connection": "close"})
+        response = connection.getresponse()
+        return response.status, response.read(MAX_BYTES)
+    except (OSError, http.client.HTTPException) as error:
+        raise errors.ClusterError(f"{release} did not answer: {forward.error(pod_port) or error}") from None
+    finally:
+        connection.close()
+        forward.close()
+
+
+def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tree, int]:
+    namespace, name = release.split("/")
+    for service in cluster.items(kinds.SERVICE, namespace, labelSelector=f"app.kubernetes.io/instance={name}"):
+        targets = [entry["targetPort"] for entry in service["spec"].get("ports", []) if entry["port"] == port]
+        selector = ",".join(f"{key}={value}" for key, value in service["spec"].get("selector", {}).items())
+        for pod in cluster.items(kinds.POD, namespace, labelSelector=selector) if targets and selector else ():
+            if conditions.holds(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"):
+                named = {
+                    p.get("name"): p["containerPort"] for c in pod["spec"]["containers"] for p in c.get("ports", [])
+                }
+                return pod, int(named.get(targets[0], targets[0]))
+    raise errors.ClusterError(f"The release {release} has no ready pod behind a Service on port {port}.")

@@ -1,0 +1,125 @@
+"""Finding a bundle, checking it, and reading the files of one of its stacks."""
+
+import dataclasses
+import hashlib
+import os
+import pathlib
+import posixpath
+from collections.abc import Callable
+
+from .. import archives, cache, catalog, downloads, errors
+from ..settings import fields, nvcf
+from . import products
+
+# A user's working copy also holds their credentials and outputs, which we never read.
+_LEFT_OUT = {".git", "secrets", "out", "bin", "tests", "testdata"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Bundle:
+    stack: str
+    # The stack and its sibling `observability`, by paths that start with their names.
+    files: archives.Files = dataclasses.field(repr=False)
+    # Set if it was downloaded and nothing vouched for it.
+    unpinned_sha256: str | None = None
+
+
+def load(plane: products.PlaneName, args: nvcf.Plane, project: pathlib.Path) -> Bundle:
+    """Raise FetchError if it cannot be had, and RefusedError if it is not what it should be."""
+    key, facts = products.KEYS[plane], catalog.page("nvcf")
+    version = (args.version or "").removeprefix("v")
+    published = facts["products"].get(version, {}).get("sha256")
+    if not args.bundle and products.canonical(version) and not published:
+        raise errors.FetchError(
+            f"NVIDIA published no archive of NVCF {version}. Set {key}.bundle to a folder with its stacks."
+        )
+    location = fields.locate(args.bundle, f"{key}.bundle") if args.bundle else facts["archive"].format(version=version)
+    expected = args.bundle_sha256 or published
+    remote = location.startswith(("https://", "http://"))
+    path = _download(location, expected, key) if remote else fields.resolve(location, project)
+    for versioned in (path / f"nvcf-{version}", path / f"nvcf-{version}.tar.gz"):
+        path = versioned if versioned.exists() else path
+    if not path.exists():
+        raise errors.FetchError(f"{path} does not exist. Correct {key}.bundle.")
+
+    stack = facts[plane]["stack"]
+    if path.is_dir():
+        return Bundle(stack, _from_folder(path.resolve(), stack, key))
+    digest = _verify(path, expected, key)
+    return Bundle(stack, _from_archive(path, stack, key), digest if remote and not expected else None)
+
+
+def _download(url: str, expected: str | None, key: str) -> pathlib.Path:
+    if "@" in url.split("/")[2] or (url.startswith("http://") and not expected):
+        raise errors.invalid(
+            f"{key}.bundle",
+            found="found a URL with a login in it, or plain HTTP with no digest",
+            allowed=f"an https:// URL, or {key}.bundleSha256 beside it: a bundle's templates can run commands",
+            next_step="use such a URL, or download the archive yourself and give its path",
+        )
+
+    def fill(into: pathlib.Path) -> None:
+        downloads.save(url, into / "bundle.tar.gz")
+        _verify(into / "bundle.tar.gz", expected, key)
+        archives.read(into / "bundle.tar.gz")
+
+    return cache.folder(f"bundles/{expected or cache.fingerprint(url)}", fill) / "bundle.tar.gz"
+
+
+def _verify(archive: pathlib.Path, expected: str | None, key: str) -> str:
+    with archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if expected and digest != expected:
+        raise errors.invalid(
+            f"{key}.bundle",
+            found=f"the archive has SHA-256 {digest}",
+            allowed=expected,
+            next_step=f"get NVIDIA's archive again; if you changed it on purpose, set {key}.bundleSha256",
+        )
+    return digest
+
+
+def _pick(candidates: list[str], where: pathlib.Path, stack: str, key: str) -> str:
+    if len(candidates) != 1:
+        raise errors.invalid(
+            f"{key}.bundle",
+            found=f"{where} holds {len(candidates)} stacks called {stack}",
+            allowed=f"an archive or folder with one {stack}/helmfile.d, or a folder of nvcf-VERSION folders",
+            next_step=f"point it at one bundle, or set {key}.version to one that is there",
+        )
+    return candidates[0]
+
+
+def _with_sibling(own: str, stack: str, read: Callable[[str], archives.Files]) -> dict[str, bytes]:
+    places = {stack: own, "observability": posixpath.join(posixpath.dirname(own), "observability")}
+    return {f"{name}/{path}": data for name, place in places.items() for path, data in read(place).items()}
+
+
+def _from_archive(archive: pathlib.Path, stack: str, key: str) -> dict[str, bytes]:
+    files = archives.read(archive)
+    stacks = {name.partition("/helmfile.d/")[0] for name in files if "/helmfile.d/" in name}
+    own = _pick([name for name in stacks if stack in posixpath.basename(name)], archive, stack, key)
+
+    def read(place: str) -> archives.Files:
+        inside = archives.below(files, f"{place}/")
+        return {name: data for name, data in inside.items() if name.split("/")[0] not in _LEFT_OUT}
+
+    return _with_sibling(own, stack, read)
+
+
+def _from_folder(folder: pathlib.Path, stack: str, key: str) -> dict[str, bytes]:
+    if (folder / "helmfile.d").is_dir():
+        return _with_sibling(str(folder), stack, _read_folder)
+    patterns = (f"{'*/' * depth}{stack}/helmfile.d" for depth in range(4))
+    nearest = next(filter(None, (list(folder.glob(pattern)) for pattern in patterns)), [])
+    return _with_sibling(_pick([str(found.parent) for found in nearest], folder, stack, key), stack, _read_folder)
+
+
+def _read_folder(place: str) -> archives.Files:
+    files = {}
+    for parent, folders, names in os.walk(place):
+        folders[:] = [name for name in folders if parent != place or name not in _LEFT_OUT]
+        for path in (pathlib.Path(parent, name) for name in names):
+            if path.is_file():
+                files[path.relative_to(place).as_posix()] = path.read_bytes()
+    return files

@@ -1,0 +1,62 @@
+import dataclasses
+import pathlib
+
+from .. import errors, late, trees
+from ..nvcf import helmfile, planes
+from ..settings import nvcf, stack
+from . import specs
+
+OPERATOR = "nvca-operator"
+CLUSTER_ID = late.Token("registration", "clusterID")
+GROUP_ID = late.Token("registration", "clusterGroupID")
+# Of a control plane in another stack.
+CONTROL_ADDRESS = late.Token("gateway", "control-plane-address")
+CONTROL_DOMAIN = late.Token("gateway", "control-plane-domain")
+
+
+def plan(args: nvcf.Nvca, settings: stack.Stack, project: pathlib.Path) -> specs.Part:
+    if not args.registration and bool(args.control_plane) == bool(settings.nvcf):
+        raise errors.invalid(
+            "nvca.controlPlane",
+            found="is set though this stack has `nvcf`" if args.control_plane else "is missing",
+            allowed="one control plane: `nvcf` in this stack, another stack's name here, or `nvca.registration`",
+            next_step="keep exactly one of them",
+        )
+    request = planes.Request("compute", args, settings, project)
+    inputs = helmfile.Inputs(
+        environment=planes.environment(request, {}),
+        registration=args.registration or _registration(args),
+        variables={"CLUSTER_NAME": args.cluster_name, "NCA_ID": args.nca_id},
+    )
+    part = planes.plan(request, inputs)
+    gpus = (f"{settings.gpu_operator.namespace}/gpu-operator",) if settings.gpu_operator else ()
+    return dataclasses.replace(
+        part, releases=tuple(dataclasses.replace(r, after=(*r.after, *gpus)) for r in part.releases)
+    )
+
+
+def _registration(args: nvcf.Nvca) -> trees.Tree:
+    """The file that NVIDIA's CLI writes. Its capitalisation differs from the API's."""
+    endpoints = {
+        "icmsServiceURL": "http://api.sis.svc.cluster.local:8080",
+        "revalServiceURL": "http://reval.nvcf.svc.cluster.local:8080",
+        "natsURL": "nats://nats.nats-system.svc.cluster.local:4222",
+    }
+    if args.control_plane:
+        # The Gateway routes by host name, and its address may have no DNS names under it.
+        endpoints = {
+            "icmsServiceURL": f"http://{CONTROL_ADDRESS}",
+            "icmsServiceHostHeaderOverride": f"sis.{CONTROL_DOMAIN}",
+            "revalServiceURL": f"http://{CONTROL_ADDRESS}",
+            "revalServiceHostHeaderOverride": f"reval.{CONTROL_DOMAIN}",
+            "natsURL": f"nats://{CONTROL_ADDRESS}:4222",
+            "natsHostOverride": f"nats.{CONTROL_DOMAIN}",
+        }
+    return {
+        "clusterName": args.cluster_name,
+        "clusterID": str(CLUSTER_ID),
+        "clusterGroupID": str(GROUP_ID),
+        "ncaID": args.nca_id,
+        "region": args.region,
+        "selfManaged": {"identitySource": "psat", **endpoints},
+    }

@@ -1,0 +1,53 @@
+"""From a planned release and its chart to exactly what Helm is given."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from . import cache, errors, trees
+from .charts import rendering, store, surveys, trimming
+from .plans import specs
+
+# Raise it when the meaning or shape of a cached answer changes.
+_CACHE_FORMAT = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Prepared:
+    release: specs.Release
+    chart: store.Stored
+    # Late values are still tokens.
+    values: trees.Tree
+    survey: trees.Tree
+
+
+def prepare(release: specs.Release, chart: store.Stored, kubernetes: str) -> Prepared:
+    def render(values: trees.Tree) -> str:
+        return rendering.render(release, chart, values, rendering.Setting(kubernetes=kubernetes))
+
+    def remembered(question: str, about: Any, answer: Callable[[], Any]) -> Any:
+        key = cache.fingerprint(_CACHE_FORMAT, chart.content.digest, release.id, kubernetes, about)
+        return cache.remembered(f"{question}/{key}", answer)
+
+    def scan() -> tuple[list[str], bool]:
+        keys, opaque = trimming.keys_read(chart.content)
+        return sorted(keys), opaque
+
+    values = full = trees.merge(release.safeguard, release.values)
+    if release.shared_keys:
+        read, opaque = remembered("keys", None, scan)
+        unread = trimming.unread(read, full, release.shared_keys)
+        trimmed = {key: value for key, value in full.items() if key not in unread}
+        # Reading the templates cannot settle it for such a chart, so rendering does.
+        if not (opaque and unread) or remembered("trims", full, lambda: trimming.render_alike(full, trimmed, render)):
+            values = trimmed
+    for path, leaf in trees.leaves(values):
+        if leaf is None:
+            raise errors.invalid(
+                f"{release.key}.values.{trees.spell(path)}",
+                found="the bundle computes null here, which the Kubernetes provider drops",
+                allowed="any other value",
+                next_step="remove the null from `environment` if it comes from there, or set this key",
+            )
+    survey = remembered("surveys", values, lambda: surveys.survey(chart.content, values, render))
+    return Prepared(release, chart, values, survey)
