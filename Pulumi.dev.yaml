@@ -14,3 +14,18 @@ config:
     version: v26.3.3
   gpu-platform:nimOperator:
     version: 3.0.2
+  gpu-platform:gateway:
+    version: v1.5.4
+  gpu-platform:nvcf:
+    bundle:
+      env: GPU_PLATFORM_SANDBOX_BUNDLES
+    environment:
+      highAvailability:
+        mode: none
+    version: 1.1.1
+  gpu-platform:nvca:
+    bundle:
+      env: GPU_PLATFORM_SANDBOX_BUNDLES
+    clusterName: sandbox
+    region: us-east-1
+    version: 1.1.1

@@ -11,11 +11,7 @@ class CertManager(component.Component):
     """cert-manager, with its CRDs, which outlive it."""
 
     def __init__(
-        self,
-        name: str,
-        args: operators.CertManager,
-        target: targets.Target,
-        opts: pulumi.ResourceOptions | None = None,
+        self, name: str, args: operators.CertManager, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("CertManager", name, target, opts)
         self._deploy(cert_manager.plan(args, target.settings))

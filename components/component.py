@@ -5,27 +5,31 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_kubernetes as k8s
 
-from gpu_platform import changes, trees
+from gpu_platform import changes, errors, trees
 from gpu_platform.plans import specs
 
 from . import target as targets
 from .steps import crds, namespace
+
+_NVCF_GROUPS = ("NvcfDependencies", "NvcfServices", "NvcfIngress", "NvcfObservability")
 
 
 class Component(pulumi.ComponentResource):
     # By `namespace/name`: chart, version, revision and status, as Helm reported them.
     deployed: dict[str, dict[str, pulumi.Output[object]]]
 
-    def __init__(
-        self, kind: str, name: str, target: targets.Target, opts: pulumi.ResourceOptions | None
-    ) -> None:
+    def __init__(self, kind: str, name: str, target: targets.Target, opts: pulumi.ResourceOptions | None) -> None:
         super().__init__(f"gpu-platform:index:{kind}", name, None, opts)
         self._kind = kind
         self._target = target
         self.releases: dict[str, k8s.helm.v3.Release] = {}
+        self.resources: list[pulumi.CustomResource] = []
         self.deployed = {}
 
-    def _deploy(self, part: specs.Part, after: Sequence[pulumi.Resource] = ()) -> None:
+    def _deploy(self, part: specs.Part, after: Sequence[pulumi.Resource] = (), *, protect: bool = False) -> None:
+        """`protect` covers the part's stateful releases."""
+        if not part.complete:
+            raise errors.RefusedError(part.notes)
         first = list(after)
         for name, labels in part.namespace_labels.items():
             first.append(
@@ -39,7 +43,9 @@ class Component(pulumi.ComponentResource):
             )
         first += [self._object(manifest) for manifest in part.objects]
         for change in self._target.workspace.decide(part.releases):
-            self._release(change, first)
+            self._release(change, first, protect and change.prepared.release.stateful)
+        for manifest in part.resources:
+            self.resources.append(self._object(manifest, [*first, *self.releases.values(), *self.resources]))
 
     def _finish(self, **outputs: pulumi.Input[object]) -> None:
         self.register_outputs({"releases": self.deployed, **outputs})
@@ -59,7 +65,7 @@ class Component(pulumi.ComponentResource):
             name, body["apiVersion"], body["kind"], body["spec"], body["metadata"], opts=opts
         )
 
-    def _release(self, change: changes.Change, after: Sequence[pulumi.Resource]) -> None:
+    def _release(self, change: changes.Change, after: Sequence[pulumi.Resource], protect: bool) -> None:
         target, prepared, spec = self._target, change.prepared, change.prepared.release
         first = [*after, *target.namespace(spec.namespace)]
         if spec.crds != "helm":
@@ -82,6 +88,8 @@ class Component(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(
                 parent=self,
                 provider=target.provider,
+                protect=protect or None,
+                aliases=_in_other_groups(self._kind, spec.id),
                 depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
             ),
         )
@@ -90,3 +98,10 @@ class Component(pulumi.ComponentResource):
         self.deployed[spec.id] = {
             field: getattr(release.status, field) for field in ("chart", "version", "revision", "status")
         }
+
+
+def _in_other_groups(kind: str, name: str) -> list[str]:
+    """A bundle may move a release to another group, and that must not uninstall it."""
+    others = [other for other in _NVCF_GROUPS if other != kind] if kind in _NVCF_GROUPS else []
+    prefix = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::gpu-platform:index"
+    return [f"{prefix}:{other}$kubernetes:helm.sh/v3:Release::{name}" for other in others]

@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from gpu_platform import changes, late, trees, workspace
+from gpu_platform import late, ordering, preparation, trees, workspace
 from gpu_platform.plans import registries
 
 from .steps import namespace
@@ -21,7 +21,7 @@ class Target:
         self.settings = space.settings
         self.access = space.access
         self.releases: dict[str, k8s.helm.v3.Release] = {}
-        self._prepared: list[changes.Prepared] = []
+        self._prepared: list[preparation.Prepared] = []
         self._late: dict[late.Token, pulumi.Input[str]] = dict(space.known)
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
 
@@ -49,9 +49,7 @@ class Target:
                             f"{name}/{secret.name}",
                             metadata={"name": secret.name, "namespace": name},
                             type="kubernetes.io/dockerconfigjson",
-                            string_data=self.resolve(
-                                {".dockerconfigjson": registries.docker_config(secret.login)}
-                            ),
+                            string_data=self.resolve({".dockerconfigjson": registries.docker_config(secret.login)}),
                             opts=pulumi.ResourceOptions(provider=self.provider, depends_on=[made]),
                         )
                     )
@@ -65,14 +63,16 @@ class Target:
         """Substitute leaf by leaf, so that a secret masks its own leaf and no more."""
         return trees.map_leaves(tree, lambda _, leaf: self._fill(leaf) if late.find(leaf) else leaf)
 
-    def add(self, prepared: changes.Prepared, release: k8s.helm.v3.Release) -> None:
+    def add(self, prepared: preparation.Prepared, release: k8s.helm.v3.Release) -> None:
         self._prepared.append(prepared)
         self.releases[prepared.release.id] = release
 
-    def needed_by(self, prepared: changes.Prepared) -> pulumi.Output[list[pulumi.Resource]]:
-        return _once_composed(
-            lambda: [self.releases[name] for name in prepared.release.needs if name in self.releases]
-        )
+    def needed_by(self, prepared: preparation.Prepared) -> pulumi.Output[list[pulumi.Resource]]:
+        return _once_composed(lambda: [self.releases[name] for name in self._order[prepared.release.id]])
+
+    @functools.cached_property
+    def _order(self) -> dict[str, list[str]]:
+        return ordering.predecessors(self._prepared)
 
     def _fill(self, text: str) -> pulumi.Output[str]:
         tokens = list(late.find(text))
@@ -82,9 +82,7 @@ class Target:
                 raise pulumi.RunError(f"No component or secret provides {late.describe(missing[0])}.")
             return pulumi.Output.all(*(self._late[token] for token in tokens))
 
-        filled = _once_composed(values).apply(
-            lambda got: late.fill(text, dict(zip(tokens, got, strict=True)))
-        )
+        filled = _once_composed(values).apply(lambda got: late.fill(text, dict(zip(tokens, got, strict=True))))
         return pulumi.Output.secret(filled) if late.holds_secret(text) else filled
 
 

@@ -79,6 +79,5 @@ def _explained() -> Iterator[None]:
     except automation.CommandError as error:
         reason = str(error).partition("stderr:")[2].strip().removeprefix("error: ")
         raise errors.PlatformError(
-            f"Pulumi: {reason}\nCheck --stack and `pulumi login`. "
-            'For the sandbox, run: eval "$(gpuctl sandbox env)"'
+            f'Pulumi: {reason}\nCheck --stack and `pulumi login`. For the sandbox, run: eval "$(gpuctl sandbox env)"'
         ) from None

@@ -15,9 +15,7 @@ def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, 
         try:
             chosen.preview(candidate)
         except errors.PlatformError as error:
-            raise errors.PlatformError(
-                f"{error} Nothing was changed, in {chosen.file.name} either."
-            ) from None
+            raise errors.PlatformError(f"{error} Nothing was changed, in {chosen.file.name} either.") from None
     if dry_run:
         terminal.say("Dry run; nothing was changed.")
         return

@@ -1,16 +1,85 @@
-"""The components of one stack."""
+"""The components of one stack, and its outputs."""
 
-from components import cert_manager, component, gpu_operator, nim_operator
+from typing import Any
+
+import pulumi
+
+from components import (
+    cert_manager,
+    component,
+    gateway,
+    gpu_operator,
+    nim_operator,
+    nvca_compute_plane,
+    nvcf_dependencies,
+    nvcf_ingress,
+    nvcf_observability,
+    nvcf_services,
+)
 from components import target as targets
+from components.steps import registration
+from gpu_platform import late, trees
+from gpu_platform.cluster import client
+from gpu_platform.plans import whole
+from gpu_platform.settings import nvcf
 
 
-def compose(target: targets.Target) -> list[component.Component]:
-    settings = target.settings
+def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None) -> dict[str, Any]:
+    """`remote` is the `controlPlane` output of the stack that `nvca.controlPlane` names."""
+    settings = plan.settings
     made: list[component.Component] = []
+    outputs: dict[str, Any] = {}
     if settings.cert_manager:
         made.append(cert_manager.CertManager("cert-manager", settings.cert_manager, target))
     if settings.gpu_operator:
         made.append(gpu_operator.GpuOperator("gpu-operator", settings.gpu_operator, target))
     if settings.nim_operator:
         made.append(nim_operator.NimOperator("nim-operator", settings.nim_operator, target))
-    return made
+
+    serving: list[component.Component] = []
+    if settings.gateway:
+        serving.append(door := gateway.Gateway("gateway", settings.gateway, target))
+        outputs["gatewayAddress"] = door.address
+    if settings.nvcf:
+        serving += [
+            nvcf_dependencies.NvcfDependencies("nvcf-dependencies", settings.nvcf, target),
+            nvcf_services.NvcfServices("nvcf-services", settings.nvcf, target),
+            nvcf_ingress.NvcfIngress("nvcf-ingress", settings.nvcf, target),
+            nvcf_observability.NvcfObservability("nvcf-observability", settings.nvcf, target),
+        ]
+    made += serving
+    resources = tuple(child for each in serving for child in (*each.releases.values(), *each.resources))
+
+    control = None
+    if settings.nvcf:
+        domain = target.resolve(trees.get(plan.parts["nvcf"].environment, "global.domain", "localhost"))
+        control = registration.ControlPlane(domain=domain, access=target.access, resources=resources)
+        described = _describe_control_plane(target, plan, domain, outputs.get("gatewayAddress"))
+        # Through the resources' IDs, so that it is never exported ahead of them.
+        outputs["controlPlane"] = pulumi.Output.all(*(child.id for child in resources)).apply(lambda _: described)
+    elif settings.nvca and remote:
+        control = registration.ControlPlane(domain=remote["domain"], access=_access(target, settings.nvca, remote))
+    if settings.nvca:
+        made.append(
+            compute := nvca_compute_plane.NvcaComputePlane("nvca", settings.nvca, target, control_plane=control)
+        )
+        outputs["clusterId"] = compute.cluster_id
+    return outputs | {"releases": {name: state for each in made for name, state in each.deployed.items()}}
+
+
+def _describe_control_plane(
+    target: targets.Target, plan: whole.Plan, domain: pulumi.Input[str], address: pulumi.Input[str] | None
+) -> dict[str, Any]:
+    """What a GPU cluster in another stack needs to know."""
+    return {
+        "version": plan.parts["nvcf"].product,
+        "domain": domain,
+        "address": address or pulumi.Output.concat("sis.", domain),
+        "context": target.access.context,
+        "kubeconfig": None if target.access.inline else target.access.kubeconfig,
+    }
+
+
+def _access(target: targets.Target, args: nvcf.Nvca, remote: trees.Tree) -> client.Access:
+    chosen = [args.registrar.context or remote["context"], args.registrar.kubeconfig or remote.get("kubeconfig")]
+    return client.Access(*late.fill(chosen, target.workspace.known))

@@ -6,6 +6,7 @@ import pytest
 
 from gpu_platform import cache
 from gpuctl import cli
+from gpuctl.sandbox.standins import bundles
 from tests.support import sites
 
 
@@ -85,4 +86,11 @@ def reference():
     folder = sites.CHECKOUT.parent / "shared/reference"
     if not folder.is_dir():
         pytest.skip("no reference data beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def stand_in_bundles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundles")
+    bundles.write(folder)
     return folder

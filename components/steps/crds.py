@@ -2,7 +2,7 @@ import pathlib
 
 import pulumi
 
-from gpu_platform import changes
+from gpu_platform import preparation
 from gpu_platform.charts import content
 from gpu_platform.cluster import client, crds
 
@@ -25,7 +25,7 @@ class Crds(base.Step, module="gpu-platform", name="Crds"):
     """The CRDs in a chart's crds/ folders. Their bodies stay out of state."""
 
     def __init__(
-        self, prepared: changes.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
+        self, prepared: preparation.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         props = {
             **base.access_props(access),

@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 Stack = Annotated[str | None, typer.Option("--stack", "-s", help="The stack; by default the selected one.")]
-Config = Annotated[
-    pathlib.Path | None, typer.Option("--config", help="A stack file; by default that of --stack.")
-]
+Config = Annotated[pathlib.Path | None, typer.Option("--config", help="A stack file; by default that of --stack.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing anything.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the preview and stop.")]

@@ -3,7 +3,7 @@ from . import options
 
 def releases(config: options.Config = None, stack: options.Stack = None, json: options.Json = False) -> None:
     """List the Helm releases that a config declares. Needs no cluster, secret or chart."""
-    from gpu_platform import late
+    from gpu_platform import credentials
     from gpu_platform.plans import whole
     from gpu_platform.settings import parsing
 
@@ -19,12 +19,20 @@ def releases(config: options.Config = None, stack: options.Stack = None, json: o
             "version": release.chart.version,
             "group": release.group,
             "needs": list(release.needs),
-            "values": late.describe(release.values),
+            "values": credentials.masked(release.values),
         }
         for release in plan.releases
     ]
+    gaps = [
+        f"{note.key}: {note.found}. Its releases are the catalog's, without NVIDIA's values."
+        for part in plan.parts.values()
+        if not part.complete
+        for note in part.notes
+    ]
+    for gap in gaps:
+        terminal.say(f"warning: {gap}")
     if json:
-        terminal.print_json({"releases": report})
+        terminal.print_json({"releases": report, **({"warnings": gaps} if gaps else {})})
     else:
         columns = ("name", "namespace", "chart", "version", "group")
         terminal.print_table([c.upper() for c in columns], ([row[c] for c in columns] for row in report))

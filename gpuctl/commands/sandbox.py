@@ -11,15 +11,11 @@ from . import options
 if TYPE_CHECKING:
     from ..sandbox import layout
 
-app = typer.Typer(
-    help="A real Kubernetes API server on loopback, with simulated nodes.", no_args_is_help=True
-)
+app = typer.Typer(help="A real Kubernetes API server on loopback, with simulated nodes.", no_args_is_help=True)
 
 Folder = Annotated[
     pathlib.Path | None,
-    typer.Option(
-        "--dir", envvar="GPU_PLATFORM_SANDBOX", help="Its state; by default .sandbox in the project."
-    ),
+    typer.Option("--dir", envvar="GPU_PLATFORM_SANDBOX", help="Its state; by default .sandbox in the project."),
 ]
 
 
@@ -30,6 +26,9 @@ def up(
         pathlib.Path | None,
         typer.Option(exists=True, file_okay=False, help="Real charts, to use instead of their stand-ins."),
     ] = None,
+    bundle: Annotated[
+        pathlib.Path | None, typer.Option(exists=True, help="NVIDIA's NVCF bundle, to use instead of the stand-in.")
+    ] = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default a free one.")] = None,
     deploy: Annotated[bool, typer.Option("--deploy", help="Then run `pulumi up` on its stack.")] = False,
 ) -> None:
@@ -38,12 +37,12 @@ def up(
     from ..sandbox import layout, lifecycle
 
     root, sandbox = project.root(), _sandbox(folder)
-    lifecycle.up(sandbox, real_charts=charts, port=port)
+    lifecycle.up(sandbox, real_charts=charts, real_bundle=bundle, port=port)
     facts = sandbox.facts()
     real = f"{len(facts['realCharts'])} real charts, and stand-ins for the rest" if facts["charts"] else ""
-    terminal.say(
-        f"The sandbox is on 127.0.0.1:{facts['port']}: simulated nodes, {real or 'stand-in charts'}."
-    )
+    terminal.say(f"The sandbox is on 127.0.0.1:{facts['port']}: simulated nodes, {real or 'stand-in charts'}.")
+    if facts["bundle"]:
+        terminal.say(f"Its NVCF bundle is {facts['bundle']}: nvcf.version and nvca.version must be that bundle's.")
     dev = stack.Stack(layout.STACK, root=root, env=sandbox.environment(), create=True)
     if deploy:
         dev.up("Deploy the sandbox")

@@ -14,7 +14,12 @@ def restored(current: trees.Tree, earlier: trees.Tree, only: str | None = None) 
     """The config to deploy: `earlier`, or its key `only`, with today's exempt settings."""
     taken = {only} if only else (current.keys() | earlier.keys()) - set(NEVER_RESTORED)
     config = {key: value for key, value in current.items() if key not in taken}
-    return config | {key: value for key, value in earlier.items() if key in taken}
+    config |= {key: value for key, value in earlier.items() if key in taken}
+    if isinstance(config.get("nvcf"), dict):
+        # Lifting the protection of data is a consent too.
+        config["nvcf"] = {key: value for key, value in config["nvcf"].items() if key != "protect"}
+        config = trees.merge(config, trees.nest({"nvcf.protect": trees.get(current, "nvcf.protect")}))
+    return config
 
 
 def choose(history: Sequence[updates.Update], to: int | None, only: str | None) -> updates.Update:
@@ -49,9 +54,7 @@ def _numbered(history: Sequence[updates.Update], good: Sequence[updates.Update],
     )
 
 
-def _default(
-    history: Sequence[updates.Update], good: Sequence[updates.Update], only: str | None
-) -> updates.Update:
+def _default(history: Sequence[updates.Update], good: Sequence[updates.Update], only: str | None) -> updates.Update:
     if good:
         since = [update for update in history if update.number > good[-1].number]
         if any(update.kind in ("update", "destroy") for update in since):

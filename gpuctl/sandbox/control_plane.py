@@ -40,9 +40,7 @@ def write_configuration(sandbox: layout.Sandbox, port: int) -> None:
     egress = {
         "apiVersion": "apiserver.k8s.io/v1beta1",
         "kind": "EgressSelectorConfiguration",
-        "egressSelections": [
-            {"name": name, "connection": connection} for name in ("cluster", "controlplane")
-        ],
+        "egressSelections": [{"name": name, "connection": connection} for name in ("cluster", "controlplane")],
     }
     (sandbox.folder / "egress.json").write_text(json.dumps(egress))
 
@@ -51,6 +49,7 @@ def commands(port: int) -> dict[str, list[str | os.PathLike[str]]]:
     server = programs.find("kube-apiserver")
     as_client = ["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"]
     as_client += ["--kube-api-qps=200", "--kube-api-burst=400"]
+    as_client += ["--feature-gates=WatchListClient=false"]  # etcd 3.4 cannot serve streaming lists
     return {
         "etcd": [
             programs.find("etcd"),

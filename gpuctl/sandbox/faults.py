@@ -16,14 +16,14 @@ class Faults:
     failing_jobs: list[str] = dataclasses.field(default_factory=list)
     # Seconds from a pod's creation until it is ready, or done.
     slow_pods: dict[str, float] = dataclasses.field(default_factory=dict)
+    # Simulated things that report ill health: `nvcf-backend`.
+    unhealthy: list[str] = dataclasses.field(default_factory=list)
 
 
 def put(cluster: client.Client, faults: Faults) -> None:
     data = {key: json.dumps(value) for key, value in dataclasses.asdict(faults).items()}
     metadata = {"name": NAME, "namespace": NAMESPACE}
-    cluster.apply(
-        kinds.CONFIG_MAP, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-    )
+    cluster.apply(kinds.CONFIG_MAP, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
 
 def get(cluster: client.Client) -> Faults:

@@ -37,6 +37,15 @@ class Sandbox:
     def charts(self) -> pathlib.Path:
         return self.folder / "charts"
 
+    @property
+    def bundles(self) -> pathlib.Path:
+        return self.folder / "bundles"
+
+    @property
+    def registrations(self) -> pathlib.Path:
+        """The records of the registration service's stand-in."""
+        return self.folder / "registrations.json"
+
     def facts(self) -> dict[str, Any]:
         if not self.record.is_file():
             raise errors.PlatformError(f"There is no sandbox in {self.folder}. Run `gpuctl sandbox up`.")
@@ -48,10 +57,7 @@ class Sandbox:
     def environment(self) -> dict[str, str]:
         ours = [str(self.folder / "bin"), str(pathlib.Path(sys.executable).parent)]
         path = [*ours, *(entry for entry in os.environ["PATH"].split(os.pathsep) if entry not in ours)]
-        direct = [
-            *filter(None, os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(",")),
-            "127.0.0.1",
-        ]
+        direct = [*filter(None, os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(",")), "127.0.0.1"]
         return {
             "PATH": os.pathsep.join(path),
             "no_proxy": ",".join(dict.fromkeys(direct)),
@@ -64,4 +70,5 @@ class Sandbox:
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
             "GPU_PLATFORM_SANDBOX": str(self.folder),
             "GPU_PLATFORM_SANDBOX_CHARTS": str(self.charts),
+            "GPU_PLATFORM_SANDBOX_BUNDLES": str(self.bundles),
         }

@@ -18,18 +18,24 @@ from gpu_platform.tools import programs
 
 from . import control_plane, layout, plugins, processes
 from .simulator import nodes
-from .standins import charts
+from .standins import bundles, charts
 
 ON_PATH = ("pulumi", "helm", "kubectl")
 
 
 def install_tools() -> None:
-    for name in (*ON_PATH, "etcd", "kube-apiserver"):
+    for name in (*ON_PATH, "helmfile", "etcd", "kube-apiserver"):
         programs.find(name)
     plugins.install()
 
 
-def up(sandbox: layout.Sandbox, *, real_charts: pathlib.Path | None = None, port: int | None = None) -> None:
+def up(
+    sandbox: layout.Sandbox,
+    *,
+    real_charts: pathlib.Path | None = None,
+    real_bundle: pathlib.Path | None = None,
+    port: int | None = None,
+) -> None:
     """Start whatever is not running. After a failure nothing is left running."""
     install_tools()
     _claim(sandbox)
@@ -37,6 +43,8 @@ def up(sandbox: layout.Sandbox, *, real_charts: pathlib.Path | None = None, port
         facts = sandbox.facts()
         facts["charts"] = str(real_charts.resolve()) if real_charts else facts.get("charts")
         facts["realCharts"] = charts.write(sandbox.charts, facts["charts"] and pathlib.Path(facts["charts"]))
+        facts["bundle"] = str(real_bundle.resolve()) if real_bundle else facts.get("bundle")
+        bundles.write(sandbox.bundles, facts["bundle"] and pathlib.Path(facts["bundle"]))
         _link_tools(sandbox)
         if not processes.find(sandbox, "kube-apiserver"):
             facts["port"] = _free_port(port, facts.get("port"))
@@ -127,9 +135,7 @@ def _await(sandbox: layout.Sandbox, started: tuple[str, ...], ready: Callable[[]
     def look() -> object:
         for name in started:
             if not processes.find(sandbox, name):
-                raise errors.PlatformError(
-                    f"The sandbox's {name} exited:\n{processes.last_words(sandbox, name)}"
-                )
+                raise errors.PlatformError(f"The sandbox's {name} exited:\n{processes.last_words(sandbox, name)}")
         return ready()
 
     def failure() -> str:

@@ -5,19 +5,22 @@ The official ones are used where they can be downloaded. The fallbacks never rea
 
 import os
 import pathlib
+import shlex
 import shutil
+import sys
 
 from gpu_platform import cache, downloads
 from gpu_platform.tools import programs
 
 KUBERNETES = "4.25.0"
+RANDOM = "4.21.4"
 _PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
 
 
 def install() -> dict[str, pathlib.Path]:
     """Each plugin's folder in the cache, by the name that Pulumi looks for."""
-    name = f"resource-kubernetes-v{KUBERNETES}"
-    return {name: cache.folder(f"plugins/{name}", _get_kubernetes)}
+    getters = {f"resource-kubernetes-v{KUBERNETES}": _get_kubernetes, f"resource-random-v{RANDOM}": _get_random}
+    return {name: cache.folder(f"plugins/{name}", get) for name, get in getters.items()}
 
 
 def link_into(home: pathlib.Path) -> None:
@@ -25,6 +28,11 @@ def link_into(home: pathlib.Path) -> None:
         folder = home / "plugins" / name
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(cached, folder, copy_function=os.symlink)
+    random = home / f"plugins/resource-random-v{RANDOM}/pulumi-resource-random"
+    if not random.exists():
+        module = "gpuctl.sandbox.standins.random_provider"
+        random.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m {module} "$@"\n')
+        random.chmod(0o700)
 
 
 def _download(name: str, version: str, into: pathlib.Path) -> bool:
@@ -39,6 +47,11 @@ def _download(name: str, version: str, into: pathlib.Path) -> bool:
         programs.run("pulumi", ["plugin", "install", "resource", name, version], env=env, timeout=900)
         shutil.copytree(home / "plugins" / f"resource-{name}-v{version}", into, dirs_exist_ok=True)
     return True
+
+
+def _get_random(into: pathlib.Path) -> None:
+    if not _download("random", RANDOM, into):
+        programs.report("Pulumi's random plugin cannot be downloaded here; the sandbox uses a stand-in for it.")
 
 
 def _get_kubernetes(into: pathlib.Path) -> None:

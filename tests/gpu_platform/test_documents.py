@@ -7,14 +7,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [
-        ("yes", "yes"),
-        ("010", 8),
-        ("1e3", 1000.0),
-        ("1:30", "1:30"),
-        ("580.126.20", "580.126.20"),
-        ("~", None),
-    ],
+    [("yes", "yes"), ("010", 8), ("1e3", 1000.0), ("1:30", "1:30"), ("580.126.20", "580.126.20"), ("~", None)],
 )
 def test_scalars_resolve_as_in_pulumi(text, value):
     assert documents.load(f"key: {text}") == {"key": value}

@@ -50,9 +50,7 @@ def test_any_tree_reads_back_as_written(tmp_path):
     def tree(depth):
         if depth == 0 or chance.random() < 0.3:
             return chance.choice(scalars)
-        children = {
-            key: tree(depth - 1) for key in chance.sample(["a", "b", "c.d", "1"], chance.randrange(4))
-        }
+        children = {key: tree(depth - 1) for key in chance.sample(["a", "b", "c.d", "1"], chance.randrange(4))}
         return children if chance.random() < 0.7 else list(children.values())
 
     (tmp_path / "f").write_text(FILE)

@@ -143,11 +143,7 @@ def test_the_real_charts_go_up_and_back(new_site, real_charts):
     assert {"cert-manager", "gpu-operator", "k8s-nim-operator"} <= set(site.sandbox.facts()["realCharts"])
     site.keep_only(*sites.OPERATORS)
     site.configure(
-        {
-            "mirror": "mirror.invalid",
-            "pullSecrets": [{"name": "pull"}],
-            "nimOperator.admissionController.enabled": True,
-        }
+        {"mirror": "mirror.invalid", "pullSecrets": [{"name": "pull"}], "nimOperator.admissionController.enabled": True}
     )
     site.pulumi("preview")
     site.up()
@@ -156,9 +152,7 @@ def test_the_real_charts_go_up_and_back(new_site, real_charts):
         for found in documents.load_manifests(record.manifest):
             if found["kind"] in ("Deployment", "DaemonSet"):
                 pod = found["spec"]["template"]["spec"]
-                assert all(
-                    container["image"].startswith("mirror.invalid/") for container in pod["containers"]
-                )
+                assert all(container["image"].startswith("mirror.invalid/") for container in pod["containers"])
                 account = site.cluster.get(
                     client.Kind("v1", "serviceaccounts"), pod["serviceAccountName"], record.namespace
                 )

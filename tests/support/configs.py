@@ -15,6 +15,17 @@ OPERATORS = {
     "nimOperator": {"version": "3.1.2"},
 }
 
+# With no bundle at hand, its releases are the catalog's: enough for most guards, and no program is run.
+PLATFORM = OPERATORS | {
+    "gateway": {"version": "v1.5.4"},
+    "nvcf": {"version": "1.1.1", "bundle": "absent"},
+    "nvca": {"version": "1.1.1", "bundle": "absent", "clusterName": "gpu-east", "region": "us-east-1"},
+}
+
+
+def with_bundle(folder):
+    return trees.merge(PLATFORM, {"nvcf": {"bundle": str(folder)}, "nvca": {"bundle": str(folder)}})
+
 
 def plan(settings=None, base=OPERATORS):
     return whole.plan(parsing.parse(trees.merge(base, trees.nest(settings or {}))), pathlib.Path.cwd())

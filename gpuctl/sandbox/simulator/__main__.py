@@ -1,12 +1,13 @@
 """Runs in the sandbox's folder until it is terminated."""
 
+import functools
 import pathlib
 import threading
 
 from gpu_platform.cluster import client, kinds
 
 from .. import layout
-from . import cloud, nodes, operators, pods, watching
+from . import cloud, kubelet, nodes, nvca, operators, pods, watching
 
 RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.NODE, nodes.reconcile),
@@ -15,6 +16,10 @@ RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.VOLUME, cloud.reclaim),
     (kinds.SERVICE, cloud.balance),
     (kinds.CLUSTER_POLICY, operators.cluster_policy),
+    (kinds.GATEWAY_CLASS, operators.gateway_class),
+    (kinds.GATEWAY, operators.gateway),
+    (kinds.CONFIG_MAP, nvca.config_map),
+    *((kind, functools.partial(nvca.finalize, kind)) for kind in nvca.GUARDED_ROLES),
 ]
 
 
@@ -23,9 +28,8 @@ def main() -> None:
     cluster = sandbox.connect()
     cloud.offer_storage(cluster)
     for kind, reconcile in RECONCILERS:
-        threading.Thread(
-            target=watching.watch, args=(sandbox.connect(), kind, reconcile), daemon=True
-        ).start()
+        threading.Thread(target=watching.watch, args=(sandbox.connect(), kind, reconcile), daemon=True).start()
+    threading.Thread(target=kubelet.Server(sandbox).serve_forever, daemon=True).start()
     nodes.keep_alive(cluster)
 
 

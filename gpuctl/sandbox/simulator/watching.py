@@ -50,8 +50,10 @@ def watch(cluster: client.Client, kind: client.Kind, reconcile: Reconciler) -> N
 
     while True:
         try:
-            # Without a resource version, a watch begins with every existing object.
-            for line in cluster.send("GET", kind.path(), query={"watch": "true"}, timeout=3600):
+            # From version 0 a watch begins with every existing object. With no version it would first wait
+            # for progress reports, which this etcd never sends.
+            query = {"watch": "true", "resourceVersion": "0"}
+            for line in cluster.send("GET", kind.path(), query=query, timeout=3600):
                 event = json.loads(line)
                 if event["type"] in ("ADDED", "MODIFIED"):
                     handle(event["object"])

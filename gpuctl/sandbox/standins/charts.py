@@ -2,13 +2,16 @@
 
 import json
 import pathlib
+import re
 import shutil
 from typing import Any
 
 from gpu_platform import archives, documents, errors, trees, versions
 from gpu_platform.charts import folders
+from gpu_platform.nvcf import products
 
 _HERE = pathlib.Path(__file__).parent
+_TRAITS = documents.load((_HERE / "charts.yaml").read_bytes())
 
 
 def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> list[str]:
@@ -33,21 +36,33 @@ def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> list[str]:
 
 
 def described() -> dict[str, Any]:
-    return dict(documents.load((_HERE / "charts.yaml").read_bytes()))
+    """The traits of every chart that a repository would hold."""
+    found = {name: traits for name, traits in _TRAITS.items() if "versions" in traits}
+    for plane in products.KEYS:
+        for entry in products.entries(plane).values():
+            if not entry.get("bundled"):
+                known = sorted({stand_in_version(listed) for listed in entry["versions"] if listed})
+                found[entry["chart"]] = traits_of(entry) | {"versions": known}
+    return found
+
+
+def traits_of(entry: trees.Tree) -> trees.Tree:
+    """Of a release in NVCF's catalog. By default its chart reads the key with the release's name."""
+    return {"key": re.sub(r"-(\w)", lambda m: m[1].upper(), entry["name"]), **_TRAITS.get(entry["chart"], {})}
+
+
+def stand_in_version(listed: str) -> str:
+    return "0.0.1" if listed == products.UNKNOWN else listed
 
 
 def files(name: str, version: str, traits: trees.Tree) -> dict[str, bytes]:
     texts = {
-        "Chart.yaml": json.dumps(
-            {"apiVersion": "v2", "name": name, "version": version, "appVersion": version}
-        ),
+        "Chart.yaml": json.dumps({"apiVersion": "v2", "name": name, "version": version, "appVersion": version}),
         "values.yaml": json.dumps(traits.get("values", {})),
         "traits.json": json.dumps({key: value for key, value in traits.items() if key != "versions"}),
     }
-    for template in (
-        "_shared.tpl",
-        *(f"{t}.yaml" for t in ["workload", "hooks", *traits.get("templates", [])]),
-    ):
+    chosen = traits.get("only") or ["workload", "hooks", *traits.get("templates", [])]
+    for template in ("_shared.tpl", *(f"{name}.yaml" for name in chosen)):
         text = (_HERE / "templates" / template).read_text()
         texts[f"templates/{template}"] = text.replace("OWN_KEY", traits["key"])
     for crd in traits.get("crds", []):
@@ -65,7 +80,7 @@ def _crd(crd: trees.Tree, version: str) -> trees.Tree:
     anything = {"x-kubernetes-preserve-unknown-fields": True}
     fields = {name: anything for name, since in crd.get("fields", {}).items() if _reached(version, since)}
     spec = {"type": "object", "properties": fields} if fields else anything
-    notes = {"helm.sh/resource-policy": "keep"} if crd.get("templated") else {}
+    notes = {"helm.sh/resource-policy": "keep"} if crd.get("kept", crd.get("templated")) else {}
     if crd["group"].endswith(".k8s.io"):
         notes["api-approved.kubernetes.io"] = "unapproved, a stand-in"
     served = {

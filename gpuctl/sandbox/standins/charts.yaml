@@ -1,5 +1,6 @@
-# key: the values key that the chart's workload reads. templates: beyond `workload` and `hooks`.
+# key: the values key that the chart reads. templates: beyond `workload` and `hooks`; only: instead of them.
 # A CRD is in crds/ unless it is `templated`; `since` names the version that adds it, or one of its fields.
+# NVCF's charts take their versions from the catalog, and need an entry here only for their traits.
 
 cert-manager:
   versions: [v1.18.6, v1.19.6, v1.20.2, v1.20.3, v1.21.1]
@@ -50,3 +51,62 @@ k8s-nim-operator:
       fields: {image: , authSecret: , replicas: , scale: , storage: , multiNode: 3.0.0, priorityClassName: 3.1.0}
     - {kind: NIMCache, plural: nimcaches, group: apps.nvidia.com, version: v1alpha1}
     - {kind: NIMPipeline, plural: nimpipelines, group: apps.nvidia.com, version: v1alpha1}
+
+gateway-helm:
+  versions: [v1.5.4, v1.6.0]
+  key: deployment
+  hooks:
+    certgen: {events: "pre-install,pre-upgrade"}
+  crds:
+    - {kind: GatewayClass, plural: gatewayclasses, group: gateway.networking.k8s.io, scope: Cluster}
+    - {kind: Gateway, plural: gateways, group: gateway.networking.k8s.io}
+    - {kind: HTTPRoute, plural: httproutes, group: gateway.networking.k8s.io}
+    - {kind: TCPRoute, plural: tcproutes, group: gateway.networking.k8s.io, version: v1alpha2}
+    - {kind: EnvoyProxy, plural: envoyproxies, group: gateway.envoyproxy.io, version: v1alpha1}
+
+prometheus-operator-crds:
+  only: [hooks]
+  crds:
+    - {kind: ServiceMonitor, plural: servicemonitors, group: monitoring.coreos.com, templated: true}
+# Like the real one, it uses a ServiceMonitor though no `needs` says so.
+victoria-metrics-single: {templates: [monitor], stateful: {strategy: RollingUpdate}}
+opentelemetry-operator: {templates: [generated-key]}
+nvcf-default-monitors: {only: [monitor]}
+
+helm-nvcf-cert-manager: {crds: *cert-manager-crds}
+helm-nvcf-nats: {templates: [generated-key], stateful: {strategy: RollingUpdate}}
+helm-nvcf-openbao-server:
+  key: openbao
+  templates: [unseal-secret]
+  stateful: {strategy: OnDelete}
+  hooks:
+    init: {events: post-install, weight: -5}
+    migrations: {events: "post-install,post-upgrade", weight: 1}
+helm-nvcf-cassandra:
+  templates: [passwords]
+  stateful: {strategy: RollingUpdate}
+  hooks:
+    migrations: {events: "post-install,post-upgrade"}
+
+helm-nvcf-api:
+  templates: [passwords]
+  hooks:
+    account-bootstrap: {events: "post-install,post-upgrade"}
+helm-nvcf-api-keys: {key: apikeys}
+helm-nvcf-sis: {workload: api}
+helm-nvcf-ess-api: {key: ess}
+helm-nvcf-invocation-service: {key: invocation}
+helm-nvcf-grpc-proxy: {key: grpcproxy}
+helm-nvcf-rate-limiter: {key: rateLimiter}
+helm-admin-token-issuer-proxy: {templates: [route], route: api-keys}
+nvcf-gateway-routes: {key: nvcfGatewayRoutes, only: [route], route: api}
+nvcf-upgrade-receipt: {only: [hooks], hooks: {write: {events: "post-install,post-upgrade"}}}
+
+nvcf-cluster-topology: {key: topology, only: [hooks]}
+helm-nvca-operator:
+  key: selfManaged
+  templates: [backend]
+  hooks:
+    cleanup: {events: pre-delete}
+  crds:
+    - {kind: NVCFBackend, plural: nvcfbackends, group: nvcf.nvidia.io, templated: true, kept: false}

@@ -24,9 +24,7 @@ def server(tmp_path, monkeypatch):
 def fetch(project, server, scheme, password="pa:ss", version="v26.3.3"):
     login = {"host": server.host, "username": "$oauthtoken", "password": {"secretRef": "key"}}
     kept = store.Store(project, parsing.parse({"logins": [login]}), {late.Token("secret", "key"): password})
-    return kept.get(
-        specs.Chart(name="gpu-operator", version=version, repository=f"{scheme}://{server.host}/charts")
-    )
+    return kept.get(specs.Chart(name="gpu-operator", version=version, repository=f"{scheme}://{server.host}/charts"))
 
 
 def from_folder(project, version="v26.3.3"):

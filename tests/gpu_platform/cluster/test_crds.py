@@ -29,16 +29,11 @@ def test_crds_only_move_forward(live, upgrade, replaced):
 
 @pytest.mark.parametrize(
     ("pattern", "older", "newer"),
-    [
-        ("gpu-operator/{}/clusterpolicies", "v26.3.3", "v26.7.0"),
-        ("nim-operator/{}/nimservices", "v3.0.2", "v3.1.2"),
-    ],
+    [("gpu-operator/{}/clusterpolicies", "v26.3.3", "v26.7.0"), ("nim-operator/{}/nimservices", "v3.0.2", "v3.1.2")],
 )
 def test_real_leftovers_are_told_apart_by_their_fields(reference, pattern, older, newer):
     old, new = (
-        documents.load_manifests(
-            gzip.decompress((reference / f"crds/{pattern.format(v)}.yaml.gz").read_bytes())
-        )[0]
+        documents.load_manifests(gzip.decompress((reference / f"crds/{pattern.format(v)}.yaml.gz").read_bytes()))[0]
         for v in (older, newer)
     )
     assert crds.should_replace(old, new, newer, upgrade=True)

@@ -83,9 +83,7 @@ def test_the_mirror_reaches_every_chart():
 @pytest.mark.parametrize("version", ["v25.10.1", "v26.3.3", "v26.7.0"])
 def test_the_mirror_reaches_every_image_of_the_real_values(reference, version):
     defaults = json.loads((reference / "crds/gpu-operator" / version / "values.json").read_text())
-    ours = configs.release(
-        "gpu-operator", {"mirror": "mirror.example", "gpuOperator.version": version}
-    ).values
+    ours = configs.release("gpu-operator", {"mirror": "mirror.example", "gpuOperator.version": version}).values
     sources = {path: leaf for path, leaf in trees.leaves(defaults) if path[-1] == "repository" and leaf}
     assert len(sources) > 15
     for path, source in sources.items():

@@ -49,11 +49,7 @@ def test_a_mistake_is_named(settings, key, words):
 def test_all_mistakes_come_in_one_run():
     with pytest.raises(errors.RefusedError) as refused:
         parsing.parse({"certManager": {}, "nimOperator": {"version": 3.1}, "cluster": {}})
-    assert {f.key for f in refused.value.findings} == {
-        "certManager.version",
-        "nimOperator.version",
-        "cluster.context",
-    }
+    assert {f.key for f in refused.value.findings} == {"certManager.version", "nimOperator.version", "cluster.context"}
 
 
 def test_secret_refs_become_tokens_and_kubernetes_own_pass_through():
@@ -65,18 +61,12 @@ def test_secret_refs_become_tokens_and_kubernetes_own_pass_through():
 def test_a_missing_secret_is_named_with_its_command():
     settings = parsing.parse({"logins": [{**LOGIN, "password": {"secretRef": "ngc"}}]})
     (finding,) = parsing.check_secrets(settings, {"other": "x"})
-    assert (finding.key, finding.next_step) == (
-        "logins[0].password",
-        "pulumi config set --secret --path secrets.ngc",
-    )
+    assert (finding.key, finding.next_step) == ("logins[0].password", "pulumi config set --secret --path secrets.ngc")
     assert not list(parsing.check_secrets(settings, {"ngc": "x"}))
 
 
 def test_a_number_from_config_set_is_a_driver_branch():
-    assert (
-        configs.release("gpu-operator", {"gpuOperator.driver.version": 580}).values["driver"]["version"]
-        == "580"
-    )
+    assert configs.release("gpu-operator", {"gpuOperator.driver.version": 580}).values["driver"]["version"] == "580"
 
 
 def test_namespaces_of_keys():

@@ -17,11 +17,7 @@ def package(monkeypatch):
     with servers.running(servers.ChartServer()) as server:
         server.files["/channel/linux-64/tool-1-0.tar.bz2"] = packed.getvalue()
         monkeypatch.setenv("GPU_PLATFORM_CONDA_CHANNEL", f"http://{server.host}/channel")
-        yield {
-            "file": "tool-1-0.tar.bz2",
-            "megabytes": 1,
-            "sha256": hashlib.sha256(packed.getvalue()).hexdigest(),
-        }
+        yield {"file": "tool-1-0.tar.bz2", "megabytes": 1, "sha256": hashlib.sha256(packed.getvalue()).hexdigest()}
 
 
 @pytest.fixture

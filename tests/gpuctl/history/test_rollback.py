@@ -9,9 +9,7 @@ def history(*entries):
     made = []
     for number, entry in enumerate(entries, start=1):
         version, fields = entry if isinstance(entry, tuple) else (entry, {})
-        made.append(
-            updates.Update(number=number, **{"config": {"gpuOperator": {"version": version}}, **fields})
-        )
+        made.append(updates.Update(number=number, **{"config": {"gpuOperator": {"version": version}}, **fields}))
     return made
 
 
@@ -33,9 +31,7 @@ def test_the_default_target(entries, number):
     assert rollback.choose(history(*entries), None, None).number == number
 
 
-@pytest.mark.parametrize(
-    ("to", "words"), [(2, "result failed"), (3, "a refresh"), (4, "--target"), (9, "not in")]
-)
+@pytest.mark.parametrize(("to", "words"), [(2, "result failed"), (3, "a refresh"), (4, "--target"), (9, "not in")])
 def test_unfit_targets_are_refused(to, words):
     with pytest.raises(errors.RefusedError, match=words):
         rollback.choose(history("a", ("b", FAILED), ("c", REFRESH), ("d", PARTIAL)), to, None)
@@ -52,3 +48,9 @@ def test_what_is_restored():
     then = {"cluster": 1, "allow": 1, "consent": 1, "gpuOperator": 1, "mirror": 1}
     assert rollback.restored(now, then) == {"cluster": 2, "secrets": 2, "gpuOperator": 1, "mirror": 1}
     assert rollback.restored(now, then, "gpuOperator") == now | {"gpuOperator": 1}
+
+
+def test_protection_is_never_lifted_or_restored():
+    guarded, lifted = {"nvcf": {"version": 1}}, {"nvcf": {"version": 2, "protect": False}}
+    assert rollback.restored(guarded, lifted) == {"nvcf": {"version": 2}}
+    assert rollback.restored(lifted, guarded) == {"nvcf": {"version": 1, "protect": False}}

@@ -50,9 +50,7 @@ def test_the_api_server_dials_nothing(site):
             "group": "example.com",
             "scope": "Cluster",
             "names": {"kind": "Thing", "plural": "things"},
-            "versions": [
-                {"name": v, "served": True, "storage": v == "v1", "schema": schema} for v in ("v1", "v2")
-            ],
+            "versions": [{"name": v, "served": True, "storage": v == "v1", "schema": schema} for v in ("v1", "v2")],
             "conversion": {"strategy": "Webhook", "webhook": webhook},
         }
         cluster = site.cluster

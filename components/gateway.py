@@ -1,0 +1,39 @@
+import asyncio
+
+import pulumi
+
+from gpu_platform import errors, late
+from gpu_platform.cluster import gateways
+from gpu_platform.plans import gateway
+from gpu_platform.settings import gateway as settings
+
+from . import component
+from . import target as targets
+
+
+class Gateway(component.Component):
+    """Envoy Gateway with a Gateway for NVCF's routes, or an existing Gateway."""
+
+    address: pulumi.Output[str]
+
+    def __init__(
+        self, name: str, args: settings.Gateway, target: targets.Target, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        super().__init__("Gateway", name, target, opts)
+        self._deploy(gateway.plan(args, target.settings))
+        cluster = target.workspace.cluster
+
+        async def assigned(_: object) -> str:
+            if pulumi.runtime.is_dry_run():
+                return str(late.GATEWAY_ADDRESS)
+            try:
+                return await asyncio.to_thread(gateways.await_address, cluster, args.name, args.namespace, args.timeout)
+            except errors.PlatformError as error:
+                raise pulumi.RunError(str(error)) from None
+
+        if current := target.workspace.gateway_address(args):
+            self.address = pulumi.Output.from_input(current)
+        else:
+            self.address = pulumi.Output.all(*(resource.id for resource in self.resources)).apply(assigned)
+        target.provide({late.GATEWAY_ADDRESS: self.address})
+        self._finish(address=self.address)

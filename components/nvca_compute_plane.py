@@ -1,0 +1,61 @@
+import dataclasses
+
+import pulumi
+
+from gpu_platform import trees
+from gpu_platform.plans import compute_plane
+from gpu_platform.settings import nvcf
+
+from . import component
+from . import target as targets
+from .steps import backend_health, registration
+
+
+class NvcaComputePlane(component.Component):
+    """The NVCA operator and its add-ons (KAI, Grove, Dynamo), registered and healthy."""
+
+    cluster_id: pulumi.Output[str]
+
+    def __init__(
+        self,
+        name: str,
+        args: nvcf.Nvca,
+        target: targets.Target,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        control_plane: registration.ControlPlane | None = None,
+    ) -> None:
+        """`control_plane` is needed unless `args.registration` was made elsewhere."""
+        super().__init__("NvcaComputePlane", name, target, opts)
+        part = compute_plane.plan(args, target.settings, target.workspace.project)
+        # The operator drains through the control plane when it is removed, so it goes first.
+        first = list(control_plane.resources) if control_plane else []
+        if args.registration:
+            self.cluster_id = pulumi.Output.from_input(target.resolve(args.registration["clusterID"]))
+        else:
+            assert control_plane, "give control_plane, or args.registration"
+            record = registration.Registration(
+                args,
+                target.access,
+                control_plane,
+                admin_token=target.resolve(args.registrar.admin_token),
+                adopt=target.settings.consent.adopt_registration == args.cluster_name,
+                opts=pulumi.ResourceOptions(parent=self, depends_on=first),
+            )
+            first = [record]
+            self.cluster_id = record.clusterId
+            target.provide({compute_plane.CLUSTER_ID: record.clusterId, compute_plane.GROUP_ID: record.clusterGroupId})
+
+        operators = tuple(release for release in part.releases if release.name == compute_plane.OPERATOR)
+        add_ons = tuple(release for release in part.releases if release not in operators)
+        self._deploy(dataclasses.replace(part, releases=add_ons))
+        self._deploy(dataclasses.replace(part, releases=operators), first)
+        for operator in operators:
+            backend_health.BackendHealth(
+                args,
+                target.access,
+                version=trees.get(operator.values, "selfManaged.nvcaVersion"),
+                revision=self.deployed[operator.id]["revision"],
+                opts=pulumi.ResourceOptions(parent=self),
+            )
+        self._finish(clusterId=self.cluster_id)

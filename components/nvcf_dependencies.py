@@ -1,0 +1,40 @@
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_random
+
+from gpu_platform.nvcf import passwords
+from gpu_platform.plans import specs
+from gpu_platform.settings import nvcf
+
+from . import nvcf_group
+from .steps import password_claim
+
+
+class NvcfDependencies(nvcf_group.NvcfGroup):
+    """NATS, OpenBao and Cassandra, protected, with Cassandra's passwords unless config gives them."""
+
+    KIND = "NvcfDependencies"
+    GROUP = "dependencies"
+
+    def _first(self, part: specs.Part, args: nvcf.Nvcf) -> Sequence[pulumi.Resource]:
+        generated = {
+            token: pulumi_random.RandomPassword(
+                token.name,
+                length=32,
+                # They go unescaped into a URL, a CQL literal and a shell word.
+                special=False,
+                opts=pulumi.ResourceOptions(parent=self, protect=args.protect or None),
+            ).result
+            for token in passwords.generated(part)
+        }
+        self._target.provide(generated)
+        if not (generated and (cassandra := passwords.cassandra(part))):
+            return ()
+        claim = password_claim.PasswordClaim(
+            cassandra.namespace,
+            {token.name: password for token, password in generated.items()},
+            self._target.access,
+            pulumi.ResourceOptions(parent=self, depends_on=self._target.namespace(cassandra.namespace)),
+        )
+        return [claim]

@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+
+import pulumi
+
+from gpu_platform.cluster import client
+from gpu_platform.nvcf import passwords
+
+from . import base
+
+
+class PasswordClaimProvider(base.RepeatableProvider):
+    def run(self, props: base.Props) -> base.Props:
+        passwords.claim(base.connect(props), props["namespace"], props["marks"])
+        return {}
+
+
+class PasswordClaim(base.Step, module="gpu-platform", name="PasswordClaim"):
+    """Ties generated passwords to Cassandra's volumes, so that new ones are never put over old data."""
+
+    def __init__(
+        self,
+        namespace: str,
+        generated: Mapping[str, pulumi.Output[str]],
+        access: client.Access,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        marks = {name: pulumi.Output.unsecret(password.apply(passwords.mark)) for name, password in generated.items()}
+        props = {**base.access_props(access), "namespace": namespace, "marks": marks}
+        super().__init__(PasswordClaimProvider(), namespace, props, opts)

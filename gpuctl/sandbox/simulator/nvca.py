@@ -1,0 +1,36 @@
+"""The NVCA operator: it makes the NVCFBackend, and lets go of what it guards when it is removed."""
+
+from gpu_platform import documents, trees
+from gpu_platform.cluster import client, kinds
+
+from .. import faults
+
+_FINALIZER = "nvca.nvcf.nvidia.io/operator-cleanup"
+GUARDED_ROLES = [
+    client.Kind("rbac.authorization.k8s.io/v1", plural) for plural in ("clusterroles", "clusterrolebindings")
+]
+
+
+def finalize(kind: client.Kind, cluster: client.Client, found: trees.Tree) -> None:
+    finalizers = found["metadata"].get("finalizers", [])
+    if found["metadata"].get("deletionTimestamp") and _FINALIZER in finalizers:
+        cluster.patch(kind, found, {"metadata": {"finalizers": [name for name in finalizers if name != _FINALIZER]}})
+
+
+def config_map(cluster: client.Client, found: trees.Tree) -> float | None:
+    finalize(kinds.CONFIG_MAP, cluster, found)
+    if found["metadata"]["name"] != "nvcfbackend-self-managed" or found["metadata"].get("deletionTimestamp"):
+        return None
+    identity = documents.load(found["data"]["cluster-dto.yaml"])
+    backend = {
+        "apiVersion": kinds.NVCF_BACKEND.api_version,
+        "kind": "NVCFBackend",
+        "metadata": {"name": identity["clusterName"], "namespace": found["metadata"]["namespace"]},
+        "spec": {},
+    }
+    healthy = "nvcf-backend" not in faults.get(cluster).unhealthy
+    status = {"agentStatus": "Healthy" if healthy else "Unhealthy", "version": identity["nvcaVersion"]}
+    cluster.patch(
+        kinds.NVCF_BACKEND, cluster.apply(kinds.NVCF_BACKEND, backend, "simulator"), {"status": status}, "status"
+    )
+    return 1  # as the real one polls its agent

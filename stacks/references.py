@@ -1,0 +1,34 @@
+"""The outputs of this stack's last update, and of a control plane's stack. Awaited, so that guards see them."""
+
+import pulumi
+
+from gpu_platform import errors, trees
+
+
+async def own_outputs() -> trees.Tree:
+    return await _outputs("last-update", pulumi.get_stack())
+
+
+async def control_plane(stack: str) -> trees.Tree:
+    try:
+        found = (await _outputs("control-plane", stack)).get("controlPlane")
+    except Exception:
+        # The engine reports an unknown stack through a plain Exception.
+        found = None
+    if not found:
+        raise errors.invalid(
+            "nvca.controlPlane",
+            found=f"the stack {stack} cannot be read, or has deployed no control plane",
+            allowed="a stack with `nvcf`, as NAME or ORGANIZATION/PROJECT/NAME",
+            next_step=f"see `pulumi stack ls`; run `pulumi up --stack {stack}` first",
+        )
+    return dict(found)
+
+
+async def _outputs(name: str, stack: str) -> trees.Tree:
+    match stack.split("/"):
+        case [alone]:
+            stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{alone}"
+        case [organization, alone]:
+            stack = f"{organization}/{pulumi.get_project()}/{alone}"
+    return dict(await pulumi.StackReference(name, stack).outputs.future() or {})

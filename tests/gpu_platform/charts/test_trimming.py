@@ -1,0 +1,36 @@
+import itertools
+
+import pytest
+
+from gpu_platform.charts import content, trimming
+
+
+@pytest.mark.parametrize(
+    ("template", "keys", "opaque"),
+    [
+        ("{{ .Values.a.b }} {{ $.Values.c }}", {"a", "c"}, False),
+        ('{{ index .Values "a-b" "c" }} {{ hasKey $.Values "d" }}', {"a-b", "d"}, False),
+        ('{{ dig "a" "b" false .Values.c }}', {"c"}, False),
+        ('{{ dig "a" "b" false .Values }}', {"a"}, False),
+        ("{{ toYaml .Values }}", set(), True),
+        ("{{ $all := .Values }}{{ $all.a }}", set(), True),
+    ],
+)
+def test_keys_need_no_default_to_be_read(template, keys, opaque):
+    chart = content.Content({"Chart.yaml": b"{name: a, version: 1.0.0}", "templates/t.yaml": template.encode()})
+    assert trimming.keys_read(chart) == (keys | {"global", "tags"}, opaque)
+
+
+def test_overrides_and_keys_named_inside_values_stay():
+    values = {"own": '{{ index .Values "quoted" }}', "quoted": 1, "other": 2, "override": 3}
+    assert trimming.unread({"own"}, values, {"own", "quoted", "other"}) == {"other"}
+
+
+def test_rendering_settles_it_despite_random_lines():
+    counter = itertools.count()
+
+    def render(values):
+        return f"key: {next(counter)}\nread: {values.get('read')}"
+
+    assert trimming.render_alike({"read": 1, "other": 2}, {"read": 1}, render)
+    assert not trimming.render_alike({"read": 1, "other": 2}, {}, render)
