@@ -8,6 +8,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform import late, ordering, preparation, trees, workspace
+from gpu_platform.cluster import namespaces
 from gpu_platform.plans import registries
 
 from .steps import namespace
@@ -40,7 +41,7 @@ class Target:
     def namespace(self, name: str) -> list[pulumi.Resource]:
         """The namespace and our pull secrets in it, registered on first use."""
         if name not in self._namespaces:
-            made = namespace.Namespace(name, self.access)
+            made = namespace.Namespace(name, self.access, labels=namespaces.claim(pulumi.get_stack()))
             self._namespaces[name] = [made]
             for secret in self.settings.pull_secrets:
                 if secret.login:

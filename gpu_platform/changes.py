@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Literal
 
-from . import late, preparation, trees
+from . import credentials, late, preparation, trees
 from .cluster import helm_records
 
 Action = Literal["install", "upgrade", "none"]
@@ -39,13 +39,21 @@ def decide(
     return Change(prepared, history, "upgrade", known, f"{stamp} revision={record.revision + 1}")
 
 
-def path_mark(path: trees.Path) -> str:
+def recorded_secrets(record: helm_records.Record) -> list[str]:
+    """The secrets in a record's values, which today's config may no longer have."""
+    marks = record.description.partition(" secret=")[2].partition(" ")[0].split(",")
+    suspects = set(credentials.inline(record.values))
+    leaves = trees.leaves(record.values)
+    return [leaf for path, leaf in leaves if isinstance(leaf, str) and (path in suspects or _mark(path) in marks)]
+
+
+def _mark(path: trees.Path) -> str:
     return hashlib.sha256(trees.spell(path).encode()).hexdigest()[:6]
 
 
 def _stamp(prepared: preparation.Prepared) -> str:
     """The chart's content, and which values are secret: the record says neither."""
-    marks = sorted(path_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
+    marks = sorted(_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
     secret = f" secret={','.join(marks)}" if marks else ""
     return f"gpu-platform chart={prepared.chart.content.digest[:16]}{secret}"
 

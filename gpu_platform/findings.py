@@ -29,5 +29,8 @@ class Finding:
             text += f"\n  To go ahead regardless, add to `allow`: {self.token}"
         return text
 
+    def as_json(self) -> dict[str, str]:
+        return {"id": self.id, "severity": self.severity, "key": self.key, "message": self.message}
+
     def __str__(self) -> str:
         return f"[{self.id}] {self.message}"

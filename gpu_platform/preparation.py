@@ -1,10 +1,10 @@
 """From a planned release and its chart to exactly what Helm is given."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import cache, errors, trees
+from . import cache, errors, idle, trees
 from .charts import rendering, store, surveys, trimming
 from .plans import specs
 
@@ -19,6 +19,8 @@ class Prepared:
     # Late values are still tokens.
     values: trees.Tree
     survey: trees.Tree
+    # The config keys of raw values that change nothing in the chart.
+    idle: tuple[str, ...] = ()
 
 
 def prepare(release: specs.Release, chart: store.Stored, kubernetes: str) -> Prepared:
@@ -50,4 +52,25 @@ def prepare(release: specs.Release, chart: store.Stored, kubernetes: str) -> Pre
                 next_step="remove the null from `environment` if it comes from there, or set this key",
             )
     survey = remembered("surveys", values, lambda: surveys.survey(chart.content, values, render))
-    return Prepared(release, chart, values, survey)
+    unused = (
+        remembered("idle", [values, release.overrides], lambda: _idle(release, chart, values, render))
+        if release.overrides
+        else []
+    )
+    return Prepared(release, chart, values, survey, tuple(f"{release.key}.values.{path}" for path in unused))
+
+
+def _idle(
+    release: specs.Release, chart: store.Stored, values: trees.Tree, render: Callable[[trees.Tree], str]
+) -> list[str]:
+    defaults = chart.content.all_defaults
+
+    def is_declared(path: trees.Path) -> bool:
+        parent = trees.get(defaults, path[:-1])
+        return isinstance(parent, dict) and path[-1] in parent
+
+    def same_without(paths: Sequence[trees.Path]) -> bool:
+        return trimming.render_alike(values, idle.without(values, paths), render)
+
+    suspects = [path for path in idle.settings(release.overrides) if not is_declared(path)]
+    return list(map(trees.spell, idle.convict(suspects, same_without)))

@@ -1,6 +1,9 @@
 """The fields that a CRD defines."""
 
-from collections.abc import Iterator
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from . import trees
 
@@ -20,3 +23,30 @@ def _walk(schema: trees.Tree, path: str) -> Iterator[tuple[str, trees.Tree]]:
     for keyword, suffix in (("items", "[]"), ("additionalProperties", ".*")):
         if isinstance(schema.get(keyword), dict):
             yield from _walk(schema[keyword], path + suffix)
+
+
+def values(node: Any, path: str, known: Mapping[str, trees.Tree]) -> Iterator[tuple[str, Any]]:
+    """The fields of an object that `known` defines, by the same paths. `path` starts as its version."""
+    if path in known:
+        yield path, node
+        if isinstance(node, dict):
+            for name, child in node.items():
+                yield from values(child, f"{path}.{name}" if f"{path}.{name}" in known else f"{path}.*", known)
+        elif isinstance(node, list):
+            for child in node:
+                yield from values(child, f"{path}[]", known)
+
+
+def violation(value: Any, schema: trees.Tree) -> str | None:
+    """What one field's own rules say against a value. Rules in CEL are not evaluated."""
+    if "enum" in schema and value not in schema["enum"]:
+        return f"must be one of {', '.join(map(str, schema['enum']))}"
+    if type(value) in (int, float) and not schema.get("minimum", value) <= value <= schema.get("maximum", value):
+        return "is out of range"
+    if isinstance(value, str) and "pattern" in schema:
+        with contextlib.suppress(re.error):  # Go's syntax is not all Python's
+            return None if re.search(schema["pattern"], value) else f"must match {schema['pattern']}"
+    for name in schema.get("required", []) if isinstance(value, dict) else ():
+        if name not in value and "default" not in trees.get(schema, ["properties", name], {}):
+            return f"needs {name}"
+    return None

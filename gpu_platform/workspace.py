@@ -7,10 +7,10 @@ import pathlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from . import changes, errors, findings, late, preparation
+from . import changes, errors, findings, late, preparation, trees
 from .charts import store
-from .cluster import client, gateways, helm_records
-from .plans import control_plane, specs
+from .cluster import client, gateways, helm_records, kinds
+from .plans import compute_plane, control_plane, specs
 from .settings import gateway, nvcf, stack
 
 _T = TypeVar("_T")
@@ -19,9 +19,14 @@ _R = TypeVar("_R")
 
 class Workspace:
     def __init__(
-        self, settings: stack.Stack, secrets: Mapping[str, str] | None = None, project: pathlib.Path | None = None
+        self,
+        settings: stack.Stack,
+        secrets: Mapping[str, str] | None = None,
+        project: pathlib.Path | None = None,
+        stack_name: str = "",
     ) -> None:
         self.settings = settings
+        self.stack = stack_name
         self.project = project or pathlib.Path.cwd()
         # The late values that exist before anything is registered.
         self.known = {late.Token("secret", name): value for name, value in (secrets or {}).items()}
@@ -49,6 +54,15 @@ class Workspace:
     @functools.cached_property
     def kubernetes(self) -> str:
         return str(self.cluster.call("GET", "/version")["gitVersion"])
+
+    @functools.cached_property
+    def cluster_uid(self) -> str:
+        return str(self.cluster.get(kinds.NAMESPACE, "kube-system")["metadata"]["uid"])
+
+    def learn_control_plane(self, described: trees.Tree) -> None:
+        """From the `controlPlane` output of another stack."""
+        self.known[compute_plane.CONTROL_ADDRESS] = described["address"]
+        self.known[compute_plane.CONTROL_DOMAIN] = described["domain"]
 
     def control_plane(self, args: nvcf.Nvcf) -> specs.Part:
         """Four components share it."""

@@ -11,6 +11,9 @@ from typing import Any
 from pulumi import automation
 
 from gpu_platform import errors
+from gpu_platform import review as reviews
+from gpu_platform import workspace as workspaces
+from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 
 from . import project, terminal
@@ -48,6 +51,22 @@ class Stack:
 
     def outputs(self) -> dict[str, Any]:
         return dict(self._json("stack", "output"))
+
+    def workspace(self) -> workspaces.Workspace:
+        """The stack's config, decrypted, as the program would see it."""
+        config = self._json("config", "--show-secrets")
+        texts = {key: entry.get("value") or "" for key, entry in config.items()}
+        settings, secrets = parsing.from_pulumi(texts, [key for key, entry in config.items() if entry["secret"]])
+        return workspaces.Workspace(settings, secrets, self.root, self.name)
+
+    def review(self) -> reviews.Review:
+        """What `pulumi preview` would find, without running the program."""
+        space, remote = self.workspace(), None
+        if space.settings.nvca and (other := space.settings.nvca.control_plane):
+            if not (remote := Stack(other, root=self.root).outputs().get("controlPlane")):
+                raise errors.PlatformError(f"nvca.controlPlane: the stack {other} has deployed no control plane.")
+            space.learn_control_plane(remote)
+        return reviews.review(space, self.outputs(), remote)
 
     def preview(self, config_file: pathlib.Path | None = None) -> None:
         self._stream("preview", *([f"--config-file={config_file}"] if config_file else []))

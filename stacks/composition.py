@@ -18,8 +18,9 @@ from components import (
 )
 from components import target as targets
 from components.steps import registration
-from gpu_platform import late, trees
+from gpu_platform import late, memo, trees
 from gpu_platform.cluster import client
+from gpu_platform.nvcf import split
 from gpu_platform.plans import whole
 from gpu_platform.settings import nvcf
 
@@ -64,6 +65,10 @@ def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None)
             compute := nvca_compute_plane.NvcaComputePlane("nvca", settings.nvca, target, control_plane=control)
         )
         outputs["clusterId"] = compute.cluster_id
+    # Like `controlPlane`, never exported ahead of what it describes.
+    deployed = pulumi.Output.all(*(release.status for release in target.releases.values()))
+    outputs["memo"] = deployed.apply(lambda _: memo.of(plan))
+    outputs["clusterUid"] = target.workspace.cluster_uid
     return outputs | {"releases": {name: state for each in made for name, state in each.deployed.items()}}
 
 
@@ -72,7 +77,8 @@ def _describe_control_plane(
 ) -> dict[str, Any]:
     """What a GPU cluster in another stack needs to know."""
     return {
-        "version": plan.parts["nvcf"].product,
+        "version": trees.get(memo.of(plan), "nvcf.version"),
+        "splitGaps": split.gaps(plan.parts["nvcf"].environment),
         "domain": domain,
         "address": address or pulumi.Output.concat("sis.", domain),
         "context": target.access.context,

@@ -1,28 +1,40 @@
-"""One run of the program."""
+"""One run of the program: read, plan, guard, compose."""
 
 import pulumi
 
 from components import target as targets
-from gpu_platform import errors, workspace
-from gpu_platform.plans import compute_plane, whole
+from gpu_platform import errors, review, workspace
+from gpu_platform.diffs import reports
 
 from . import composition, config, references
 
 
 async def run() -> pulumi.Inputs:
     try:
-        space = workspace.Workspace(*config.read())
-        plan = whole.plan(space.settings, space.project)
-        remote = None
-        if (nvca := space.settings.nvca) and nvca.control_plane:
-            remote = await references.control_plane(nvca.control_plane)
-            space.known[compute_plane.CONTROL_ADDRESS] = remote["address"]
-            space.known[compute_plane.CONTROL_DOMAIN] = remote["domain"]
-        # All that can refuse comes before the first resource, so a refusal writes nothing.
-        for part in plan.parts.values():
-            if not part.complete:
-                raise errors.RefusedError(part.notes)
-        space.decide(plan.releases)
-        return composition.compose(targets.Target(space), plan, remote)
+        return await _run()
     except errors.PlatformError as error:
         raise pulumi.RunError(str(error)) from None
+
+
+async def _run() -> pulumi.Inputs:
+    settings, secrets = config.read()
+    space = workspace.Workspace(settings, secrets, stack_name=pulumi.get_stack())
+    remote = None
+    if settings.nvca and settings.nvca.control_plane:
+        remote = await references.control_plane(settings.nvca.control_plane)
+        space.learn_control_plane(remote)
+
+    # All that can refuse comes before the first resource, so a refusal writes nothing.
+    reviewed = review.review(space, await references.own_outputs(), remote)
+    for finding in reviewed.findings:
+        if finding.severity == "warning":
+            pulumi.log.warn(str(finding))
+    if reviewed.errors:
+        raise errors.RefusedError(reviewed.errors)
+
+    target = targets.Target(space)
+    outputs = composition.compose(target, reviewed.plan, remote)
+    for diff in reviewed.diffs:
+        release = target.releases.get(diff.release)
+        pulumi.log.info(reports.text(diff) if release else f"{diff.release}: {reports.text(diff)}", release)
+    return outputs

@@ -17,7 +17,7 @@ images: nvcr.io/nvidia/nvcf
 control:
   stack: self-managed
   defaults:
-    global: {storageClass: "", storageSize: 10Gi}
+    global: {storageClass: "", storageSize: 10Gi, image: {registry: nvcr.io, repository: nvidia/nvcf}}
     observability: {profile: control}
     nats: {enabled: true}
     certManager: {enabled: true}
@@ -90,6 +90,7 @@ control:
 compute:
   stack: nvcf-compute-plane
   defaults:
+    global: {image: {registry: nvcr.io, repository: nvidia/nvcf}}
     observability: {profile: compute}
   stages:
     - - {name: kai-scheduler, namespace: kai-scheduler, <<: &worker {group: workers}, chart: kai-scheduler, versions: [v0.17.1, v0.17.1, v0.17.1], repository: "oci://ghcr.io/kai-scheduler/kai-scheduler", when: [addons.kaiScheduler.enabled]}

@@ -38,6 +38,11 @@ class Content:
     def defaults(self) -> trees.Tree:
         return documents.load(self.files.get("values.yaml", b"")) or {}
 
+    @property
+    def all_defaults(self) -> trees.Tree:
+        nested = {entry.get("alias", chart.name): chart.all_defaults for entry, chart in self._dependencies()}
+        return trees.merge(nested, self.defaults)
+
     @functools.cached_property
     def subcharts(self) -> list["Content"]:
         found = []

@@ -9,3 +9,11 @@ def holds(resource: Any, condition: str) -> bool:
         entry.get("type") == condition and entry.get("status") == "True"
         for entry in trees.get(resource, "status.conditions", [])
     )
+
+
+def unready(workload: trees.Tree) -> str | None:
+    """Why a Deployment, StatefulSet or DaemonSet is not fully up, if it is not."""
+    status = workload.get("status") or {}
+    wanted = status.get("desiredNumberScheduled", trees.get(workload, "spec.replicas", 0))
+    ready = status.get("numberReady", status.get("readyReplicas", 0))
+    return f"{ready} of {wanted} pods ready" if ready < wanted else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .. import schemas, trees, versions
-from . import client, conditions, kinds
+from . import client, conditions, kinds, observed
 
 VERSION_NOTE = "gpu-platform/chart-version"
 
@@ -55,3 +55,13 @@ def _established(crd: trees.Tree | None) -> bool:
 def installed(cluster: client.Client) -> dict[str, trees.Tree]:
     """The metadata of every CRD, by name."""
     return {crd["metadata"]["name"]: crd for crd in cluster.items(kinds.CRD, metadata_only=True)}
+
+
+def instances(cluster: client.Client, crd: trees.Tree | None) -> list[observed.Resource]:
+    """Every object of a CRD, in its stored version, which needs no conversion webhook."""
+    if not crd:
+        return []
+    spec = crd["spec"]
+    version = next(version["name"] for version in spec["versions"] if version.get("storage"))
+    kind = client.Kind(f"{spec['group']}/{version}", spec["names"]["plural"])
+    return [observed.resource(spec["names"]["kind"], item) for item in cluster.items(kind)]

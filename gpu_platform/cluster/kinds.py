@@ -14,9 +14,12 @@ VOLUME_CLAIM = Kind("v1", "persistentvolumeclaims")
 CRD = Kind("apiextensions.k8s.io/v1", "customresourcedefinitions")
 DEPLOYMENT = Kind("apps/v1", "deployments")
 STATEFUL_SET = Kind("apps/v1", "statefulsets")
+DAEMON_SET = Kind("apps/v1", "daemonsets")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "storageclasses")
 
 CLUSTER_POLICY = Kind("nvidia.com/v1", "clusterpolicies")
 GATEWAY = Kind("gateway.networking.k8s.io/v1", "gateways")
 GATEWAY_CLASS = Kind("gateway.networking.k8s.io/v1", "gatewayclasses")
 NVCF_BACKEND = Kind("nvcf.nvidia.io/v1", "nvcfbackends")
+
+WORKLOADS = {"Deployment": DEPLOYMENT, "StatefulSet": STATEFUL_SET, "DaemonSet": DAEMON_SET}

@@ -2,8 +2,15 @@
 
 from collections.abc import Mapping
 
-from .. import errors, trees
+from .. import cache, errors, trees
 from . import client, kinds
+
+STACK_LABEL = "gpu-platform/stack"
+
+
+def claim(stack: str) -> dict[str, str]:
+    """The label on each namespace that a stack deploys to. A stack's name may not fit a label."""
+    return {STACK_LABEL: cache.fingerprint(stack.rpartition("/")[2])[:16]}
 
 
 def ensure(cluster: client.Client, name: str, labels: Mapping[str, str], owner: str) -> None:

@@ -1,10 +1,9 @@
 """From a failure of NVIDIA's templates to the setting that caused it."""
 
-import copy
 import re
 from collections.abc import Callable
 
-from .. import errors, late, trees
+from .. import errors, idle, late, trees
 
 _MOST_TRIALS = 30
 
@@ -40,10 +39,8 @@ def _culprit(reason: str, environment: trees.Tree, evaluate: Callable[[trees.Tre
         if not candidates:
             break
         name = candidates.pop()
-        trial = copy.deepcopy(environment)
-        del trees.get(trial, path)[name]
         try:
-            evaluate(trial)
+            evaluate(idle.without(environment, [(*path, name)]))
         except errors.ToolError as other:
             if re.sub(r"\d", "", _reason(other)) == re.sub(r"\d", "", reason) or "is required" in str(other):
                 continue

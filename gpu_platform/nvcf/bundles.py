@@ -33,7 +33,10 @@ def load(plane: products.PlaneName, args: nvcf.Plane, project: pathlib.Path) -> 
         raise errors.FetchError(
             f"NVIDIA published no archive of NVCF {version}. Set {key}.bundle to a folder with its stacks."
         )
-    location = fields.locate(args.bundle, f"{key}.bundle") if args.bundle else facts["archive"].format(version=version)
+    try:
+        location = fields.locate(args.bundle or facts["archive"].format(version=version), f"{key}.bundle")
+    except errors.RefusedError as unset:
+        raise errors.FetchError(f"{unset.findings[0].found} ({unset.findings[0].next_step})") from None
     expected = args.bundle_sha256 or published
     remote = location.startswith(("https://", "http://"))
     path = _download(location, expected, key) if remote else fields.resolve(location, project)

@@ -62,11 +62,15 @@ def evaluate(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
 
 
 def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
+    try:
+        programs.find("helmfile")
+    except errors.ToolError as error:
+        raise errors.FetchError(str(error)) from None
     written = {
         f"{bundle.stack}/environments/{_ENVIRONMENT}.yaml": inputs.environment,
         f"{bundle.stack}/secrets/{_ENVIRONMENT}-secrets.yaml": inputs.secrets,
         f"observability/environments/{_ENVIRONMENT}.yaml": {},
-        f"out/{inputs.variables.get('CLUSTER_NAME')}-register-values.yaml": inputs.registration,
+        f"{bundle.stack}/out/{inputs.variables.get('CLUSTER_NAME')}-register-values.yaml": inputs.registration,
     }
     with cache.scratch() as scratch:
         root = scratch.resolve()
@@ -80,7 +84,7 @@ def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
             "HELMFILE_CACHE_HOME": str(root / "cache"),
             "HELMFILE_ENV": _ENVIRONMENT,
             "HELMFILE_UPGRADE_NOTICE_DISABLED": "true",
-            "OUTPUT_DIR": str(root / "out"),
+            "OUTPUT_DIR": str(root / bundle.stack / "out"),
         }
         arguments = [f"--helm-binary={root / 'helm'}", "build", "--embed-values", "--sequential-helmfiles"]
         try:

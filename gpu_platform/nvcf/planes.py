@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import pathlib
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from .. import archives, catalog, errors, findings, trees
 from ..charts import content
 from ..plans import registries, specs
 from ..settings import nvcf, stack
-from . import blame, bundles, helmfile, products
+from . import blame, bundles, helmfile, products, unused_keys
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +38,7 @@ def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
             )
     host, _, path_in_host = registries.image(catalog.page("nvcf")["images"], request.settings).partition("/")
     shared = {
-        "global.image": {"registry": host, "repository": path_in_host},
+        "global.image": {"registry": host, "repository": path_in_host} if request.settings.mirror else None,
         "global.imagePullSecrets": registries.pull_secret_objects(request.settings),
     }
     merged = trees.merge(trees.nest(shared), trees.nest(defaults), given)
@@ -54,6 +55,7 @@ def plan(request: Request, inputs: helmfile.Inputs) -> specs.Part:
     product = products.canonical(request.args.version)
     try:
         bundle = bundles.load(request.plane, request.args, request.project)
+        evaluated = _evaluate(request, bundle, inputs)
     except errors.FetchError as error:
         missing = findings.Finding(
             id="bundle-unavailable",
@@ -65,11 +67,11 @@ def plan(request: Request, inputs: helmfile.Inputs) -> specs.Part:
         declared = _from_catalog(request, product, inputs.environment)
         return dataclasses.replace(_part(request, declared, {}), notes=(missing,), complete=False, product=product)
 
-    evaluated = _evaluate(request, bundle, inputs)
     shipped = {entry["name"]: _chart(request, entry, bundle.files).version for entry in _enabled(evaluated["stages"])}
     product = product if request.args.version else products.identify(request.plane, shipped)
     notes = tuple(_compare_with_catalog(request, product, shipped, bundle))
-    return dataclasses.replace(_part(request, evaluated, bundle.files), notes=notes, product=product)
+    unused = functools.partial(unused_keys.find, request.args.environment, bundle, inputs, evaluated)
+    return dataclasses.replace(_part(request, evaluated, bundle.files), notes=notes, product=product, idle=unused)
 
 
 def _evaluate(request: Request, bundle: bundles.Bundle, inputs: helmfile.Inputs) -> trees.Tree:
@@ -153,6 +155,7 @@ def _release(
         group=entry.get("group"),
         key=f"{request.key}.releases.{name}",
         values=trees.merge(entry.get("values", {}), override.values),
+        overrides=override.values,
         shared_keys=frozenset(entry.get("values", {})) - override.values.keys(),
         safeguard=facts.get("safeguard", {}),
         needs=tuple(ids[need] for need in entry.get("needs", []) if need in ids),

@@ -28,6 +28,7 @@ def release(
         chart=chart,
         key=key,
         values=trees.merge(trees.nest(mirrored), trees.nest(ours), args.values),
+        overrides=args.values,
         timeout=args.timeout,
         **{"group": "operators", **details},
     )

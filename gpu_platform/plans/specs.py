@@ -1,7 +1,7 @@
 """The desired state, as plain data."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from .. import findings, trees
@@ -27,6 +27,8 @@ class Release:
     # The config key whose `version` and `values` steer this release.
     key: str
     values: trees.Tree
+    # The user's own raw values, which `values` includes.
+    overrides: trees.Tree = dataclasses.field(default_factory=dict)
     # Top-level values that a bundle hands to all its releases. Those that the chart does not read are dropped.
     shared_keys: frozenset[str] = frozenset()
     # Values of ours, under the vendor's, that keep an uninstall from deleting data.
@@ -61,3 +63,4 @@ class Part:
     environment: trees.Tree = dataclasses.field(default_factory=dict)
     # False when its bundle could not be had. It can then be checked, but not deployed.
     complete: bool = True
+    idle: Callable[[], list[trees.Path]] = dataclasses.field(default=list, compare=False)

@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Callable
 from typing import Any
 
-from .. import errors, findings
+from .. import errors, findings, trees
 from ..settings import stack
 from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim_operator, specs
 
@@ -21,9 +21,21 @@ class Plan:
     def releases(self) -> list[specs.Release]:
         return [release for part in self.parts.values() for release in part.releases]
 
+    def idle_keys(self) -> list[str]:
+        """Environment keys that change nothing. Finding them may run Helmfile again."""
+        return [f"{key}.environment.{trees.spell(path)}" for key, part in self.parts.items() for path in part.idle()]
+
 
 def plan(settings: stack.Stack, project: pathlib.Path) -> Plan:
     """Raise RefusedError with the objections of all components."""
+    made, objections = attempt(settings, project)
+    if objections:
+        raise errors.RefusedError(objections)
+    return made
+
+
+def attempt(settings: stack.Stack, project: pathlib.Path) -> tuple[Plan, list[findings.Finding]]:
+    """The parts that can be planned, and why the others cannot."""
     planners: dict[str, tuple[Any, Callable[[Any, stack.Stack], specs.Part]]] = {
         "certManager": (settings.cert_manager, cert_manager.plan),
         "gpuOperator": (settings.gpu_operator, gpu_operator.plan),
@@ -40,6 +52,4 @@ def plan(settings: stack.Stack, project: pathlib.Path) -> Plan:
                 parts[key] = planner(args, settings)
         except errors.RefusedError as refusal:
             objections += refusal.findings
-    if objections:
-        raise errors.RefusedError(objections)
-    return Plan(settings, parts)
+    return Plan(settings, parts), objections

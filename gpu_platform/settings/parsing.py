@@ -5,7 +5,7 @@ import json
 import pathlib
 import re
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import pydantic
@@ -93,6 +93,46 @@ def parse(raw: Mapping[str, Any]) -> stack.Stack:
     return settings
 
 
+def from_pulumi(texts: Mapping[str, str], encrypted: Collection[str]) -> tuple[stack.Stack, dict[str, str]]:
+    """Settings and secrets from config as Pulumi hands it out: decrypted, one text for each full key."""
+    raw = own_keys({key: _decode(text) for key, text in texts.items()})
+    marked = own_keys(dict.fromkeys(encrypted)).keys()
+    if misplaced := sorted(marked - {"secrets"}):
+        raise errors.RefusedError(_encrypted_in_place((key,)) for key in misplaced)
+    secrets = raw.get("secrets") or {}
+    all_text = isinstance(secrets, dict) and all(isinstance(value, str) for value in secrets.values())
+    if secrets and not (marked and all_text):
+        raise errors.RefusedError([_not_encrypted(("secrets",))])
+    settings = parse(raw)
+    if missing := list(check_secrets(settings, secrets)):
+        raise errors.RefusedError(missing)
+    return settings, secrets
+
+
+def _decode(text: str) -> Any:
+    try:
+        return json.loads(text) if text.startswith(("{", "[")) else text
+    except ValueError:
+        return text
+
+
+def check_encryption(raw: Mapping[str, Any]) -> Iterator[findings.Finding]:
+    """Only the file shows this for each secret; the program learns just whether any is encrypted."""
+    secrets = raw.get("secrets")
+    for name, value in secrets.items() if isinstance(secrets, dict) and list(secrets) != ["secure"] else ():
+        if not isinstance(value, dict) or list(value) != ["secure"]:
+            yield _not_encrypted(("secrets", name))
+
+
+def _not_encrypted(path: trees.Path) -> findings.Finding:
+    return _finding(
+        path,
+        "holds something that is not an encrypted text",
+        "one encrypted value for each name",
+        "set it again with `pulumi config set --secret --path secrets.NAME`",
+    )
+
+
 def check_secrets(settings: stack.Stack, secrets: Mapping[str, Any]) -> Iterator[findings.Finding]:
     """Find references to secrets that the stack lacks."""
     for path, leaf in trees.leaves(settings.model_dump(by_alias=True)):
@@ -106,7 +146,7 @@ def check_secrets(settings: stack.Stack, secrets: Mapping[str, Any]) -> Iterator
                 )
 
 
-def encrypted_in_place(path: trees.Path) -> findings.Finding:
+def _encrypted_in_place(path: trees.Path) -> findings.Finding:
     return _finding(
         path,
         "holds an encrypted value, which hides the whole key from history and so from rollback",
@@ -121,7 +161,7 @@ def _with_tokens(node: Any, path: trees.Path, problems: list[findings.Finding]) 
     if not isinstance(node, dict):
         return node
     if list(node) == ["secure"] and isinstance(node["secure"], str):
-        problems.append(encrypted_in_place(path))
+        problems.append(_encrypted_in_place(path))
         return late.secret("")
     # Kubernetes' own secretRef holds a mapping, and passes through.
     if list(node) == ["secretRef"] and isinstance(name := node["secretRef"], str):

@@ -77,8 +77,14 @@ def down(
 @app.command()
 def env(folder: Folder = None) -> None:
     """Point pulumi, helm and kubectl at the sandbox: eval "$(gpuctl sandbox env)"."""
+    from .. import project, stack
+    from ..sandbox import layout
+
     sandbox = _sandbox(folder)
     sandbox.facts()
+    if root := project.above(pathlib.Path.cwd()):
+        # Pulumi keeps its selection per checkout, and this may be another than the one that ran `up`.
+        stack.Stack(layout.STACK, root=root, env=sandbox.environment(), create=True)
     for name, value in sandbox.environment().items():
         print(f"export {name}={shlex.quote(value)}")
 

@@ -65,7 +65,6 @@ class Sandbox:
             "PULUMI_HOME": str(self.pulumi_home),
             "PULUMI_BACKEND_URL": (self.folder / "backend").as_uri(),
             "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
-            "PULUMI_STACK": STACK,
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
             "GPU_PLATFORM_SANDBOX": str(self.folder),

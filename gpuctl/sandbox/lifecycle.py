@@ -64,7 +64,7 @@ def down(sandbox: layout.Sandbox, *, keep_data: bool = False) -> bool:
     if not sandbox.record.is_file():
         return False
     with _exclusive(sandbox):
-        _stop(sandbox)
+        _stop(sandbox, grace=5 if keep_data else 0)
         if not keep_data:
             shutil.rmtree(sandbox.folder)
     return True
@@ -144,6 +144,6 @@ def _await(sandbox: layout.Sandbox, started: tuple[str, ...], ready: Callable[[]
     client.wait(look, seconds=90, failure=failure)
 
 
-def _stop(sandbox: layout.Sandbox) -> None:
+def _stop(sandbox: layout.Sandbox, grace: float = 5) -> None:
     for name in reversed(processes.NAMES):
-        processes.stop(sandbox, name)
+        processes.stop(sandbox, name, grace)

@@ -12,7 +12,7 @@ from gpu_platform.plans import whole
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import certificates
 from gpuctl.sandbox.standins import registrar
-from tests.support import leaks
+from tests.support import configs, leaks
 
 pytestmark = pytest.mark.tools
 KEY = "marker-0f-a-registry-key"
@@ -110,9 +110,12 @@ def test_the_split_layout(new_site):
     gpu.keep_only("nvca")
     gpu.configure({"nvca.controlPlane": "dev", "nvca.healthTimeout": 2})
     gpu.file = gpu.file.rename(gpu.root / "Pulumi.gpu.yaml")
-    gpu.env = {"PULUMI_BACKEND_URL": control.environment["PULUMI_BACKEND_URL"], "PULUMI_STACK": "gpu"}
+    gpu.env = {"PULUMI_BACKEND_URL": control.environment["PULUMI_BACKEND_URL"]}
     gpu.pulumi("stack", "init", "gpu")
     assert "has deployed no control plane" in gpu.pulumi("preview", fails=True)
+    control.up()
+    assert "[split-endpoints]" in gpu.pulumi("preview", fails=True)
+    control.configure(configs.REACHABLE)
     control.up()
 
     gpu.inject(unhealthy=["nvcf-backend"])
@@ -128,7 +131,8 @@ def test_the_split_layout(new_site):
 
     gpu.gpuctl("sandbox", "down", "--keep-data")
     certificates.write(gpu.sandbox.folder)
-    gpu.run("gpuctl", "sandbox", "up")
+    gpu.gpuctl("sandbox", "up")
+    gpu.pulumi("stack", "select", "gpu")
     calls = service(control)["calls"]
     gpu.pulumi("preview")
     assert service(control)["calls"] == calls
@@ -145,6 +149,7 @@ def test_nvidias_real_stack(new_site, real_charts, real_bundles, monkeypatch):
     site = new_site("site", "--charts", real_charts, "--bundle", real_bundles)
     site.set_secret("ngc", KEY)
     site.configure(LOGINS | {"nvcf.version": "0.8.0", "nvca.version": "0.8.0", "nvcf.environment": None})
+    site.configure({f"{key}.environment.global.image.repository": "nvidia/nvcf" for key in ("nvcf", "nvca")})
     # The chart's source reads its image from another key than the stack writes.
     site.configure({"nvcf.releases.nats-auth-callout-service.values.image.repository": "nvcr.io/nvidia/nvcf/callout"})
     site.pulumi("preview")

@@ -54,6 +54,7 @@ def test_install_upgrade_roll_back_and_destroy_from_another_clone(site, tmp_path
 
     clone = sites.Site(tmp_path / "clone", site.sandbox)
     clone.file.write_bytes(site.file.read_bytes())
+    clone.gpuctl("sandbox", "env")
     clone.pulumi("refresh", "--yes", "--skip-preview")
     clone.pulumi("preview", "--expect-no-changes")
     installed = crds.installed(site.cluster).keys()

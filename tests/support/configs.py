@@ -22,6 +22,15 @@ PLATFORM = OPERATORS | {
     "nvca": {"version": "1.1.1", "bundle": "absent", "clusterName": "gpu-east", "region": "us-east-1"},
 }
 
+# What a control plane needs for GPU clusters elsewhere.
+REACHABLE = {
+    "nvcf.environment.ingress.gatewayApi.routes.nats.enabled": True,
+    "nvcf.environment.global.workerEndpoints": {
+        f"{name}ServiceURL": f"https://{name.lower()}.nvcf.example.com"
+        for name in ("nvcf", "nvcfGrpc", "nvcfNats", "ess", "nvct", "nvctGrpc", "invocation")
+    },
+}
+
 
 def with_bundle(folder):
     return trees.merge(PLATFORM, {"nvcf": {"bundle": str(folder)}, "nvca": {"bundle": str(folder)}})

@@ -74,17 +74,17 @@ opentelemetry-operator: {templates: [generated-key]}
 nvcf-default-monitors: {only: [monitor]}
 
 helm-nvcf-cert-manager: {crds: *cert-manager-crds}
-helm-nvcf-nats: {templates: [generated-key], stateful: {strategy: RollingUpdate}}
+helm-nvcf-nats: {templates: [generated-key], stateful: {strategy: RollingUpdate, class: config.jetstream.fileStore.pvc.storageClassName}}
 helm-nvcf-openbao-server:
   key: openbao
   templates: [unseal-secret]
-  stateful: {strategy: OnDelete}
+  stateful: {strategy: OnDelete, class: server.dataStorage.storageClass, size: server.dataStorage.size}
   hooks:
     init: {events: post-install, weight: -5}
     migrations: {events: "post-install,post-upgrade", weight: 1}
 helm-nvcf-cassandra:
   templates: [passwords]
-  stateful: {strategy: RollingUpdate}
+  stateful: {strategy: RollingUpdate, class: global.defaultStorageClass, size: persistence.size}
   hooks:
     migrations: {events: "post-install,post-upgrade"}
 

@@ -1,9 +1,16 @@
 {{- define "own" }}{{ index .Values "OWN_KEY" | default dict | toJson }}{{ end }}
 
 {{- define "labels" -}}
+app.kubernetes.io/name: {{ .Chart.Name | trimPrefix "helm-nvcf-" }}
 app.kubernetes.io/instance: {{ .Release.Name }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}
+
+{{- define "at" }}
+{{- $found := index . 0 }}
+{{- range splitList "." (index . 1 | default "") }}{{ $found = get ($found | default dict) . }}{{ end }}
+{{- $found }}
 {{- end }}
 
 {{- define "image" }}

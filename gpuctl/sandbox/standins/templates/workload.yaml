@@ -36,11 +36,11 @@ spec:
     - metadata: {name: data}
       spec:
         accessModes: [ReadWriteOnce]
-        {{- with $own.storageClass }}
+        {{- with include "at" (list $own .class) }}
         storageClassName: {{ . | quote }}
         {{- end }}
         resources:
-          requests: {storage: {{ $own.storageSize | default "1Gi" | quote }}}
+          requests: {storage: {{ include "at" (list $own .size) | default "1Gi" | quote }}}
   {{- end }}
   template:
     metadata:

@@ -1,0 +1,89 @@
+# Which versions go together, and by which steps. A fact marked `inferred` can only warn.
+
+# A Kubernetes version above this is newer than every source below.
+newestKubernetes: "1.36"
+
+certManager:
+  source: cert-manager/website, content/docs/releases/README.md and installation/upgrade.md, August 2026
+  step: minor
+  lines:
+    "1.13": {last: v1.13.6, kubernetes: ["1.21", "1.27"]}
+    "1.14": {last: v1.14.7, kubernetes: ["1.24", "1.31"]}
+    "1.15": {last: v1.15.5, kubernetes: ["1.25", "1.32"]}
+    "1.16": {last: v1.16.5, kubernetes: ["1.25", "1.32"]}
+    "1.17": {last: v1.17.4, kubernetes: ["1.29", "1.33"]}
+    "1.18": {last: v1.18.6, kubernetes: ["1.29", "1.33"]}
+    "1.19": {last: v1.19.6, kubernetes: ["1.31", "1.35"]}
+    "1.20": {last: v1.20.3, kubernetes: ["1.32", "1.35"]}
+    "1.21": {last: v1.21.1, kubernetes: ["1.33", "1.36"]}
+  avoid:
+    1.19.0: it re-issues certificates
+  valuesSince: {crds: 1.15.0, imageRegistry: 1.20.0, imageNamespace: 1.20.0}
+  notes: https://cert-manager.io/docs/releases/release-notes/release-notes-{line}/
+
+gpuOperator:
+  source: NVIDIA/cloud-native-docs, gpu-operator/platform-support.rst and life-cycle-policy.rst, August 2026
+  step: line
+  # NVIDIA adds driver branches after a release, so an unlisted one is no proof of trouble.
+  lines:
+    "24.3": {last: v24.3.0, kubernetes: ["1.22", "1.30"], drivers: [535, 550, 560]}
+    "24.6": {last: v24.6.2, kubernetes: ["1.23", "1.30"], drivers: [535, 550, 560]}
+    "24.9": {last: v24.9.2, kubernetes: ["1.24", "1.31"], drivers: [535, 550, 560, 565, 570, 575, 580]}
+    "25.3": {last: v25.3.4, kubernetes: ["1.29", "1.33"], drivers: [535, 550, 570, 575, 580, 590]}
+    "25.10": {last: v25.10.1, kubernetes: ["1.30", "1.35"], drivers: [535, 550, 570, 575, 580, 590, 595, 610]}
+    "26.3": {last: v26.3.3, kubernetes: ["1.32", "1.36"], drivers: [535, 570, 580, 590, 595, 610]}
+    # `partly`: supported there on some operating systems only.
+    "26.7": {last: v26.7.0, kubernetes: ["1.33", "1.36"], partly: "1.32", drivers: [535, 580, 595, 610]}
+  # From the charts' values.yaml and templates at v25.10.1, v26.3.3 and v26.7.0.
+  valuesSince:
+    cdi.nriPluginEnabled: 26.3.0
+    sandboxWorkloads.mode: 26.3.0
+    kataSandboxDevicePlugin.enabled: 26.3.0
+    dcgmExporter.serviceMonitor.scrapeTimeout: 26.7.0
+    hostPaths.kubeletRootDir: 26.7.0
+    gpuCluster: 26.7.0
+    clusterPolicy.deployCR: 26.7.0
+  notes: https://docs.nvidia.com/datacenter/cloud-native/gpu-operator/{line}/release-notes.html
+
+nimOperator:
+  source: NVIDIA/k8s-nim-operator, README.md and charts at each tag; docs.nvidia.com/nim-operator, platform-support
+  step: major
+  lines:
+    "1.0": {last: 1.0.1, kubernetes: ["1.28", ~]}
+    "2.0": {last: 2.0.2, kubernetes: ["1.28", ~]}
+    "3.0": {last: 3.0.2, kubernetes: ["1.28", ~]}
+    "3.1": {last: 3.1.2, kubernetes: ["1.28", ~]}
+  # Stated for 1.x; for later majors it is inferred.
+  gpuOperatorSince: 24.3.0
+  valuesSince: {operator.log: 3.0.0, operator.admissionController.enabled: 3.0.0, operator.admissionController.tls: 3.0.2}
+  notes: https://docs.nvidia.com/nim-operator/{version}/release-notes.html
+
+gateway:
+  source: envoyproxy/gateway, site/content/en/news/releases/matrix.md, August 2026
+  # The matrix lists what was tested, and NVIDIA runs v1.5.4 on newer clusters.
+  inferred: true
+  lines:
+    "1.5": {last: v1.5.4, kubernetes: ["1.30", "1.33"]}
+    "1.6": {last: v1.6.0, kubernetes: ["1.30", "1.33"]}
+    "1.7": {last: v1.7.0, kubernetes: ["1.32", "1.35"]}
+    "1.8": {last: v1.8.0, kubernetes: ["1.32", "1.35"]}
+    "1.9": {last: v1.9.0, kubernetes: ["1.33", "1.36"]}
+  notes: https://github.com/envoyproxy/gateway/releases/tag/v{version}
+
+nvcf:
+  source: dsx-ai-factory/nvcf, docs/overview/release-notes and compatibility-matrix.md, November 2026
+  # Inferred from "the newest minor and the two before it".
+  kubernetes: ["1.35", "1.37"]
+  # The routes chart installs a ValidatingAdmissionPolicy (NVIDIA/nvcf pull 1636).
+  routesNeedKubernetes: "1.30"
+  kubectlMinors: {default: "1.37", choices: ["1.36", "1.37"]}
+  published: [0.5.0, 0.6.0, 0.6.1, 1.0.1, 1.0.2, 1.0.3, 1.0.4, 1.1.0, 1.1.1]
+  stops: [0.6.0, 0.6.1, 1.0.1, 1.0.4]
+  # Reaching these from below takes data migrations by hand.
+  manual: [0.6.0, 0.6.1, 1.0.1]
+  avoid:
+    1.1.0: it holds older components than 1.0.4
+  runbooks:
+    1.0.4: ingress alone, the compute plane, a drain of NATS, the OpenBao bridge, then the rest
+    1.1.1: a drain of NATS, dependencies, OpenBao's pods one at a time, the rest, and the compute plane last
+  notes: https://github.com/dsx-ai-factory/nvcf/releases/tag/nvcf/{version}

@@ -1,0 +1,43 @@
+"""How much room nodes have."""
+
+import collections
+from collections.abc import Iterable, Mapping
+
+from .. import quantities, trees
+from . import client, conditions, kinds, observed
+
+
+def requests(pod: trees.Tree) -> dict[str, float]:
+    """Of a pod's spec. A limit with no request counts as one."""
+    total: dict[str, float] = collections.defaultdict(float)
+    for container in pod.get("containers") or []:
+        asked = trees.get(container, "resources.limits", {}) | trees.get(container, "resources.requests", {})
+        for name, amount in _amounts(asked).items():
+            total[name] += amount
+    return dict(total)
+
+
+def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
+    """Room costs a list of every pod, so it is read only when asked for."""
+    used: dict[str, dict[str, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
+    pods: Iterable[trees.Tree] = ()
+    if with_room:
+        pods = cluster.items(kinds.POD, fieldSelector="status.phase!=Succeeded,status.phase!=Failed")
+    for pod in pods:
+        for name, amount in requests(pod["spec"]).items():
+            used[pod["spec"].get("nodeName", "")][name] += amount
+    return [
+        observed.Node(
+            labels=node["metadata"].get("labels", {}),
+            schedulable=conditions.holds(node, "Ready") and not trees.get(node, "spec.unschedulable"),
+            free={
+                name: amount - used[node["metadata"]["name"]][name]
+                for name, amount in _amounts(trees.get(node, "status.allocatable", {}) if with_room else {}).items()
+            },
+        )
+        for node in cluster.items(kinds.NODE)
+    ]
+
+
+def _amounts(given: Mapping[str, object]) -> dict[str, float]:
+    return {name: float(quantities.parse(amount) or 0) for name, amount in given.items()}

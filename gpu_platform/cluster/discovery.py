@@ -1,0 +1,44 @@
+"""The kinds that a cluster serves, and what we may do there."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from . import client
+
+_AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_AGGREGATED += f",{_AGGREGATED.replace('v=v2', 'v=v2beta1')}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Served:
+    kind: client.Kind
+    name: str
+    namespaced: bool
+
+
+def served(cluster: client.Client) -> dict[str, Served]:
+    """By `apiVersion/Kind`, which is how templates ask for them."""
+    found = {}
+    for root in ("/api", "/apis"):
+        for group in cluster.call("GET", root, headers={"Accept": _AGGREGATED}).get("items") or []:
+            for version in group["versions"]:
+                api_version = f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/")
+                for entry in version.get("resources") or []:
+                    if name := (entry.get("responseKind") or {}).get("kind"):
+                        kind = client.Kind(api_version, entry["resource"])
+                        found[f"{api_version}/{name}"] = Served(kind, name, entry["scope"] == "Namespaced")
+    return found
+
+
+def denied(cluster: client.Client, rights: Iterable[str]) -> list[str]:
+    """Those of `verb resource.group[/subresource]` that we lack, cluster-wide. Asking stores nothing."""
+
+    def allowed(right: str) -> bool:
+        verb, target = right.split()
+        qualified, _, subresource = target.partition("/")
+        resource, _, group = qualified.partition(".")
+        attributes = {"verb": verb, "resource": resource, "group": group, "subresource": subresource}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        return bool(cluster.call("POST", path, {"spec": {"resourceAttributes": attributes}})["status"]["allowed"])
+
+    return [] if allowed("* *.*") else [right for right in rights if not allowed(right)]

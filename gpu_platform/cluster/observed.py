@@ -1,0 +1,58 @@
+"""What guards know of a cluster, as plain data."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from .. import trees
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Resource:
+    # As `Kind namespace/name`.
+    name: str
+    # The Helm release that made it, as `namespace/name`.
+    release: str | None = None
+    has_owner: bool = False
+    body: trees.Tree = dataclasses.field(default_factory=dict, repr=False)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Node:
+    labels: Mapping[str, str]
+    schedulable: bool = True
+    # Allocatable less requested, by resource. Empty where nothing needed it read.
+    free: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Cluster:
+    # Served now or shipped by the plan, as `group/Kind`.
+    kinds: frozenset[str] = frozenset()
+    crds: Mapping[str, Resource] = dataclasses.field(default_factory=dict)
+    namespace_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+    namespaces_with_volumes: frozenset[str] = frozenset()
+    # Whether each is the default.
+    storage_classes: Mapping[str, bool] = dataclasses.field(default_factory=dict)
+    nodes: Sequence[Node] = ()
+    # Helm releases with a wanted release's name and namespace that this stack did not install.
+    foreign_releases: frozenset[str] = frozenset()
+    # Deployments of the operators that we know, whoever installed them, by their app label.
+    operators: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
+    # Workloads of releases about to be upgraded.
+    workloads: Sequence[Resource] = ()
+    # By CRD that will be replaced, its objects.
+    instances: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
+    # By release that will be removed, the objects that need it.
+    dependants: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
+
+
+def resource(kind: str, body: trees.Tree) -> Resource:
+    metadata = body["metadata"]
+    notes = metadata.get("annotations") or {}
+    owner = [notes.get(f"meta.helm.sh/release-{part}") for part in ("namespace", "name")]
+    return Resource(
+        name=f"{kind} " + "/".join(filter(None, [metadata.get("namespace"), metadata["name"]])),
+        release="{}/{}".format(*owner) if all(owner) else None,
+        has_owner=bool(metadata.get("ownerReferences")),
+        body=body,
+    )

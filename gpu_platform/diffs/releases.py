@@ -1,0 +1,201 @@
+"""The diff of one release."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
+
+import yaml
+
+from .. import changes, errors, findings, late, trees
+from ..charts import rendering
+from ..cluster import crds as live_crds
+from ..cluster import helm_records
+from . import crds, fields, masking, objects
+
+_CRD = "CustomResourceDefinition"
+Objects = dict[str, trees.Tree]
+
+
+@dataclasses.dataclass(frozen=True)
+class Changed:
+    name: str
+    fields: tuple[fields.Field, ...]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Diff:
+    """Safe to show."""
+
+    release: str
+    action: Literal["install", "upgrade", "remove"]
+    chart: str
+    version_before: str | None = None
+    version_after: str | None = None
+    added: tuple[str, ...] = ()
+    changed: tuple[Changed, ...] = ()
+    # Objects in which only version labels change.
+    relabelled: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    images: tuple[fields.Field, ...] = ()
+    restarts: tuple[str, ...] = ()
+    # Workloads whose pods keep the old template until someone deletes them.
+    stale: tuple[str, ...] = ()
+    hooks: tuple[str, ...] = ()
+    crds: tuple["crds.CrdDiff", ...] = ()
+    crds_kept: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Evidence:
+    """A diff, with what guards need beyond it. The objects hold secrets."""
+
+    diff: Diff
+    before: Objects = dataclasses.field(repr=False)
+    # With the hooks that will run.
+    after: Objects = dataclasses.field(repr=False)
+    # Every changed field, version labels included, by object.
+    changes: Mapping[str, list[fields.Field]] = dataclasses.field(default_factory=dict, repr=False)
+    # Each CRD that will be replaced, and its replacement.
+    crds: tuple[tuple[trees.Tree, trees.Tree], ...] = dataclasses.field(default=(), repr=False)
+
+
+def of_removal(record: helm_records.Record) -> Evidence:
+    before = objects.parse(record.manifest, record.namespace)
+    policy = ["metadata", "annotations", "helm.sh/resource-policy"]
+    removed = tuple(name for name, item in before.items() if trees.get(item, policy) != "keep")
+    diff = Diff(release=record.id, action="remove", chart=record.chart, version_before=record.version, removed=removed)
+    return Evidence(diff, before, {})
+
+
+def of_change(change: changes.Change, setting: rendering.Setting, live_crd: Callable[[str], Any]) -> Evidence:
+    """Raise RefusedError if the chart does not render."""
+    release, record = change.prepared.release, change.history.baseline if change.history else None
+    secrets = masking.Secrets.of(change)
+    setting = dataclasses.replace(setting, upgrade=bool(record), access=setting.access if record else None)
+
+    def render(known: Mapping[late.Token, str]) -> Objects:
+        values = late.fill(change.prepared.values, known)
+        return objects.parse(rendering.render(release, change.prepared.chart, values, setting), release.namespace)
+
+    try:
+        rendered = render(change.known)
+    except (errors.ToolError, yaml.YAMLError) as error:
+        raise _unrenderable(change, secrets.scrub(str(error))) from None
+    events = {f"pre-{change.action}", f"post-{change.action}"}
+    hooks = {name: item for name, item in rendered.items() if events & set(objects.hook_events(item))}
+    after = {name: item for name, item in rendered.items() if not objects.hook_events(item)}
+    before = objects.parse(record.manifest, release.namespace) if record else {}
+
+    new = {name: after[name] for name in after if name in before and before[name] != after[name]}
+    replaced = [(before[name], item) for name, item in new.items() if item["kind"] == _CRD]
+    new = _marked(new, change, render)
+    new = {name: secrets.hide(item) for name, item in new.items()}
+    old = {name: secrets.hide(before[name]) for name in new}
+    found = {name: edits for name in new if (edits := list(fields.compare(old[name], new[name])))}
+    ours = list(_own_crds(change, live_crd))
+    replaced += [(live, crd) for live, crd, write in ours if live and write]
+
+    changed, relabelled = _fold(found)
+    rolled = [name for name, edits in found.items() if _touches_pods(after[name], edits)]
+    stale = [name for name in rolled if trees.get(after[name], "spec.updateStrategy.type") == "OnDelete"]
+    crd_diffs = [crds.compare(*pair) for pair in replaced]
+    diff = Diff(
+        release=release.id,
+        action="upgrade" if record else "install",
+        chart=release.chart.name,
+        version_before=record.version if record else None,
+        version_after=change.prepared.chart.content.version,
+        added=(
+            *(secrets.scrub(name) for name in after if name not in before),
+            *(f"{_CRD} {crd['metadata']['name']}" for live, crd, _ in ours if not live),
+        ),
+        changed=changed,
+        relabelled=relabelled,
+        removed=tuple(secrets.scrub(name) for name in before if name not in after),
+        images=tuple(dict.fromkeys(image for name in found for image in _images(old[name], new[name]))),
+        restarts=tuple(name for name in rolled if name not in stale),
+        stale=tuple(stale),
+        hooks=tuple(_hook(name, item, events) for name, item in hooks.items() if item["kind"] in ("Job", "Pod")),
+        crds=tuple(crd for crd in crd_diffs if crd.added or crd.removed or crd.narrowed),
+        crds_kept=tuple(
+            crd["metadata"]["name"] for live, crd, write in ours if not write and crds.compare(live, crd).removed
+        ),
+    )
+    return Evidence(diff, before, after | hooks, found, tuple(replaced))
+
+
+def _marked(new: Objects, change: changes.Change, render: Callable[[Mapping[late.Token, str]], Objects]) -> Objects:
+    """Render again to learn which leaves are random, and which are made from a secret, by whatever route."""
+    if not new:
+        return new
+    tokens = late.find(change.prepared.values)
+    stand_ins = {token: f"other{index}" for index, token in enumerate(tokens)}
+
+    def volatile(leaf: Any) -> Any:
+        return leaf if late.find(leaf) else masking.Volatile()
+
+    passes: list[tuple[Mapping[late.Token, str], Callable[[Any], Any]]] = [({**stand_ins, **change.known}, volatile)]
+    if secret := {token: text for token, text in stand_ins.items() if token.is_secret}:
+        passes.append(({**change.known, **secret}, masking.Hidden))
+    for known, mark in passes:
+        try:
+            other = render(known)
+        except (errors.ToolError, yaml.YAMLError):
+            continue  # the chart checks that value; its own text is still hidden wherever it shows
+        new = {name: masking.where_different(item, other.get(name, item), mark) for name, item in new.items()}
+    return new
+
+
+def _own_crds(change: changes.Change, live_crd: Callable[[str], Any]) -> Iterator[tuple[Any, trees.Tree, bool]]:
+    """Of the CRDs that we apply: the live one, the chart's, and whether the chart's will be written."""
+    prepared = change.prepared
+    if prepared.release.crds != "helm":
+        chart, upgrade = prepared.chart.content, prepared.release.crds == "upgrade"
+        for crd in (crd for crd in chart.crds(prepared.values) if crd.get("kind") == _CRD):
+            live = live_crd(crd["metadata"]["name"])
+            yield live, crd, live_crds.should_replace(live, crd, chart.version, upgrade=upgrade)
+
+
+def _fold(found: Mapping[str, list[fields.Field]]) -> tuple[tuple[Changed, ...], tuple[str, ...]]:
+    changed, relabelled = [], []
+    for name, edits in found.items():
+        telling = [edit for edit in edits if not fields.is_version_label(edit)]
+        if not telling:
+            relabelled.append(name)
+        elif name.startswith(f"{_CRD} "):
+            changed.append(Changed(name, ()))
+        else:
+            changed.append(Changed(name, tuple(edit for edit in telling if not fields.is_checksum(edit))))
+    return tuple(changed), tuple(relabelled)
+
+
+def _touches_pods(item: trees.Tree, edits: list[fields.Field]) -> bool:
+    return item["kind"] in objects.WORKLOADS and any(edit.path.startswith("spec.template") for edit in edits)
+
+
+def _images(before: trees.Tree, after: trees.Tree) -> Iterator[fields.Field]:
+    old = dict(objects.images(before))
+    for place, image in objects.images(after):
+        if old.get(place, image) != image:
+            yield fields.Field("image", *late.describe([old[place], image]))
+
+
+def _hook(name: str, item: trees.Tree, events: set[str]) -> str:
+    return f"{name} ({', '.join(event for event in objects.hook_events(item) if event in events)})"
+
+
+def _unrenderable(change: changes.Change, reason: str) -> errors.RefusedError:
+    release = change.prepared.release
+    # A chart that checks the form of a value rejects its token too.
+    pending = [token for token in late.find(reason) if token not in change.known]
+    finding = findings.Finding(
+        id="render",
+        severity="warning" if pending else "error",
+        key=f"{release.key}.values",
+        found=f"{release.chart.name} {release.chart.version} does not render: "
+        + re.sub(r"\s+", " ", late.describe(reason))[:1000],
+        allowed="values that the chart's templates and schema accept",
+        next_step="none: that value is known only during the update" if pending else "correct the value it names",
+    )
+    return errors.RefusedError([finding])

@@ -1,0 +1,141 @@
+"""Operators that do not fit the cluster, each other, or their settings."""
+
+from collections.abc import Iterator
+
+from .. import catalog, trees, versions
+from ..findings import Finding
+from ..plans import specs
+from .situation import Situation
+
+
+def _with_facts(situation: Situation) -> Iterator[tuple[specs.Release, trees.Tree]]:
+    page = catalog.page("compatibility")
+    return ((release, page[release.key]) for release in situation.plan.releases if release.key in page)
+
+
+def _line(facts: trees.Tree, version: str) -> trees.Tree:
+    return dict(facts["lines"].get("{}.{}".format(*versions.line(version)), {}))
+
+
+def unknown_version(situation: Situation) -> Iterator[Finding]:
+    for release, facts in _with_facts(situation):
+        if not _line(facts, release.chart.version):
+            yield Finding(
+                id="unknown-version",
+                severity="warning",
+                key=f"{release.key}.version",
+                found=f"the catalog does not know {release.chart.version}, so its compatibility is not checked",
+                allowed=f"any version; the catalog knows the lines {', '.join(facts['lines'])}",
+                next_step="read the vendor's release notes for it",
+            )
+
+
+def kubernetes_range(situation: Situation) -> Iterator[Finding]:
+    if not situation.kubernetes:
+        return
+    cluster = versions.line(situation.kubernetes)
+    beyond_catalog = cluster > versions.line(catalog.page("compatibility")["newestKubernetes"])
+    for release, facts in _with_facts(situation):
+        if not (line := _line(facts, release.chart.version)):
+            continue
+        lowest, highest = line["kubernetes"]
+        too_new = bool(highest) and cluster > versions.line(highest)
+        if not too_new and cluster >= versions.line(lowest):
+            continue
+        was = situation.was(release.name)
+        moved = versions.parse(release.chart.version).compare(versions.parse(was.version)) if was else None
+        # Staying put must not block a repair, nor may the steps towards a supported version be blocked.
+        excused = moved == 0 or (moved == 1 and too_new)
+        doubtful = beyond_catalog or facts.get("inferred") or cluster == versions.line(line.get("partly", "0.0"))
+        fitting = [
+            other["last"]
+            for other in facts["lines"].values()
+            if versions.line(other["kubernetes"][0]) <= cluster <= versions.line(other["kubernetes"][1] or "9.0")
+        ]
+        yield Finding(
+            id="kubernetes-range",
+            severity="warning" if excused or doubtful else "error",
+            key=f"{release.key}.version",
+            found=f"{release.chart.version} is not listed for Kubernetes {cluster[0]}.{cluster[1]}",
+            allowed=f"Kubernetes {lowest} {f'to {highest}' if highest else 'or newer'}",
+            next_step=f"use {' or '.join(fitting)}" if fitting else "use a Kubernetes version in that range",
+            subject=f"{release.key}:{release.chart.version}@{cluster[0]}.{cluster[1]}",
+        )
+
+
+def too_new_setting(situation: Situation) -> Iterator[Finding]:
+    for release, facts in _with_facts(situation):
+        for path, since in facts.get("valuesSince", {}).items():
+            if trees.get(release.values, path) and versions.parse(release.chart.version) < versions.parse(since):
+                typed = {"operator.log": "logging"}.get(path, path.removeprefix("operator."))
+                raw = trees.get(situation.settings.model_dump(by_alias=True), f"{release.key}.values.{path}")
+                yield Finding(
+                    id="setting-too-new",
+                    key=f"{release.key}.values.{path}" if raw else f"{release.key}.{typed}",
+                    found=f"the chart {release.chart.version} has no `{path}`, and would ignore it without a word",
+                    allowed=f"this setting from {since} on",
+                    next_step=f"raise {release.key}.version, or remove the setting",
+                    subject=f"{release.key}:{path}@{release.chart.version}",
+                )
+
+
+def nim_needs_gpu_operator(situation: Situation) -> Iterator[Finding]:
+    nim, gpu = situation.wanted.get("nim-operator"), situation.settings.gpu_operator
+    floor = catalog.page("compatibility")["nimOperator"]["gpuOperatorSince"]
+    if nim and (not gpu or (gpu.version and versions.parse(gpu.version) < versions.parse(floor))):
+        yield Finding(
+            id="needs-gpu-operator",
+            severity="warning" if gpu and versions.parse(nim.chart.version).major > 1 else "error",
+            key="gpuOperator",
+            found=f"the NIM Operator is set, and the GPU Operator is {gpu.version if gpu else 'not'}",
+            allowed=f"the GPU Operator, {floor} or newer",
+            next_step="set gpuOperator.version, or gpuOperator.external if it is installed some other way",
+            subject=f"nimOperator:{nim.chart.version}",
+        )
+
+
+def admission_certificate(situation: Situation) -> Iterator[Finding]:
+    admission = trees.get(situation.values("nim-operator"), "operator.admissionController", {})
+    if not trees.get(admission, "enabled"):
+        return
+    if trees.get(admission, "tls.mode") == "secret":
+        fits = trees.get(admission, "tls.secret.name") and trees.get(admission, "tls.secret.caBundle")
+    else:
+        fits = situation.settings.cert_manager or "cert-manager" in situation.wanted
+    if not fits:
+        yield Finding(
+            id="admission-certificate",
+            key="nimOperator.admissionController",
+            found="the admission controller is on with no certificate, so it would reject every NIM resource",
+            allowed="cert-manager, or tls.mode secret with tls.secret.name and tls.secret.caBundle",
+            next_step="set certManager (`external: true` if it is there already), or name the secret",
+        )
+
+
+def driver(situation: Situation) -> Iterator[Finding]:
+    release = situation.wanted.get("gpu-operator")
+    if not release or not trees.get(release.values, "driver.enabled"):
+        return
+    pinned = str(trees.get(release.values, "driver.version", ""))
+    branches = _line(catalog.page("compatibility")["gpuOperator"], release.chart.version).get("drivers", [])
+    if not pinned:
+        yield Finding(
+            id="driver-unpinned",
+            severity="warning",
+            key="gpuOperator.driver.version",
+            found="is not set, so each chart version brings its own driver to every GPU node",
+            allowed="an exact driver version, or driver.enabled false",
+            next_step="set it to the version that the nodes should run",
+        )
+    elif branches and (branch := pinned.split(".")[0]).isdigit() and int(branch) not in branches:
+        yield Finding(
+            id="driver-unlisted",
+            severity="warning",
+            key="gpuOperator.driver.version",
+            found=f"branch {branch} is not listed for the GPU Operator {release.chart.version}",
+            allowed=f"the branches {', '.join(map(str, branches))}, and any that NVIDIA has added since",
+            next_step="check NVIDIA's platform support page",
+        )
+
+
+GUARDS = (unknown_version, kubernetes_range, too_new_setting, nim_needs_gpu_operator, admission_certificate, driver)

@@ -1,0 +1,161 @@
+"""NVCF planes that do not fit the cluster or each other."""
+
+import ipaddress
+from collections.abc import Iterator
+
+from .. import catalog, errors, late, trees, versions
+from ..findings import Finding
+from ..nvcf import split
+from .situation import Situation
+
+
+def bundle_notes(situation: Situation) -> Iterator[Finding]:
+    for part in situation.plan.parts.values():
+        yield from part.notes
+
+
+def kubernetes(situation: Situation) -> Iterator[Finding]:
+    facts = catalog.page("compatibility")["nvcf"]
+    keys = [key for key in ("nvcf", "nvca") if key in situation.plan.parts]
+    if not situation.kubernetes or not keys:
+        return
+    cluster = versions.line(situation.kubernetes)
+    shown, (lowest, highest) = "{}.{}".format(*cluster), facts["kubernetes"]
+    too_old = "ingress" in situation.wanted and cluster < versions.line(facts["routesNeedKubernetes"])
+    if not versions.line(lowest) <= cluster <= versions.line(highest):
+        yield Finding(
+            id="kubernetes-range",
+            severity="error" if too_old else "warning",
+            key=f"{keys[0]}.version",
+            found=f"NVCF is not listed for Kubernetes {shown}",
+            allowed=f"{lowest} to {highest}, by inference; its routes need {facts['routesNeedKubernetes']}",
+            next_step="upgrade the cluster, or check NVIDIA's installation page",
+            subject=f"{keys[0]}@{shown}",
+        )
+
+
+def kubectl_skew(situation: Situation) -> Iterator[Finding]:
+    facts = catalog.page("compatibility")["nvcf"]["kubectlMinors"]
+    if "openbao-server" not in situation.wanted or not situation.plan.parts["nvcf"].product:
+        return
+    hooks = ("addons.lls.hmacRotation", "addons.llm.pki", "addons.nvcfUi.openbaoMigrations")
+    chosen = {hook: situation.environment("nvcf", f"{hook}.kubectlMinor") for hook in hooks}
+    chosen["openbao.migrations"] = situation.environment("nvcf", "openbao.migrations.kubectlMinor") or facts["default"]
+    for hook, minor in ((hook, minor) for hook, minor in chosen.items() if minor):
+        key = f"nvcf.environment.{hook}.kubectlMinor"
+        if minor not in facts["choices"]:
+            yield Finding(
+                id="kubectl-minor",
+                key=key,
+                found=f"found {minor!r}, which the migration image does not hold",
+                allowed=" or ".join(f'"{choice}"' for choice in facts["choices"]),
+                next_step="choose the one nearest to the cluster's version",
+                subject=f"{hook}:{minor}",
+            )
+        elif situation.kubernetes and abs(versions.line(minor)[1] - versions.line(situation.kubernetes)[1]) > 1:
+            yield Finding(
+                id="kubectl-minor",
+                severity="warning",
+                key=key,
+                found=f"migration Jobs run kubectl {minor} against Kubernetes {situation.kubernetes}",
+                allowed="one minor apart at most",
+                next_step=f"set the nearest of {' and '.join(facts['choices'])}, in quotes",
+            )
+
+
+def add_ons(situation: Situation) -> Iterator[Finding]:
+    for add_on, needed in (("groveOperator", "kaiScheduler"), ("dynamoOperator", "groveOperator")):
+        on, base = (situation.environment("nvca", f"addons.{name}.enabled") is True for name in (add_on, needed))
+        if on and not base:
+            yield Finding(
+                id="add-on-needs",
+                key=f"nvca.environment.addons.{add_on}.enabled",
+                found=f"{add_on} is on, and {needed} is off",
+                allowed="Grove with KAI, and Dynamo with Grove",
+                next_step=f"pulumi config set --path nvca.environment.addons.{needed}.enabled true",
+                subject=add_on,
+            )
+
+
+def plane_versions(situation: Situation) -> Iterator[Finding]:
+    control = situation.product_after("control") or trees.get(situation.remote, "version")
+    compute = situation.product_after("compute")
+    if not control or not compute:
+        return
+    ours, theirs = versions.parse(compute), versions.parse(control)
+    if ours == theirs or (max(ours, theirs) < "1.0.4" and min(ours, theirs) >= "1.0.1"):
+        return
+    published = {control, compute} <= set(catalog.page("compatibility")["nvcf"]["published"])
+    # An upgrade takes the compute plane to 1.0.4 first, and to 1.1 last.
+    forbidden = (ours >= "1.1.0" and theirs < "1.1.0") or ours < "1.0.4" <= theirs
+    yield Finding(
+        id="plane-versions",
+        severity="error" if forbidden and published else "warning",
+        key="nvca.version",
+        found=f"the compute plane is {compute} and the control plane {control}",
+        allowed="the same version; during an upgrade, compute first to 1.0.4 and control first to 1.1",
+        next_step="upgrade the one that is behind",
+        subject=f"{compute}@{control}",
+    )
+
+
+def split_endpoints(situation: Situation) -> Iterator[Finding]:
+    nvca = situation.settings.nvca
+    allowed = "addresses that a GPU cluster can reach, and the routes behind them"
+    if "nvcf" in situation.plan.parts and not nvca and (gaps := split.gaps(situation.plan.parts["nvcf"].environment)):
+        yield Finding(
+            id="split-endpoints",
+            severity="warning",
+            key=f"nvcf.environment.{gaps[0]}",
+            found=f"this stack has no `nvca`, and workers elsewhere could not use {', '.join(gaps)}",
+            allowed=allowed,
+            next_step="set them before a GPU cluster in another stack registers",
+        )
+    if not nvca or not nvca.control_plane:
+        return
+    gaps = [f"its nvcf.environment.{gap}" for gap in trees.get(situation.remote, "splitGaps", [])]
+    for name in ("icmsServiceURL", "revalServiceURL", "natsURL"):
+        given = trees.get(nvca.environment, f"global.nvcaOperator.selfManaged.{name}")
+        if (url := given or trees.get(nvca.registration, f"selfManaged.{name}")) and split.is_internal(url):
+            gaps.append(f"this stack's {name}")
+    if gaps:
+        yield Finding(
+            id="split-endpoints",
+            key="nvca.controlPlane",
+            found=f"the cluster would look healthy and run nothing: in-cluster or off are {', '.join(gaps)}",
+            allowed=allowed,
+            next_step=f"set them, updating the stack {nvca.control_plane} first",
+            subject=nvca.cluster_name,
+        )
+
+
+def region(situation: Situation) -> Iterator[Finding]:
+    nvca, known = situation.settings.nvca, catalog.page("registration")["regions"]
+    if nvca and nvca.region and not nvca.registration and nvca.region.lower() not in known:
+        yield Finding(
+            id="region",
+            key="nvca.region",
+            found=f"found {nvca.region}, which the control plane would reject",
+            allowed=", ".join(known),
+            next_step=errors.suggestion(nvca.region, known) or "choose the nearest; it is only a label",
+            subject=nvca.region,
+        )
+
+
+def numeric_domain(situation: Situation) -> Iterator[Finding]:
+    domain = late.fill(str(situation.environment("nvcf", "global.domain")), situation.known)
+    try:
+        ipaddress.ip_address(domain)
+    except ValueError:
+        return
+    yield Finding(
+        id="numeric-domain",
+        severity="warning",
+        key="nvcf.environment.global.domain",
+        found=f"the domain is the address {domain}, so routes answer only to Host headers such as api.{domain}",
+        allowed="any domain; a DNS name outlives its load balancer",
+        next_step="point a wildcard DNS name at the Gateway and set it here",
+    )
+
+
+GUARDS = (bundle_notes, kubernetes, kubectl_skew, add_ons, plane_versions, split_endpoints, region, numeric_domain)

@@ -1,0 +1,125 @@
+"""Changes that delete something, or that the API server would reject halfway."""
+
+import re
+from collections.abc import Iterator
+
+from .. import cache, catalog, memo, trees
+from ..findings import Finding
+from . import stateful
+from .situation import Situation
+
+
+def moved_release(situation: Situation) -> Iterator[Finding]:
+    for release in situation.plan.releases:
+        if not (was := situation.was(release.name)):
+            continue
+        if was.namespace != release.namespace:
+            yield Finding(
+                id="namespace-change",
+                key=f"{release.key}.namespace" if "." not in release.key else release.key,
+                found=f"{release.name} would move from {was.namespace} to {release.namespace}: "
+                "a second install beside the first, then an uninstall",
+                allowed=was.namespace,
+                next_step="put it back; to move it, remove it in one update and add it in the next",
+                subject=f"{release.name}:{was.namespace}..{release.namespace}",
+            )
+        elif was.chart != release.chart.name and release.name == "cert-manager":
+            yield Finding(
+                id="cert-manager-swap",
+                key="certManager",
+                found=f"the release is {was.chart}, and would become {release.chart.name}",
+                allowed="exactly one cert-manager: NVCF's own, or the one of `certManager`",
+                next_step="remove the first in one update (its CRDs and certificates stay), add the other in the next",
+            )
+
+
+def immutable_fields(situation: Situation) -> Iterator[Finding]:
+    patterns = catalog.page("hazards")["immutable"]["kinds"]
+    explained = any(finding.id == "storage-change" for finding in stateful.fixed_settings(situation))
+    for release in situation.plan.releases:
+        evidence = situation.evidence.get(release.id)
+        for name, edits in evidence.changes.items() if evidence else ():
+            assert evidence
+            old = evidence.before[name]
+            pattern = "data|stringData|binaryData|immutable" if old.get("immutable") else patterns.get(old["kind"])
+            paths = [edit.path for edit in edits if pattern and re.match(pattern, edit.path)]
+            if explained and release.stateful:
+                paths = [path for path in paths if not re.search(r"\.(storageClassName|requests\.storage)$", path)]
+            if paths:
+                transition = cache.fingerprint([vars(edit) for edit in edits if edit.path in paths])[:8]
+                yield Finding(
+                    id="immutable-field",
+                    key=release.key,
+                    found=f"{name} changes in {', '.join(paths[:3])}, which Kubernetes rejects, failing the release",
+                    allowed="a change that leaves those fields alone",
+                    next_step="undo it; or delete that object first (--cascade=orphan keeps its pods), then waive this",
+                    subject=f"{release.id}:{name.replace(' ', '/')}@{transition}",
+                )
+
+
+def _moved(situation: Situation, part: str) -> tuple[str, str] | None:
+    """The first setting of a remembered part that differs, and its transition."""
+    old, new = situation.memo.get(part), memo.of(situation.plan).get(part)
+    if not old or not new:
+        return ("", "set..unset") if old else None
+    return next(((f".{key}", f"{old[key]}..{new[key]}".lower()) for key in old if old[key] != new[key]), None)
+
+
+def replaced_gateway(situation: Situation) -> Iterator[Finding]:
+    in_use = situation.settings.nvcf and situation.memo.get("nvcf")
+    ours = not trees.get(situation.memo, "gateway.external")
+    if in_use and (moved := _moved(situation, "gateway")) and (ours or moved[0] != ".loadBalancer.public"):
+        yield Finding(
+            id="gateway-replacement",
+            key=f"gateway{moved[0]}",
+            found=f"changes ({moved[1]}), which gives NVCF a new address and cuts off every client and GPU cluster",
+            allowed="the Gateway as installed",
+            next_step="put it back; or plan the move of DNS and of each GPU cluster, then waive this",
+            subject=f"gateway{moved[0]}:{moved[1]}",
+        )
+
+
+def replaced_registration(situation: Situation) -> Iterator[Finding]:
+    if situation.settings.nvca and (moved := _moved(situation, "registration")):
+        key = f"nvca{moved[0] or '.registration'}"
+        yield Finding(
+            id="registration-change",
+            key=key,
+            found=f"changes ({moved[1]}), so the cluster would lose the ID that its functions are deployed to",
+            allowed="the value that it was registered with",
+            next_step="put it back; or undeploy its functions, remove `nvca` in one update and add it in the next",
+            # Another control plane would simply not know the old ID.
+            subject=None if moved[0] == ".controlPlane" else f"{key}:{moved[1]}",
+        )
+
+
+def operator_in_use(situation: Situation) -> Iterator[Finding]:
+    keys = {facts["release"]: key for key, facts in catalog.page("charts").items()}
+    leaving = {installed.id for installed in situation.removed}
+    for installed in situation.removed:
+        key = keys.get(installed.name, installed.name)
+        if installed.name in situation.wanted:
+            continue
+        if not situation.live and installed.name in keys:
+            yield Finding(
+                id="unchecked",
+                severity="warning",
+                key=key,
+                found=f"{installed.id} would be uninstalled, and only the cluster knows whether it is in use",
+                allowed="its removal once its custom resources are gone",
+                next_step="run `pulumi preview`",
+            )
+        found = situation.live.dependants.get(installed.id, []) if situation.live else []
+        if users := [item for item in found if item.release not in leaving and not item.has_owner]:
+            yield Finding(
+                id="operator-in-use",
+                key=key,
+                found=f"{installed.id} would be uninstalled (as it is by `external`, too), and {len(users)} resources "
+                f"need it: {', '.join(item.name for item in users[:5])}",
+                allowed="its removal once they are gone; without it, their finalizers never clear",
+                next_step="delete them while the operator still runs, or keep it",
+                subject=f"{installed.id}@{installed.revision}",
+            )
+
+
+GUARDS = (moved_release, immutable_fields, replaced_gateway, replaced_registration, operator_in_use)

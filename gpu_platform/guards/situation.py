@@ -1,0 +1,116 @@
+"""Everything that a guard may look at."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import catalog, late, memo, trees
+from ..cluster import observed
+from ..diffs import releases
+from ..nvcf import products, secrets_file
+from ..plans import specs, whole
+from ..settings import stack
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Installed:
+    """One of this stack's releases as it is now, or as an earlier config declared it."""
+
+    name: str
+    namespace: str
+    chart: str
+    version: str
+    values: trees.Tree = dataclasses.field(repr=False)
+    revision: int = 0
+    # False if no revision of it has ever succeeded.
+    deployed: bool = True
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Situation:
+    plan: whole.Plan
+    kubernetes: str | None = None
+    # By `namespace/name`.
+    before: Mapping[str, Installed] = dataclasses.field(default_factory=dict)
+    memo: trees.Tree = dataclasses.field(default_factory=dict)
+    # The `controlPlane` output of the stack that `nvca.controlPlane` names.
+    remote: trees.Tree | None = None
+    # The keys of settings that change nothing.
+    idle: Sequence[str] = ()
+
+    # The rest needs a cluster.
+    live: observed.Cluster | None = None
+    evidence: Mapping[str, releases.Evidence] = dataclasses.field(default_factory=dict)
+    known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)
+
+    @property
+    def settings(self) -> stack.Stack:
+        return self.plan.settings
+
+    @functools.cached_property
+    def wanted(self) -> dict[str, specs.Release]:
+        """By name."""
+        return {release.name: release for release in self.plan.releases}
+
+    @property
+    def removed(self) -> list[Installed]:
+        ids = {release.id for release in self.plan.releases}
+        return [installed for installed in self.before.values() if installed.id not in ids]
+
+    def was(self, name: str) -> Installed | None:
+        return next((installed for installed in self.before.values() if installed.name == name), None)
+
+    def values(self, name: str) -> trees.Tree:
+        """What a release's values would be if its bundle forwarded all that the catalog expects."""
+        return expected_values(self.plan, self.wanted[name]) if name in self.wanted else {}
+
+    def comparable(self, name: str) -> trees.Tree:
+        """A wanted release's values, in the terms of `before`."""
+        return dict(late.fill(self.wanted[name].values, self.known)) if self.live else self.values(name)
+
+    def environment(self, key: str, path: str, default: Any = None) -> Any:
+        return trees.get(self.plan.parts[key].environment, path, default) if key in self.plan.parts else default
+
+    def product_before(self, plane: products.PlaneName) -> str | None:
+        """After an update that failed halfway, the memo still has the version that it started from."""
+        charts = {installed.name: installed.version for installed in self.before.values()}
+        remembered: str | None = trees.get(self.memo, [products.KEYS[plane], "version"])
+        return remembered or products.identify(plane, charts)
+
+    def product_after(self, plane: products.PlaneName) -> str | None:
+        version: str | None = trees.get(memo.of(self.plan), [products.KEYS[plane], "version"])
+        return version
+
+
+def expected_values(plan: whole.Plan, release: specs.Release) -> trees.Tree:
+    nvcf = plan.settings.nvcf
+    if not nvcf or not release.key.startswith("nvcf."):
+        return release.values
+    forwarded = {
+        places[release.name]: trees.get(plan.parts["nvcf"].environment, key)
+        for key, places in catalog.page("hazards")["forwarded"]["keys"].items()
+        if release.name in places
+    }
+    return trees.merge(trees.nest(forwarded), secrets_file.build(nvcf, plan.settings), release.values)
+
+
+def between(earlier: whole.Plan | None, plan: whole.Plan, kubernetes: str | None) -> Situation:
+    """The step from one config to another, with no cluster."""
+    if not earlier:
+        return Situation(plan=plan, kubernetes=kubernetes)
+    before = {
+        release.id: Installed(
+            name=release.name,
+            namespace=release.namespace,
+            chart=release.chart.name,
+            version=release.chart.version,
+            values=expected_values(earlier, release),
+        )
+        for release in earlier.releases
+    }
+    return Situation(plan=plan, kubernetes=kubernetes, before=before, memo=memo.of(earlier))

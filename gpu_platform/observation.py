@@ -1,0 +1,108 @@
+"""Reading what guards need. Nothing is read that this update gives no reason to."""
+
+import collections
+import dataclasses
+from collections.abc import Collection, Mapping
+
+from . import catalog, trees, workspace
+from .cluster import capacity, client, crds, kinds, namespaces, observed
+from .diffs import releases
+from .guards import fit, situation
+from .plans import whole
+
+# Its own pre-delete hook removes its custom resources.
+_CLEANS_UP = ("nvca-operator",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Holdings:
+    own: dict[str, situation.Installed]
+    foreign: frozenset[str]
+    namespace_labels: dict[str, dict[str, str]]
+
+
+def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree) -> Holdings:
+    """Which of Helm's releases are this stack's."""
+    listed = set(previous.get("releases") or {})
+    ids = listed | {release.id for release in plan.releases}
+    space.read_histories(name.partition("/")[2] for name in ids)
+    labels = {
+        item["metadata"]["name"]: item["metadata"].get("labels", {})
+        for item in space.cluster.items(kinds.NAMESPACE, metadata_only=True, labelSelector=namespaces.STACK_LABEL)
+    }
+    own = {}
+    for name in sorted(ids & space.histories.keys()):
+        history = space.histories[name]
+        record = history.baseline
+        # A failed update exports nothing, but it has marked the namespace.
+        if name in listed or labels.get(record.namespace, {}).items() >= namespaces.claim(space.stack).items():
+            own[name] = situation.Installed(
+                name=record.name,
+                namespace=record.namespace,
+                chart=record.chart,
+                version=record.version,
+                values=record.values,
+                revision=record.revision,
+                deployed=bool(history.deployed),
+            )
+    return Holdings(own, frozenset(ids & space.histories.keys() - own.keys()), labels)
+
+
+def observe(
+    cluster: client.Client, held: Holdings, evidence: Mapping[str, releases.Evidence], served: Collection[str]
+) -> observed.Cluster:
+    operators = catalog.page("hazards")["operators"]["releases"]
+    apps = ",".join(facts["app"] for facts in operators.values() if "app" in facts)
+    running = collections.defaultdict(list)
+    for item in cluster.items(
+        kinds.DEPLOYMENT, metadata_only=True, labelSelector=f"app.kubernetes.io/name in ({apps})"
+    ):
+        running[item["metadata"]["labels"]["app.kubernetes.io/name"]].append(observed.resource("Deployment", item))
+    claims = cluster.items(kinds.VOLUME_CLAIM, "cassandra-system", metadata_only=True)
+    always = observed.Cluster(
+        kinds=frozenset(
+            f"{name.split('/')[0] if name.count('/') == 2 else ''}/{name.split('/')[-1]}" for name in served
+        ),
+        crds={name: observed.resource("CRD", item) for name, item in crds.installed(cluster).items()},
+        namespace_labels=held.namespace_labels,
+        namespaces_with_volumes=frozenset(claim["metadata"]["namespace"] for claim in claims),
+        foreign_releases=held.foreign,
+        operators=running,
+    )
+    if not evidence:
+        return always
+
+    default = ["metadata", "annotations", "storageclass.kubernetes.io/is-default-class"]
+    upgraded = {name.partition("/")[0] for name, each in evidence.items() if each.diff.action == "upgrade"}
+    return dataclasses.replace(
+        always,
+        storage_classes={
+            item["metadata"]["name"]: trees.get(item, default) == "true" for item in cluster.items(kinds.STORAGE_CLASS)
+        },
+        nodes=capacity.nodes(cluster, with_room=any(map(fit.surging, evidence.values()))),
+        workloads=[
+            observed.resource(name, item)
+            for namespace in sorted(upgraded)
+            for name, kind in kinds.WORKLOADS.items()
+            for item in cluster.items(kind, namespace)
+        ],
+        instances={
+            current["metadata"]["name"]: crds.instances(cluster, current)
+            for each in evidence.values()
+            for current, target in each.crds
+            if current["spec"]["versions"] != target["spec"]["versions"]
+        },
+        dependants={
+            name: _dependants(cluster, each) for name, each in evidence.items() if each.diff.action == "remove"
+        },
+    )
+
+
+def _dependants(cluster: client.Client, removal: releases.Evidence) -> list[observed.Resource]:
+    name = removal.diff.release.partition("/")[2]
+    names = {*trees.get(catalog.page("hazards"), ["operators", "releases", name, "crds"], [])}
+    # A CRD that goes with its release takes its objects along.
+    names |= {gone.split()[1] for gone in removal.diff.removed if gone.startswith("CustomResourceDefinition ")}
+    if name in _CLEANS_UP:
+        return []
+    return [item for crd in sorted(names) for item in crds.instances(cluster, cluster.get(kinds.CRD, crd))]

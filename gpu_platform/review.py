@@ -1,0 +1,124 @@
+"""Everything that is decided before the first resource is registered: diffs and findings."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+
+from . import changes, errors, observation, ordering, trees, workspace
+from .charts import rendering
+from .cluster import discovery, kinds
+from .diffs import releases
+from .findings import Finding
+from .guards import situation, verdict
+from .plans import whole
+
+_RIGHTS = (
+    "list secrets",
+    "create secrets",
+    "patch namespaces",
+    "list nodes",
+    "list pods",
+    "create deployments.apps",
+    "create jobs.batch",
+    "patch customresourcedefinitions.apiextensions.k8s.io",
+    "escalate clusterroles.rbac.authorization.k8s.io",
+    "bind clusterroles.rbac.authorization.k8s.io",
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Review:
+    plan: whole.Plan
+    findings: list[Finding]
+    diffs: list[releases.Diff] = dataclasses.field(default_factory=list)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def review(space: workspace.Workspace, previous: trees.Tree, remote: trees.Tree | None = None) -> Review:
+    """Reads the cluster and writes nothing to it. `previous` is the stack's last outputs."""
+    plan, found = whole.attempt(space.settings, space.project)
+    now = situation.Situation(plan=plan, remote=remote, known=space.known, idle=plan.idle_keys())
+    found += _unfit_cluster(space, previous)
+    if not found and all(part.complete for part in plan.parts.values()):
+        now, found = _with_cluster(space, now, previous)
+    found = verdict.waive([*found, *verdict.judge(now)], space.settings.allow, report_unused=bool(now.live))
+    return Review(plan=plan, findings=found, diffs=[evidence.diff for evidence in now.evidence.values()])
+
+
+def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
+    """With any of these, nothing else that the cluster says is worth reading."""
+    try:
+        rights = [*_RIGHTS, *["create pods/portforward"] * bool(space.settings.nvcf and space.settings.nvca)]
+        if denied := discovery.denied(space.cluster, rights):
+            yield Finding(
+                id="rights",
+                key="cluster.context",
+                found=f"its user may not {', '.join(denied)}",
+                allowed="a cluster administrator: the charts make CRDs and cluster roles",
+                next_step="use a context with those rights",
+            )
+        elif (was := previous.get("clusterUid", space.cluster_uid)) != space.cluster_uid:
+            wrong = Finding(
+                id="wrong-cluster",
+                key="cluster.context",
+                found=f"it leads to the cluster {space.cluster_uid}, and this stack was deployed to {was}",
+                allowed="one cluster for a stack's whole life",
+                next_step="correct the context or KUBECONFIG; for another cluster, make another stack",
+                subject=f"{was}..{space.cluster_uid}",
+            )
+            yield from [wrong] * (wrong.token not in space.settings.allow)
+    except errors.RefusedError as refusal:
+        yield from refusal.findings
+    except errors.ClusterError as error:
+        yield Finding(
+            id="unreachable",
+            key="cluster.context",
+            found=str(error),
+            allowed="a cluster that answers and accepts our login",
+            next_step="see what `kubectl get nodes` says with that context",
+        )
+
+
+def _with_cluster(
+    space: workspace.Workspace, now: situation.Situation, previous: trees.Tree
+) -> tuple[situation.Situation, list[Finding]]:
+    plan = now.plan
+    holdings = observation.holdings(space, plan, previous)
+    found: list[Finding] = []
+    decided: list[changes.Change] = []
+    try:
+        decided = space.decide(plan.releases)
+        ordering.predecessors([change.prepared for change in decided])
+    except errors.RefusedError as refusal:
+        found += refusal.findings
+
+    served = discovery.served(space.cluster)
+    shipped = [crd for change in decided for crd in change.prepared.survey["ships"]]
+    with_kinds = {*served, *(f"{crd['group']}/{v}/{crd['kind']}" for crd in shipped for v in crd["versions"])}
+    api_versions = with_kinds | {name.rpartition("/")[0] for name in with_kinds}
+    setting = rendering.Setting(kubernetes=space.kubernetes, api_versions=api_versions, access=space.access)
+
+    def diff(change: changes.Change) -> releases.Evidence | None:
+        try:
+            return releases.of_change(change, setting, functools.partial(space.cluster.get, kinds.CRD))
+        except errors.RefusedError as refusal:
+            found.extend(refusal.findings)
+            return None
+
+    changing = [c for c in decided if c.action != "none" and c.prepared.release.id not in holdings.foreign]
+    evidence = {each.diff.release: each for each in workspace.in_parallel(diff, changing) if each}
+    for name in sorted(holdings.own.keys() - {release.id for release in plan.releases}):
+        evidence[name] = releases.of_removal(space.histories[name].baseline)
+    now = dataclasses.replace(
+        now,
+        kubernetes=space.kubernetes,
+        before=holdings.own,
+        memo=previous.get("memo") or {},
+        live=observation.observe(space.cluster, holdings, evidence, with_kinds),
+        evidence=evidence,
+        idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
+    )
+    return now, found
