@@ -60,14 +60,14 @@ nimOperator:
 
 gateway:
   source: envoyproxy/gateway, site/content/en/news/releases/matrix.md, August 2026
-  # The matrix lists what was tested, and NVIDIA runs v1.5.4 on newer clusters.
+  # The matrix lists what was tested. Its upper bounds are left out: NVIDIA prescribes v1.5.4 above them.
   inferred: true
   lines:
-    "1.5": {last: v1.5.4, kubernetes: ["1.30", "1.33"]}
-    "1.6": {last: v1.6.0, kubernetes: ["1.30", "1.33"]}
-    "1.7": {last: v1.7.0, kubernetes: ["1.32", "1.35"]}
-    "1.8": {last: v1.8.0, kubernetes: ["1.32", "1.35"]}
-    "1.9": {last: v1.9.0, kubernetes: ["1.33", "1.36"]}
+    "1.5": {last: v1.5.4, kubernetes: ["1.30", ~]}
+    "1.6": {last: v1.6.0, kubernetes: ["1.30", ~]}
+    "1.7": {last: v1.7.0, kubernetes: ["1.32", ~]}
+    "1.8": {last: v1.8.0, kubernetes: ["1.32", ~]}
+    "1.9": {last: v1.9.0, kubernetes: ["1.33", ~]}
   notes: https://github.com/envoyproxy/gateway/releases/tag/v{version}
 
 nvcf:

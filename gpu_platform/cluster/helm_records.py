@@ -25,6 +25,7 @@ class Record:
     version: str
     values: trees.Tree = dataclasses.field(repr=False)
     manifest: str = dataclasses.field(repr=False)
+    hooks: tuple[trees.Tree, ...] = dataclasses.field(default=(), repr=False)
 
     @property
     def id(self) -> str:
@@ -73,6 +74,7 @@ def decode(secret: trees.Tree) -> Record:
             version=body["chart"]["metadata"]["version"],
             values=body.get("config") or {},
             manifest=body.get("manifest", ""),
+            hooks=tuple(body.get("hooks") or ()),
         )
     except (KeyError, TypeError, ValueError, zlib.error):
         where = "{namespace}/{name}".format(**secret["metadata"])

@@ -1,5 +1,6 @@
 """The fields that differ between two versions of an object."""
 
+import collections
 import dataclasses
 import difflib
 import re
@@ -27,6 +28,8 @@ def compare(before: Any, after: Any, path: str = "") -> Iterator[Field]:
             step = trees.spell([str(key)])
             joined = f"{path}.{step}" if path and not step.startswith("[") else path + step
             yield from compare(before.get(key), after.get(key), joined)
+    elif isinstance(before, list) and isinstance(after, list) and path == "rules":
+        yield from _compare_rules(before, after)
     elif isinstance(before, list) and isinstance(after, list):
         yield from _compare_lists(before, after, path)
     elif isinstance(before, masking.Hidden) or isinstance(after, masking.Hidden):
@@ -42,7 +45,11 @@ def _is_empty(value: Any) -> bool:
 
 
 def _by_name(items: list[Any]) -> dict[str, Any] | None:
-    named = {item["name"]: item for item in items if isinstance(item, dict) and isinstance(item.get("name"), str)}
+    named = {
+        item["name"]: {key: value for key, value in item.items() if key != "name"} or item
+        for item in items
+        if isinstance(item, dict) and isinstance(item.get("name"), str)
+    }
     return named if len(named) == len(items) else None
 
 
@@ -65,6 +72,30 @@ def _compare_lists(before: list[Any], after: list[Any], path: str) -> Iterator[F
         hide = any(isinstance(leaf, masking.Hidden) for _, leaf in trees.leaves(come))
         yield from (Field(f"{path}[]", late.MASK if hide else masking.shown(item), None) for item in gone)
         yield from (Field(f"{path}[]", None, masking.shown(item)) for item in come)
+
+
+def _compare_rules(before: list[Any], after: list[Any]) -> Iterator[Field]:
+    """A role's rights, however its rules group them: the verbs lost and gained, by resource."""
+    old, new = _rights(masking.shown(before)), _rights(masking.shown(after))
+    grouped: dict[tuple[str, ...], list[str]] = collections.defaultdict(list)
+    for resource in sorted(old.keys() | new.keys()):
+        sides = (old[resource] - new[resource], new[resource] - old[resource])
+        grouped[tuple(" ".join(sorted(verbs)) for verbs in sides)].append(resource)
+    grouped.pop(("", ""), None)
+    for (lost, gained), resources in grouped.items():
+        yield Field(f"rules[{', '.join(resources)}]", lost or None, gained or None)
+    if not grouped:
+        yield Field("rules (grouping)", len(before), len(after))
+
+
+def _rights(rules: list[Any]) -> dict[str, set[str]]:
+    rights: dict[str, set[str]] = collections.defaultdict(set)
+    for rule in rules:
+        names = f" named {'/'.join(rule['resourceNames'])}" if rule.get("resourceNames") else ""
+        for group in rule.get("apiGroups") or [""]:
+            for resource in rule.get("resources") or rule.get("nonResourceURLs") or []:
+                rights[f"{resource}.{group}".rstrip(".") + names] |= set(rule.get("verbs") or [])
+    return rights
 
 
 def _compare_texts(before: str, after: str, path: str) -> Iterator[Field]:

@@ -42,6 +42,7 @@ class Diff:
     # Workloads whose pods keep the old template until someone deletes them.
     stale: tuple[str, ...] = ()
     hooks: tuple[str, ...] = ()
+    hooks_changed: tuple[Changed, ...] = ()
     crds: tuple["crds.CrdDiff", ...] = ()
     crds_kept: tuple[str, ...] = ()
 
@@ -87,19 +88,24 @@ def of_change(change: changes.Change, setting: rendering.Setting, live_crd: Call
     after = {name: item for name, item in rendered.items() if not objects.hook_events(item)}
     before = objects.parse(record.manifest, release.namespace) if record else {}
 
-    new = {name: after[name] for name in after if name in before and before[name] != after[name]}
-    replaced = [(before[name], item) for name, item in new.items() if item["kind"] == _CRD]
-    new = _marked(new, change, render)
-    new = {name: secrets.hide(item) for name, item in new.items()}
-    old = {name: secrets.hide(before[name]) for name in new}
-    found = {name: edits for name in new if (edits := list(fields.compare(old[name], new[name])))}
+    replaced = [(before[name], item) for name, item in after.items() if item["kind"] == _CRD and name in before]
+    # Some settings reach only a hook, which is made anew on each run.
+    old_hooks = (
+        objects.parse("\n---\n".join(hook["manifest"] for hook in record.hooks), release.namespace) if record else {}
+    )
+    earlier = old_hooks | before
+    new = {name: item for name, item in (after | hooks).items() if name in earlier and earlier[name] != item}
+    new = {name: secrets.hide(item) for name, item in _marked(new, change, render).items()}
+    old = {name: secrets.hide(earlier[name]) for name in new}
+    edited = {name: edits for name in new if (edits := list(fields.compare(old[name], new[name])))}
+    found = {name: edits for name, edits in edited.items() if name in after}
     ours = list(_own_crds(change, live_crd))
     replaced += [(live, crd) for live, crd, write in ours if live and write]
 
     changed, relabelled = _fold(found)
     rolled = [name for name, edits in found.items() if _touches_pods(after[name], edits)]
     stale = [name for name in rolled if trees.get(after[name], "spec.updateStrategy.type") == "OnDelete"]
-    crd_diffs = [crds.compare(*pair) for pair in replaced]
+    crd_diffs = [crds.compare(live, crd) for live, crd in replaced if live != crd]
     diff = Diff(
         release=release.id,
         action="upgrade" if record else "install",
@@ -113,10 +119,11 @@ def of_change(change: changes.Change, setting: rendering.Setting, live_crd: Call
         changed=changed,
         relabelled=relabelled,
         removed=tuple(secrets.scrub(name) for name in before if name not in after),
-        images=tuple(dict.fromkeys(image for name in found for image in _images(old[name], new[name]))),
+        images=tuple(dict.fromkeys(image for name in edited for image in _images(old[name], new[name]))),
         restarts=tuple(name for name in rolled if name not in stale),
         stale=tuple(stale),
         hooks=tuple(_hook(name, item, events) for name, item in hooks.items() if item["kind"] in ("Job", "Pod")),
+        hooks_changed=_fold({name: edits for name, edits in edited.items() if name in hooks})[0],
         crds=tuple(crd for crd in crd_diffs if crd.added or crd.removed or crd.narrowed),
         crds_kept=tuple(
             crd["metadata"]["name"] for live, crd, write in ours if not write and crds.compare(live, crd).removed

@@ -3,6 +3,7 @@
 import collections
 import json
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -56,18 +57,21 @@ def _body(diff: releases.Diff, most: int | None) -> Iterator[str]:
     }.items():
         if names:
             yield f"{label}: {', '.join(names)}"
+    alike = collections.defaultdict(list)
     for crd in diff.crds:
-        yield f"CRD {crd.name}"
-        yield from capped(list(_crd_lines(crd)), "    ")
+        alike[tuple(_crd_lines(crd))].append(crd.name)
+    for lines, crd_names in alike.items():
+        yield f"CRD {', '.join(crd_names)}"
+        yield from capped(lines, "    ")
     if diff.action != "upgrade":
         return
     yield from (f"+ {name}" for name in diff.added)
     yield from (f"- {name}" for name in diff.removed)
-    for changed in diff.changed:
+    for changed in diff.changed + diff.hooks_changed:
         # The image lines above say these.
         edits = [edit for edit in changed.fields if not any(_within(edit, image) for image in diff.images)]
         if edits or not changed.fields:
-            yield f"~ {changed.name}"
+            yield f"~ {changed.name}{' (a hook)' * (changed in diff.hooks_changed)}"
             yield from capped([f"    {_field(edit)}" for edit in edits], "    ")
     if diff.relabelled:
         yield f"~ {len(diff.relabelled)} more change only in version labels"
@@ -75,7 +79,9 @@ def _body(diff: releases.Diff, most: int | None) -> Iterator[str]:
 
 def _within(edit: fields.Field, image: fields.Field) -> bool:
     is_part = edit.path.endswith((".image", ".repository", ".version"))
-    return is_part and str(edit.before) in image.before and str(edit.after) in image.after
+    return (
+        (is_part or edit.after == image.after) and str(edit.before) in image.before and str(edit.after) in image.after
+    )
 
 
 def _image(image: fields.Field) -> str:
@@ -85,8 +91,10 @@ def _image(image: fields.Field) -> str:
 
 def _crd_lines(crd: crds.CrdDiff) -> Iterator[str]:
     # What can hurt comes first, since the list may be cut.
-    for sign, paths in {"removes": crd.removed, "narrows": crd.narrowed, "adds": crd.added}.items():
-        yield from (f"    {sign} {_cut(path)}" for path in paths)
+    yield from (f"    removes {path.partition('.')[2] or path}" for path in crd.removed)
+    yield from (f"    narrows {_cut(path.partition('.')[2])}" for path in crd.narrowed)
+    added = ", ".join(path.partition(".")[2] or path for path in crd.added)
+    yield from (f"    adds {line.rstrip(',')}" for line in textwrap.wrap(added, _WIDEST_VALUE, break_long_words=False))
 
 
 def _field(edit: fields.Field) -> str:

@@ -36,8 +36,17 @@ def with_bundle(folder):
     return trees.merge(PLATFORM, {"nvcf": {"bundle": str(folder)}, "nvca": {"bundle": str(folder)}})
 
 
+def edited(config, settings):
+    """A copy with dotted keys set; None removes one."""
+    config = trees.merge(config, trees.nest(settings))
+    for dotted in (key for key, value in settings.items() if value is None):
+        *parents, last = dotted.split(".")
+        trees.get(config, parents, {}).pop(last, None)
+    return config
+
+
 def plan(settings=None, base=OPERATORS):
-    return whole.plan(parsing.parse(trees.merge(base, trees.nest(settings or {}))), pathlib.Path.cwd())
+    return whole.plan(parsing.parse(edited(base, settings or {})), pathlib.Path.cwd())
 
 
 def release(name, settings=None, base=OPERATORS):

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import sys
 
-from gpu_platform import trees
 from gpu_platform.cluster import helm_records
 from gpu_platform.settings import parsing
 from gpuctl import config_file
 from gpuctl.sandbox import faults, layout
+from tests.support import configs
 
 CHECKOUT = pathlib.Path(__file__).parents[2]
 OPERATORS = ("certManager", "gpuOperator", "nimOperator")
@@ -81,12 +81,7 @@ class Site:
         self._write({key: value for key, value in parsing.read_raw(self.file).items() if key in kept})
 
     def configure(self, settings):
-        """Set dotted keys; None removes one."""
-        config = trees.merge(parsing.read_raw(self.file), trees.nest(settings))
-        for dotted in (key for key, value in settings.items() if value is None):
-            *parents, last = dotted.split(".")
-            trees.get(config, parents, {}).pop(last, None)
-        self._write(config)
+        self._write(configs.edited(parsing.read_raw(self.file), settings))
 
     def set_secret(self, name, value):
         self.pulumi("config", "set", "--secret", "--path", f"secrets.{name}", stdin=value)

@@ -1,0 +1,83 @@
+"""With the real Helm, on a chart that hides its secret in awkward ways."""
+
+import dataclasses
+
+import pytest
+
+from gpu_platform import archives, changes, errors, late, preparation
+from gpu_platform.charts import content, rendering, store
+from gpu_platform.cluster import helm_records
+from gpu_platform.diffs import releases, reports
+from gpu_platform.plans import specs
+
+pytestmark = pytest.mark.tools
+SETTING = rendering.Setting(kubernetes="1.34.0")
+KEY, ADDRESS = late.Token("secret", "key"), late.GATEWAY_ADDRESS
+TEMPLATE = b"""
+apiVersion: v1
+kind: Secret
+metadata: {name: s}
+stringData: {generated: {{ randAlphaNum 20 }}, setting: "{{ .Values.quiet }}"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: d}
+spec:
+  replicas: {{ required "replicas is required" .Values.replicas }}
+  template:
+    metadata:
+      annotations: {checksum/all: {{ .Values.key | toString | sha256sum | quote }}, where: {{ .Values.host | toString | sha1sum | quote }}}
+    spec:
+      containers: [{name: c, args: ["--x={{ .Values.key }}", "{{ .Values.key | toString | upper | b32enc }}", "{{ .Values.host }}"]}]
+"""
+VALUES = {"replicas": 1, "key": str(KEY), "quiet": "one", "host": "a.example"}
+
+
+@pytest.fixture
+def diff(tmp_path):
+    files = {"Chart.yaml": b"{apiVersion: v2, name: c, version: 1.0.0}", "templates/t.yaml": TEMPLATE}
+    chart = store.Stored(content.Content(files), tmp_path)
+    archives.write({chart.relative_path: archives.pack(files, "c")}, tmp_path)
+    release = specs.Release(
+        name="r", namespace="n", chart=specs.Chart(name="c", version="1.0.0"), group=None, key="k", values={}
+    )
+
+    def make(values, secret="marker-old"):
+        first = changes.decide(preparation.Prepared(release, chart, VALUES, {}), None, {KEY: "marker-old"})
+        deployed = late.fill(VALUES, first.known)
+        record = helm_records.Record(
+            name="r", namespace="n", revision=1, status="deployed", description=first.description, chart="c", version="1.0.0",
+            values=deployed, manifest=rendering.render(release, chart, deployed, SETTING),
+        )  # fmt: skip
+        prepared = dataclasses.replace(first.prepared, values=VALUES | values)
+        change = changes.decide(prepared, helm_records.History(record, record), {KEY: secret})
+        return reports.text(releases.of_change(change, SETTING, lambda name: None).diff).splitlines()[1:]
+
+    return make
+
+
+def test_generated_keys_are_no_change(diff):
+    assert diff({"replicas": 2}) == ["  ~ Deployment d", "      spec.replicas: 1 -> 2"]
+
+
+def test_a_secrets_data_is_masked_leaf_by_leaf(diff):
+    assert diff({"quiet": "two"}) == ["  ~ Secret s", "      stringData.setting: [secret] changes"]
+
+
+def test_a_rotated_secret_shows_a_restart_and_nothing_made_from_it(diff):
+    lines = diff({}, secret="marker-new")
+    assert lines[:2] == ["  restarts: Deployment d", "  ~ Deployment d"]
+    assert all(line.endswith(": [secret]") for line in lines[2:])
+
+
+def test_a_secret_that_left_the_config_is_still_masked(diff):
+    assert "marker" not in "".join(diff({"key": "plain"}))
+
+
+def test_a_value_known_later_is_named_and_its_checksum_is_no_change(diff):
+    assert diff({"host": str(ADDRESS)})[2:] == ["      pod.containers[c].args[2]: a.example -> [gateway address]"]
+
+
+def test_a_template_error_is_a_finding(diff):
+    with pytest.raises(errors.RefusedError, match=r"k\.values: .*replicas is required"):
+        diff({"replicas": ""})
