@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+LOCKS := requirements.txt requirements-deployments.txt requirements-dev.txt
+ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
 .PHONY: dev down test test-slow test-real lint tools lock
 
@@ -15,7 +17,7 @@ test: lint tools  ## linters, unit tests and sandbox tests
 	$(BIN)/pytest -m "not slow and not real"
 
 test-slow: tools  ## the long sandbox scenarios
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m "slow and not real"
 
 test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
 	$(BIN)/pytest -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
@@ -31,6 +33,7 @@ tools: .venv/.synced
 
 lock: $(UV)  ## rewrite the lock files from pyproject.toml
 	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) pyproject.toml --extra deployments -c requirements.txt -o requirements-deployments.txt $(ONLY_NEW) --no-annotate
 	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt
 
 $(UV):
@@ -38,7 +41,7 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --target .venv/uv uv==0.13.15
 
-.venv/.synced: pyproject.toml requirements.txt requirements-dev.txt | $(UV)
-	$(UV) pip install --python .venv --require-hashes -r requirements.txt -r requirements-dev.txt
+.venv/.synced: pyproject.toml $(LOCKS) | $(UV)
+	$(UV) pip install --python .venv --require-hashes $(addprefix -r ,$(LOCKS))
 	$(UV) pip install --python .venv --no-deps --editable .
 	touch $@

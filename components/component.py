@@ -82,6 +82,8 @@ class Component(pulumi.ComponentResource):
             reset_values=True,
             allow_null_values=True,
             skip_crds=spec.crds != "helm",
+            # Data may already be migrated when a stateful release fails, so that one stays as it is.
+            atomic=not spec.stateful,
             wait_for_jobs=True,
             timeout=spec.timeout,
             max_history=10,

@@ -2,6 +2,8 @@
 
 import dataclasses
 import hashlib
+import re
+import time
 from collections.abc import Mapping
 from typing import Literal
 
@@ -23,11 +25,17 @@ class Change:
 
 
 def decide(
-    prepared: preparation.Prepared, history: helm_records.History | None, known: Mapping[late.Token, str]
+    prepared: preparation.Prepared,
+    history: helm_records.History | None,
+    known: Mapping[late.Token, str],
+    *,
+    vanished: bool = False,
 ) -> Change:
     stamp = _stamp(prepared)
     if history is None:
-        return Change(prepared, None, "install", known, f"{stamp} revision=1")
+        # Pulumi may still believe in a release that was uninstalled, and must not find it unchanged.
+        again = f" again={time.time():.0f}" if vanished else ""
+        return Change(prepared, None, "install", known, f"{stamp} revision=1{again}")
     record = history.latest
     known = {**_learn(prepared.values, history.baseline.values), **known}
     if (
@@ -37,6 +45,11 @@ def decide(
     ):
         return Change(prepared, history, "none", known, record.description)
     return Change(prepared, history, "upgrade", known, f"{stamp} revision={record.revision + 1}")
+
+
+def recorded_digest(record: helm_records.Record) -> str | None:
+    match = re.match(r"gpu-platform chart=(\w+)", record.description)
+    return match[1] if match else None
 
 
 def recorded_secrets(record: helm_records.Record) -> list[str]:
@@ -55,7 +68,7 @@ def _stamp(prepared: preparation.Prepared) -> str:
     """The chart's content, and which values are secret: the record says neither."""
     marks = sorted(_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
     secret = f" secret={','.join(marks)}" if marks else ""
-    return f"gpu-platform chart={prepared.chart.content.digest[:16]}{secret}"
+    return f"gpu-platform chart={prepared.chart.content.digest}{secret}"
 
 
 def _learn(values: trees.Tree, deployed: trees.Tree) -> dict[late.Token, str]:

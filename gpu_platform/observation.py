@@ -4,10 +4,11 @@ import collections
 import dataclasses
 from collections.abc import Collection, Mapping
 
-from . import catalog, trees, workspace
-from .cluster import capacity, client, crds, kinds, namespaces, observed
-from .diffs import releases
+from . import catalog, changes, trees, workspace
+from .cluster import capacity, client, crds, hooks, kinds, namespaces, observed
+from .diffs import masking, releases
 from .guards import fit, situation
+from .operations import status
 from .plans import whole
 
 # Its own pre-delete hook removes its custom resources.
@@ -44,6 +45,8 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
                 values=record.values,
                 revision=record.revision,
                 deployed=bool(history.deployed),
+                status=history.latest.status,
+                skipped_hooks=hooks.skipped(history),
             )
     return Holdings(own, frozenset(ids & space.histories.keys() - own.keys()), labels)
 
@@ -80,12 +83,7 @@ def observe(
             item["metadata"]["name"]: trees.get(item, default) == "true" for item in cluster.items(kinds.STORAGE_CLASS)
         },
         nodes=capacity.nodes(cluster, with_room=any(map(fit.surging, evidence.values()))),
-        workloads=[
-            observed.resource(name, item)
-            for namespace in sorted(upgraded)
-            for name, kind in kinds.WORKLOADS.items()
-            for item in cluster.items(kind, namespace)
-        ],
+        workloads=status.workloads(cluster, upgraded),
         instances={
             current["metadata"]["name"]: crds.instances(cluster, current)
             for each in evidence.values()
@@ -106,3 +104,15 @@ def _dependants(cluster: client.Client, removal: releases.Evidence) -> list[obse
     if name in _CLEANS_UP:
         return []
     return [item for crd in sorted(names) for item in crds.instances(cluster, cluster.get(kinds.CRD, crd))]
+
+
+def failed_hooks(cluster: client.Client, change: changes.Change, evidence: releases.Evidence) -> dict[str, str]:
+    """A release that went back by itself has no record of the hook, so the chart's hooks count too."""
+    names = {item["metadata"].get("name") for item in evidence.after.values() if item["kind"] == "Job"}
+    names |= (
+        {hook["name"] for hook in change.history.latest.hooks if hook["kind"] == "Job"} if change.history else set()
+    )
+    secrets = masking.Secrets.of(change)
+    return {
+        job: secrets.scrub(log) for job, log in hooks.failed_jobs(cluster, change.prepared.release.namespace, names)
+    }

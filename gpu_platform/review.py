@@ -87,6 +87,8 @@ def _with_cluster(
 ) -> tuple[situation.Situation, list[Finding]]:
     plan = now.plan
     holdings = observation.holdings(space, plan, previous)
+    listed = set(previous.get("releases") or {})
+    space.vanished = listed - space.histories.keys()
     found: list[Finding] = []
     decided: list[changes.Change] = []
     try:
@@ -112,12 +114,23 @@ def _with_cluster(
     evidence = {each.diff.release: each for each in workspace.in_parallel(diff, changing) if each}
     for name in sorted(holdings.own.keys() - {release.id for release in plan.releases}):
         evidence[name] = releases.of_removal(space.histories[name].baseline)
+    live = dataclasses.replace(
+        observation.observe(space.cluster, holdings, evidence, with_kinds),
+        unrecorded=frozenset(holdings.own.keys() - listed),
+        vanished=frozenset(space.vanished),
+        failed_hooks={
+            name: observation.failed_hooks(space.cluster, change, evidence[name])
+            for change in changing
+            if (name := change.prepared.release.id) in evidence
+        },
+    )
     now = dataclasses.replace(
         now,
         kubernetes=space.kubernetes,
         before=holdings.own,
         memo=previous.get("memo") or {},
-        live=observation.observe(space.cluster, holdings, evidence, with_kinds),
+        stack_name=space.stack,
+        live=live,
         evidence=evidence,
         idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
     )

@@ -31,10 +31,12 @@ class Workspace:
         # The late values that exist before anything is registered.
         self.known = {late.Token("secret", name): value for name, value in (secrets or {}).items()}
         self.histories: dict[str, helm_records.History] = {}
+        # Releases that the last update had and Helm has not.
+        self.vanished: set[str] = set()
         self._names_read: set[str] = set()
         self._prepared: dict[str, preparation.Prepared] = {}
         self._control_plane: tuple[nvcf.Nvcf, specs.Part] | None = None
-        self._store = store.Store(self.project, settings, self.known)
+        self.store = store.Store(self.project, settings, self.known)
 
     @functools.cached_property
     def access(self) -> client.Access:
@@ -83,6 +85,9 @@ class Workspace:
         self.histories |= helm_records.read(self.cluster, unread)
         self._names_read |= unread
 
+    def forget_histories(self) -> None:
+        self.histories, self._names_read = {}, set()
+
     def prepare(self, releases: Sequence[specs.Release]) -> list[preparation.Prepared]:
         """Fetch the charts. Raise RefusedError naming all that cannot be had."""
         missing = [
@@ -98,13 +103,18 @@ class Workspace:
             self.gateway_address(self.settings.gateway)
         self.read_histories(release.name for release in releases)
         return [
-            changes.decide(prepared, self.histories.get(prepared.release.id), self.known)
+            changes.decide(
+                prepared,
+                self.histories.get(prepared.release.id),
+                self.known,
+                vanished=prepared.release.id in self.vanished,
+            )
             for prepared in self.prepare(releases)
         ]
 
     def _prepare(self, release: specs.Release) -> preparation.Prepared:
         try:
-            chart = self._store.get(release.chart)
+            chart = self.store.get(release.chart)
         except errors.FetchError as error:
             raise errors.RefusedError(
                 [

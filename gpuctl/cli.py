@@ -8,7 +8,23 @@ import typer
 from gpu_platform import errors
 
 from . import terminal
-from .commands import check, diff, history, releases, rollback, sandbox, tools
+from .commands import (
+    backup,
+    check,
+    diff,
+    drift,
+    history,
+    outdated,
+    promote,
+    recover,
+    releases,
+    rollback,
+    sandbox,
+    status,
+    tools,
+    upgrade,
+    verify,
+)
 
 app = typer.Typer(
     help="What Pulumi has no command for, on a gpu-platform stack.",
@@ -17,7 +33,22 @@ app = typer.Typer(
     # Rich tracebacks can print local variables, and those may be secrets.
     pretty_exceptions_enable=False,
 )
-for command in (releases.releases, check.check, diff.diff, history.history, rollback.rollback):
+for command in (
+    releases.releases,
+    check.check,
+    diff.diff,
+    status.status,
+    verify.verify,
+    drift.drift,
+    outdated.outdated,
+    upgrade.upgrade,
+    promote.promote,
+    history.history,
+    rollback.rollback,
+    recover.recover,
+    backup.backup,
+    backup.restore,
+):
     app.command()(command)
 app.add_typer(sandbox.app, name="sandbox")
 app.add_typer(tools.app, name="tools")

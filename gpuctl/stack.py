@@ -1,94 +1,142 @@
 """One stack of the project, driven through Pulumi's Automation API."""
 
 import contextlib
+import functools
 import json
 import os
 import pathlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from pulumi import automation
 
-from gpu_platform import errors
+from gpu_platform import cache, errors, trees
 from gpu_platform import review as reviews
 from gpu_platform import workspace as workspaces
+from gpu_platform.cluster import helm_records
 from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 
 from . import project, terminal
 
+_QUIET = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+
+
+def every() -> list["Stack"]:
+    with _explained():
+        return [Stack(entry["name"]) for entry in json.loads(_run("stack", "ls", "--json"))]
+
+
+def create_or_select(name: str) -> "Stack":
+    with _explained():
+        _run("stack", "select", "--create", name)
+    return Stack(name)
+
 
 class Stack:
-    def __init__(
-        self,
-        name: str | None,
-        *,
-        root: pathlib.Path | None = None,
-        env: Mapping[str, str] | None = None,
-        create: bool = False,
-    ) -> None:
+    def __init__(self, name: str | None) -> None:
         """Without a name, the selected stack. Naming one does not select it."""
-        self.root = root or project.root()
-        self._env = {"PULUMI_SKIP_UPDATE_CHECK": "true", **(env or {})}
-        # PulumiCommand takes a program on the PATH, or in ROOT/bin alone.
-        folder = str(programs.find("pulumi").parent)
-        if folder not in os.environ["PATH"].split(os.pathsep)[:1]:
-            os.environ["PATH"] = os.pathsep.join([folder, os.environ["PATH"]])
+        self.root = project.root()
         with _explained():
-            self._workspace = automation.LocalWorkspace(work_dir=str(self.root), env_vars=self._env)
-            self.name = name or self._run("stack", "--show-name").strip()
-            if create:
-                automation.Stack.create_or_select(self.name, self._workspace)
+            self.name = name or _run("stack", "--show-name").strip()
 
     @property
     def file(self) -> pathlib.Path:
         return project.stack_file(self.root, self.name)
 
-    def history(self, page: int, size: int) -> list[dict[str, Any]]:
+    def history(self, page: int, size: int) -> list[trees.Tree]:
         """Newest first. Unlike the SDK's own call, this never decrypts a secret."""
         return list(self._json("stack", "history", f"--page-size={size}", f"--page={page}") or [])
 
-    def outputs(self) -> dict[str, Any]:
+    def outputs(self) -> trees.Tree:
         return dict(self._json("stack", "output"))
 
-    def workspace(self) -> workspaces.Workspace:
-        """The stack's config, decrypted, as the program would see it."""
-        config = self._json("config", "--show-secrets")
-        texts = {key: entry.get("value") or "" for key, entry in config.items()}
-        settings, secrets = parsing.from_pulumi(texts, [key for key, entry in config.items() if entry["secret"]])
-        return workspaces.Workspace(settings, secrets, self.root, self.name)
+    def releases(self) -> set[str]:
+        """Those of the last update that succeeded."""
+        return set(self.outputs().get("releases") or {})
+
+    def records(self, space: workspaces.Workspace) -> dict[str, helm_records.Record]:
+        """For each of those, the revision in force."""
+        names = self.releases()
+        space.read_histories(name.partition("/")[2] for name in names)
+        return {name: space.histories[name].baseline for name in sorted(names & space.histories.keys())}
+
+    def workspace(self, config: trees.Tree | None = None) -> workspaces.Workspace:
+        """The stack's config, decrypted, as the program would see it; or another config, with its secrets."""
+        entries = self._json("config", "--show-secrets")
+        texts = {key: entry.get("value") or "" for key, entry in entries.items()}
+        settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
+        return workspaces.Workspace(parsing.parse(config) if config else settings, secrets, self.root, self.name)
 
     def review(self) -> reviews.Review:
         """What `pulumi preview` would find, without running the program."""
         space, remote = self.workspace(), None
         if space.settings.nvca and (other := space.settings.nvca.control_plane):
-            if not (remote := Stack(other, root=self.root).outputs().get("controlPlane")):
+            if not (remote := Stack(other).outputs().get("controlPlane")):
                 raise errors.PlatformError(f"nvca.controlPlane: the stack {other} has deployed no control plane.")
             space.learn_control_plane(remote)
         return reviews.review(space, self.outputs(), remote)
 
-    def preview(self, config_file: pathlib.Path | None = None) -> None:
-        self._stream("preview", *([f"--config-file={config_file}"] if config_file else []))
+    def preview(self, config_file: pathlib.Path) -> None:
+        self._stream("preview", f"--config-file={config_file}")
 
     def up(self, message: str) -> None:
-        self._stream("up", "--yes", "--skip-preview", f"--message={message}")
+        try:
+            self._stream("up", "--yes", "--skip-preview", f"--message={message}")
+        except errors.PlatformError as failure:
+            left = []
+            with contextlib.suppress(errors.PlatformError):
+                aftermath = ("failed-hook", "half-installed", "pending-release")
+                left = [str(finding) for finding in self.review().findings if finding.id in aftermath]
+            raise errors.PlatformError("\n".join([str(failure), *left])) from None
+
+    def backend(self) -> str:
+        with _explained():
+            return str(json.loads(_run("whoami", "--json"))["url"])
+
+    def export(self) -> trees.Tree:
+        with _explained():
+            return dict(json.loads(_run("stack", "export", f"--stack={self.name}")))
+
+    def replace_state(self, state: trees.Tree) -> None:
+        with cache.scratch() as scratch, _explained():
+            (scratch / "state.json").write_text(json.dumps(state))
+            _run("stack", "import", f"--stack={self.name}", f"--file={scratch / 'state.json'}")
+
+    def cancel(self) -> None:
+        with _explained():
+            _run("cancel", "--yes", f"--stack={self.name}")
+
+    def config(self, file: pathlib.Path, *arguments: str, stdin: str = "") -> str:
+        """`pulumi config` on another file. The Automation API would put a secret in the argument list."""
+        options = [f"--stack={self.name}", f"--config-file={file}", "--non-interactive"]
+        return programs.run(
+            "pulumi", ["config", *arguments, *options], stdin=stdin, env=os.environ | _QUIET, cwd=self.root
+        )
 
     def _json(self, *arguments: str) -> Any:
         with _explained():
-            return json.loads(self._run(*arguments, "--json", f"--stack={self.name}"))
+            return json.loads(_run(*arguments, "--json", f"--stack={self.name}"))
 
     def _stream(self, *arguments: str) -> None:
         colour = "always" if sys.stderr.isatty() and not os.environ.get("NO_COLOR") else "never"
         options = [f"--stack={self.name}", f"--color={colour}", "--suppress-outputs", "--suppress-progress"]
         try:
-            self._run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)
+            _run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)
         except automation.CommandError:
             raise errors.PlatformError(f"`pulumi {arguments[0]}` failed; the reason is above.") from None
 
-    def _run(self, *arguments: str, **callbacks: Any) -> str:
-        command = self._workspace.pulumi_command
-        return command.run(list(arguments), str(self.root), self._env, **callbacks).stdout
+
+@functools.cache
+def _command() -> automation.PulumiCommand:
+    # It takes a program on the PATH, or in ROOT/bin alone.
+    os.environ["PATH"] = os.pathsep.join([str(programs.find("pulumi").parent), os.environ["PATH"]])
+    return automation.PulumiCommand()
+
+
+def _run(*arguments: str, **callbacks: Any) -> str:
+    return _command().run(list(arguments), str(project.root()), _QUIET, **callbacks).stdout
 
 
 @contextlib.contextmanager

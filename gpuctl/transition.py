@@ -1,17 +1,20 @@
-"""Moving a stack to another config: preview, ask, write the file, update."""
+"""Moving a stack to another config: preview, ask, back up, write the file, update."""
 
-from gpu_platform import cache, errors, trees
+from gpu_platform import cache, errors, offline, trees
 
-from . import config_file, stack, terminal
+from . import backups, config_file, stack, terminal
 
 
-def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, dry_run: bool) -> None:
+class UpdateError(errors.PlatformError):
+    """The cluster was touched, and the result is not what was wanted."""
+
+
+def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, dry_run: bool, backup: bool) -> None:
     """The stack file changes only after the preview has passed and the user has agreed."""
     before = chosen.file.read_bytes()
     after = config_file.rewritten(chosen.file, wanted)
     with cache.scratch() as scratch:
-        candidate = scratch / chosen.file.name
-        candidate.write_bytes(after)
+        (candidate := scratch / chosen.file.name).write_bytes(after)
         try:
             chosen.preview(candidate)
         except errors.PlatformError as error:
@@ -20,14 +23,38 @@ def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, 
         terminal.say("Dry run; nothing was changed.")
         return
     terminal.confirm(f"{message}?", yes=yes)
-    if chosen.file.read_bytes() != before:
-        raise errors.PlatformError(f"{chosen.file.name} was edited since the preview. Run this again.")
-    cache.write_atomically(chosen.file, after)
+    try:
+        if backup:
+            backups.take(chosen)
+    except errors.PlatformError as error:
+        raise errors.PlatformError(f"The backup failed, so nothing was changed; see --no-backup. {error}") from None
+    _replace(chosen, before, after)
     try:
         chosen.up(message)
     except errors.PlatformError as error:
-        raise errors.PlatformError(
-            f"{error} {chosen.file.name} holds the new settings: mend the cause, then run `pulumi up`."
+        raise UpdateError(
+            f"{error}\n{chosen.file.name} holds the new settings: mend the cause, then run `pulumi up`."
         ) from None
     if after != before:
         terminal.say(f"Done. Commit {chosen.file.name}, or the next update from git will undo this.")
+
+
+def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) -> None:
+    """Only edit the file, after the guards that need no cluster."""
+    before = chosen.file.read_bytes()
+    after = config_file.rewritten(chosen.file, wanted)
+    with cache.scratch() as scratch:
+        (candidate := scratch / chosen.file.name).write_bytes(after)
+        found = offline.check(candidate, chosen.root, chosen.file)
+    if refusals := [finding for finding in found if finding.severity == "error"]:
+        raise errors.RefusedError(refusals)
+    if not dry_run:
+        terminal.confirm(f"Write {chosen.file.name}?", yes=yes)
+        _replace(chosen, before, after)
+        terminal.say(f"Wrote {chosen.file.name}. Commit it for review; nothing was deployed.")
+
+
+def _replace(chosen: stack.Stack, before: bytes, after: bytes) -> None:
+    if chosen.file.read_bytes() != before:
+        raise errors.PlatformError(f"{chosen.file.name} was edited in the meantime. Run this again.")
+    cache.write_atomically(chosen.file, after)

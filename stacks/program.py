@@ -1,5 +1,7 @@
 """One run of the program: read, plan, guard, compose."""
 
+import importlib.util
+
 import pulumi
 
 from components import target as targets
@@ -19,6 +21,13 @@ async def run() -> pulumi.Inputs:
 async def _run() -> pulumi.Inputs:
     settings, secrets = config.read()
     space = workspace.Workspace(settings, secrets, stack_name=pulumi.get_stack())
+    if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
+        raise errors.invalid(
+            "deployments",
+            found="is set, and pulumi-pulumiservice is not installed",
+            allowed="this key with the `deployments` extra",
+            next_step=".venv/bin/pip install -r requirements.txt -r requirements-deployments.txt",
+        )
     remote = None
     if settings.nvca and settings.nvca.control_plane:
         remote = await references.control_plane(settings.nvca.control_plane)
@@ -34,6 +43,10 @@ async def _run() -> pulumi.Inputs:
 
     target = targets.Target(space)
     outputs = composition.compose(target, reviewed.plan, remote)
+    if settings.deployments:
+        from . import deployments
+
+        deployments.declare(settings.deployments)
     for diff in reviewed.diffs:
         release = target.releases.get(diff.release)
         pulumi.log.info(reports.text(diff) if release else f"{diff.release}: {reports.text(diff)}", release)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import pathlib
+import re
 import urllib.parse
 
 import yaml
@@ -24,13 +25,26 @@ def download(repository: str, name: str, version: str, login: Login | None, targ
         target.write_bytes(pull(repository.rstrip("/"), name, version, login, scratch).read_bytes())
 
 
-def _pull_https(repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path) -> pathlib.Path:
+def offered(repository: str, name: str, login: Login | None) -> list[str]:
+    repository = repository.rstrip("/")
+    with cache.scratch() as scratch:
+        if not repository.startswith("oci://"):
+            return list(_index(repository, name, login, scratch))
+        shown = _helm(["show", "chart", f"{repository}/{name}"], repository, login, scratch)
+        return re.findall(r"^version: (\S+)", shown, re.MULTILINE)
+
+
+def _index(repository: str, name: str, login: Login | None, scratch: pathlib.Path) -> dict[str, trees.Tree]:
     downloads.save(f"{repository}/index.yaml", scratch / "index.yaml", login=login)
     try:
         index = yaml.load((scratch / "index.yaml").read_bytes(), yaml.CBaseLoader)
-        entries = {entry["version"]: entry for entry in trees.get(index, ["entries", name], [])}
+        return {entry["version"]: entry for entry in trees.get(index, ["entries", name], [])}
     except (yaml.YAMLError, TypeError, KeyError):
         raise errors.FetchError(f"{repository}/index.yaml is not a Helm index. Check the address.") from None
+
+
+def _pull_https(repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path) -> pathlib.Path:
+    entries = _index(repository, name, login, scratch)
     entry = next((entry for listed, entry in entries.items() if versions.same(listed, version)), None)
     if not entry or not entry.get("urls"):
         raise errors.FetchError(
@@ -46,17 +60,21 @@ def _pull_https(repository: str, name: str, version: str, login: Login | None, s
 
 
 def _pull_oci(repository: str, name: str, version: str, login: Login | None, scratch: pathlib.Path) -> pathlib.Path:
-    arguments = ["pull", f"{repository}/{name}", f"--version={version}", f"--destination={scratch}"]
+    _helm(
+        ["pull", f"{repository}/{name}", f"--version={version}", f"--destination={scratch}"], repository, login, scratch
+    )
+    return next(scratch.glob("*.tgz"))
+
+
+def _helm(arguments: list[str], repository: str, login: Login | None, scratch: pathlib.Path) -> str:
     # Without a login of ours, Helm's own logins and Docker's credential helpers apply.
     if login:
         auth = base64.b64encode(":".join(login).encode()).decode()
         (scratch / "login.json").write_text(json.dumps({"auths": {host(repository): {"auth": auth}}}))
         arguments.append(f"--registry-config={scratch / 'login.json'}")
     try:
-        programs.run("helm", arguments)
+        return programs.run("helm", arguments)
     except errors.ToolError as error:
         raise errors.FetchError(
-            f"Cannot pull {repository}/{name} {version}: {error}. "
-            f"Check the version, and the entry for {host(repository)} in `logins`."
+            f"Cannot read {repository}: {error}. Check the version, and the entry for {host(repository)} in `logins`."
         ) from None
-    return next(scratch.glob("*.tgz"))

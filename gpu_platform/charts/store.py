@@ -43,32 +43,47 @@ class Store:
                 f"Asked for {chart.name} {chart.version}, but its Chart.yaml says "
                 f"{found.name} {found.version}. Correct the version, or the chart."
             )
+        pinned = self.settings.chart_digests.get(f"{found.name}@{found.version}")
+        if pinned and pinned != f"sha256:{found.digest}":
+            raise errors.invalid(
+                f'chartDigests["{found.name}@{found.version}"]',
+                found=f"the chart at hand has the digest sha256:{found.digest}",
+                allowed=f"{pinned}, which is what was promoted",
+                next_step="find out why this version differs between the two sources; to accept it, remove the entry",
+            )
         stored = Stored(found, self.project)
         if not stored.path.is_file():
             cache.write_atomically(stored.path, archives.pack(found.files, found.name))
         return stored
 
+    def versions(self, chart: specs.Chart) -> list[str]:
+        """Those that its source offers. An OCI registry is asked only for its newest."""
+        if folder := self._folder():
+            return [found.version for _, found in folders.charts_in(folder) if found.name == chart.name]
+        assert chart.repository
+        return repositories.offered(chart.repository, chart.name, self._login(chart))
+
     def _read(self, chart: specs.Chart) -> content.Content:
         if chart.files:
             return content.Content(chart.files)
-        if location := self.settings.charts.folder:
-            folder = fields.resolve(fields.locate(location, "charts.folder"), self.project)
+        if folder := self._folder():
             return folders.find(folder, chart.name, chart.version)
-        repository = chart.repository
-        assert repository
 
         def download(into: pathlib.Path) -> None:
-            login = chart.login or self._login(repository)
-            if login:
-                login = late.fill(login[0], self.secrets), late.fill(login[1], self.secrets)
-            repositories.download(repository, chart.name, chart.version, login, into / "chart.tgz")
+            assert chart.repository
+            repositories.download(chart.repository, chart.name, chart.version, self._login(chart), into / "chart.tgz")
             content.read(into / "chart.tgz")  # a login page served with status 200 must not be cached
 
-        key = cache.fingerprint(repository, chart.name, chart.version)
+        key = cache.fingerprint(chart.repository, chart.name, chart.version)
         return content.read(cache.folder(f"charts/{key[:32]}", download) / "chart.tgz")
 
-    def _login(self, repository: str) -> repositories.Login | None:
-        for login in self.settings.logins:
-            if login.host == repositories.host(repository):
-                return login.username, login.password
+    def _folder(self) -> pathlib.Path | None:
+        location = self.settings.charts.folder
+        return fields.resolve(fields.locate(location, "charts.folder"), self.project) if location else None
+
+    def _login(self, chart: specs.Chart) -> repositories.Login | None:
+        host = repositories.host(chart.repository or "")
+        listed = ((login.username, login.password) for login in self.settings.logins if login.host == host)
+        if login := chart.login or next(listed, None):
+            return late.fill(login[0], self.secrets), late.fill(login[1], self.secrets)
         return None

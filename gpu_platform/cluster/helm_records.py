@@ -2,6 +2,8 @@
 
 import base64
 import dataclasses
+import datetime
+import gzip
 import json
 import zlib
 from collections.abc import Collection
@@ -26,6 +28,11 @@ class Record:
     values: trees.Tree = dataclasses.field(repr=False)
     manifest: str = dataclasses.field(repr=False)
     hooks: tuple[trees.Tree, ...] = dataclasses.field(default=(), repr=False)
+    started: datetime.datetime
+
+    @property
+    def pending(self) -> bool:
+        return self.status not in ("deployed", "failed")
 
     @property
     def id(self) -> str:
@@ -61,9 +68,7 @@ def read(cluster: client.Client, names: Collection[str] | None = None) -> dict[s
 
 def decode(secret: trees.Tree) -> Record:
     try:
-        packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
-        # Output beyond the limit is cut, which then fails as JSON.
-        body = json.loads(zlib.decompressobj(wbits=31).decompress(packed, MAX_BYTES))
+        body = _unpack(secret)
         return Record(
             name=body["name"],
             namespace=body["namespace"],
@@ -75,6 +80,7 @@ def decode(secret: trees.Tree) -> Record:
             values=body.get("config") or {},
             manifest=body.get("manifest", ""),
             hooks=tuple(body.get("hooks") or ()),
+            started=datetime.datetime.fromisoformat(body["info"]["last_deployed"]),
         )
     except (KeyError, TypeError, ValueError, zlib.error):
         where = "{namespace}/{name}".format(**secret["metadata"])
@@ -82,3 +88,27 @@ def decode(secret: trees.Tree) -> Record:
             f"Secret {where} is not a readable Helm record of at most {MAX_BYTES} bytes. "
             "See what `helm history` says of that release."
         ) from None
+
+
+def _unpack(secret: trees.Tree) -> trees.Tree:
+    packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
+    # Output beyond the limit is cut, which then fails as JSON.
+    return dict(json.loads(zlib.decompressobj(wbits=31).decompress(packed, MAX_BYTES)))
+
+
+def mark_failed(cluster: client.Client, record: Record) -> None:
+    """As Helm would have, had it lived."""
+    secret = cluster.get(kinds.SECRET, f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
+    body = trees.merge(
+        _unpack(secret), {"info": {"status": "failed", "description": "Cut off; cleared by gpuctl recover"}}
+    )
+    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(body).encode()))).decode()
+    metadata = {"labels": {"status": "failed"}, "resourceVersion": secret["metadata"]["resourceVersion"]}
+    cluster.patch(kinds.SECRET, secret, {"metadata": metadata, "data": {"release": packed}})
+
+
+def forget(cluster: client.Client, record: Record) -> None:
+    """Delete a release's records and leave its objects, which a new install of that name takes over."""
+    selector = f"owner=helm,name={record.name}"
+    for secret in list(cluster.items(kinds.SECRET, record.namespace, metadata_only=True, labelSelector=selector)):
+        cluster.delete(kinds.SECRET, secret["metadata"]["name"], record.namespace)

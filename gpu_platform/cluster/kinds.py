@@ -15,11 +15,18 @@ CRD = Kind("apiextensions.k8s.io/v1", "customresourcedefinitions")
 DEPLOYMENT = Kind("apps/v1", "deployments")
 STATEFUL_SET = Kind("apps/v1", "statefulsets")
 DAEMON_SET = Kind("apps/v1", "daemonsets")
+JOB = Kind("batch/v1", "jobs")
+AUTOSCALER = Kind("autoscaling/v2", "horizontalpodautoscalers")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "storageclasses")
 
 CLUSTER_POLICY = Kind("nvidia.com/v1", "clusterpolicies")
 GATEWAY = Kind("gateway.networking.k8s.io/v1", "gateways")
 GATEWAY_CLASS = Kind("gateway.networking.k8s.io/v1", "gatewayclasses")
+GRPC_ROUTE = Kind("gateway.networking.k8s.io/v1", "grpcroutes")
+HTTP_ROUTE = Kind("gateway.networking.k8s.io/v1", "httproutes")
+TCP_ROUTE = Kind("gateway.networking.k8s.io/v1alpha2", "tcproutes")
+CERTIFICATE = Kind("cert-manager.io/v1", "certificates")
+NIM_SERVICE = Kind("apps.nvidia.com/v1alpha1", "nimservices")
 NVCF_BACKEND = Kind("nvcf.nvidia.io/v1", "nvcfbackends")
 
 WORKLOADS = {"Deployment": DEPLOYMENT, "StatefulSet": STATEFUL_SET, "DaemonSet": DAEMON_SET}

@@ -36,6 +36,11 @@ class Cluster:
     nodes: Sequence[Node] = ()
     # Helm releases with a wanted release's name and namespace that this stack did not install.
     foreign_releases: frozenset[str] = frozenset()
+    # Ours, from an update that did not finish; and those of the last update that Helm no longer has.
+    unrecorded: frozenset[str] = frozenset()
+    vanished: frozenset[str] = frozenset()
+    # By release, the log of each hook Job that failed.
+    failed_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # Deployments of the operators that we know, whoever installed them, by their app label.
     operators: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
     # Workloads of releases about to be upgraded.

@@ -23,10 +23,25 @@ def request(
     port: int = 8080,
 ) -> tuple[int, bytes]:
     """Call the Service of the release `namespace/name` on that port. Return the status and the body."""
+    pod, pod_port = _backend(cluster, release, port)
+    where = pod["metadata"]["namespace"], pod["metadata"]["name"]
+    return to_pod(cluster, *where, pod_port, method, path, headers=headers, body=body)
+
+
+def to_pod(
+    cluster: client.Client,
+    namespace: str,
+    name: str,
+    pod_port: int,
+    method: str,
+    path: str,
+    *,
+    headers: Mapping[str, str],
+    body: bytes | None = None,
+) -> tuple[int, bytes]:
     from kubernetes.stream import ws_client
 
-    pod, pod_port = _backend(cluster, release, port)
-    target = kinds.POD.path(pod["metadata"]["namespace"], pod["metadata"]["name"])
+    target = kinds.POD.path(namespace, name)
     url, login = cluster.address(f"{target}/portforward", {"ports": pod_port})
     connection = http.client.HTTPConnection("pod", pod_port)
     try:
@@ -35,7 +50,8 @@ def request(
     except Exception as error:
         # The client wraps every failure in one type. Its first line has the status and no header.
         reason = str(getattr(error, "reason", error)).partition(" -+-+- ")[0]
-        raise errors.ClusterError(f"Cannot port-forward to {release} (it needs pods/portforward): {reason}") from None
+        status = 403 if "403" in reason else None
+        raise errors.ClusterError(f"Cannot port-forward to {namespace}/{name}: {reason}", status) from None
     try:
         connection.sock = forward.socket(pod_port)
         connection.sock.settimeout(30)
@@ -43,7 +59,7 @@ def request(
         response = connection.getresponse()
         return response.status, response.read(MAX_BYTES)
     except (OSError, http.client.HTTPException) as error:
-        raise errors.ClusterError(f"{release} did not answer: {forward.error(pod_port) or error}") from None
+        raise errors.ClusterError(f"{namespace}/{name} did not answer: {forward.error(pod_port) or error}") from None
     finally:
         connection.close()
         forward.close()

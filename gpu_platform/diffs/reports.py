@@ -72,7 +72,7 @@ def _body(diff: releases.Diff, most: int | None) -> Iterator[str]:
         edits = [edit for edit in changed.fields if not any(_within(edit, image) for image in diff.images)]
         if edits or not changed.fields:
             yield f"~ {changed.name}{' (a hook)' * (changed in diff.hooks_changed)}"
-            yield from capped([f"    {_field(edit)}" for edit in edits], "    ")
+            yield from capped([f"    {field(edit)}" for edit in edits], "    ")
     if diff.relabelled:
         yield f"~ {len(diff.relabelled)} more change only in version labels"
 
@@ -97,7 +97,7 @@ def _crd_lines(crd: crds.CrdDiff) -> Iterator[str]:
     yield from (f"    adds {line.rstrip(',')}" for line in textwrap.wrap(added, _WIDEST_VALUE, break_long_words=False))
 
 
-def _field(edit: fields.Field) -> str:
+def field(edit: fields.Field) -> str:
     path = edit.path.replace("spec.template.spec.", "pod.")
     if edit.before is None or edit.after is None:
         return f"+ {path}: {_value(edit.after)}" if edit.before is None else f"- {path}: {_value(edit.before)}"

@@ -25,6 +25,9 @@ class Installed:
     revision: int = 0
     # False if no revision of it has ever succeeded.
     deployed: bool = True
+    # Of its latest revision.
+    status: str = "deployed"
+    skipped_hooks: Sequence[str] = ()
 
     @property
     def id(self) -> str:
@@ -44,6 +47,7 @@ class Situation:
     idle: Sequence[str] = ()
 
     # The rest needs a cluster.
+    stack_name: str = ""
     live: observed.Cluster | None = None
     evidence: Mapping[str, releases.Evidence] = dataclasses.field(default_factory=dict)
     known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)

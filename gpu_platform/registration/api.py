@@ -48,7 +48,16 @@ class Answer:
 class Registrar:
     """One run's conversation with a control plane. The admin token lives and dies with it."""
 
-    def __init__(self, route: routes.Route, domain: str, account: str, token: str | None = None) -> None:
+    def __init__(
+        self,
+        route: routes.Route,
+        domain: str,
+        account: str,
+        token: str | None = None,
+        *,
+        pauses: Sequence[float] = PAUSES,
+    ) -> None:
+        self._pauses = pauses
         self._route = route
         self._domain = domain
         self._account = account
@@ -157,7 +166,7 @@ class Registrar:
         if body is not None:
             headers["Content-Type"] = "application/json"
         sent = None if body is None else json.dumps(body).encode()
-        for attempt, pause in enumerate((0, *PAUSES)):
+        for attempt, pause in enumerate((0, *self._pauses)):
             time.sleep(pause)
             try:
                 status, received = self._route(service, method, path, headers, sent)
@@ -175,6 +184,6 @@ class Registrar:
                 ", as when OpenBao is sealed" if service == "api-keys" and status == 500 else ""
             )
         raise errors.PlatformError(
-            f"{service}.{self._domain} failed {len(PAUSES) + 1} times, last with: {trouble}. "
+            f"{service}.{self._domain} failed {len(self._pauses) + 1} times, last with: {trouble}. "
             "Check that the control plane is healthy, then run again."
         )

@@ -97,3 +97,5 @@ class Consent(fields.Model):
 
     # The name of a cluster that is already registered, and whose record this one may take over.
     adopt_registration: str | None = None
+    # The NVCF version whose database volumes have been backed up, before a step away from it.
+    volumes_backed_up: fields.Version | None = None

@@ -10,6 +10,7 @@ Config = Annotated[pathlib.Path | None, typer.Option("--config", help="A stack f
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing anything.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the preview and stop.")]
+NoBackup = Annotated[bool, typer.Option("--no-backup", help="Do not take a backup first.")]
 
 
 def config_file(config: pathlib.Path | None, stack: str | None) -> pathlib.Path:
@@ -24,3 +25,13 @@ def config_file(config: pathlib.Path | None, stack: str | None) -> pathlib.Path:
     from .. import stack as stacks
 
     return stacks.Stack(None).file
+
+
+def component(name: str, hint: str) -> str:
+    """Its config key, however it was spelt."""
+    from gpu_platform.settings import stack
+
+    for key in stack.COMPONENTS:
+        if key.lower() == name.replace("-", "").lower():
+            return key
+    raise typer.BadParameter(f"found {name!r}; allowed: {', '.join(stack.COMPONENTS)}", param_hint=hint)

@@ -9,6 +9,7 @@ def rollback(
     stack: options.Stack = None,
     to: Annotated[int | None, typer.Option(help="An update's number in `gpuctl history`.")] = None,
     only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
+    no_backup: options.NoBackup = False,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     json: options.Json = False,
@@ -20,7 +21,7 @@ def rollback(
     from .. import terminal, transition
     from ..history import rollback, updates
 
-    component = _component(only) if only else None
+    component = options.component(only, "--only") if only else None
     chosen = stacks.Stack(stack)
     target = rollback.choose(updates.read(chosen.history), to, component)
     current = parsing.read_raw(chosen.file)
@@ -29,15 +30,8 @@ def rollback(
     terminal.say(f"Rolling {chosen.name} back to update {target.number}:")
     for line in history.describe(edits) or [f"{chosen.file.name} already has its settings"]:
         terminal.say(f"  {line}")
-    transition.deploy(chosen, wanted, f"Roll back to update {target.number}", yes=yes, dry_run=dry_run)
+    transition.deploy(
+        chosen, wanted, f"Roll back to update {target.number}", yes=yes, dry_run=dry_run, backup=not no_backup
+    )
     if json:
         terminal.print_json({"to": target.number, "applied": not dry_run, "changes": history.as_json(edits)})
-
-
-def _component(name: str) -> str:
-    from gpu_platform.settings import stack
-
-    for key in stack.COMPONENTS:
-        if key.lower() == name.replace("-", "").lower():
-            return key
-    raise typer.BadParameter(f"found {name!r}; allowed: {', '.join(stack.COMPONENTS)}", param_hint="--only")

@@ -36,14 +36,16 @@ def up(
     from .. import project, stack, terminal
     from ..sandbox import layout, lifecycle
 
-    root, sandbox = project.root(), _sandbox(folder)
+    project.root()
+    sandbox = _sandbox(folder)
     lifecycle.up(sandbox, real_charts=charts, real_bundle=bundle, port=port)
     facts = sandbox.facts()
     real = f"{len(facts['realCharts'])} real charts, and stand-ins for the rest" if facts["charts"] else ""
     terminal.say(f"The sandbox is on 127.0.0.1:{facts['port']}: simulated nodes, {real or 'stand-in charts'}.")
     if facts["bundle"]:
         terminal.say(f"Its NVCF bundle is {facts['bundle']}: nvcf.version and nvca.version must be that bundle's.")
-    dev = stack.Stack(layout.STACK, root=root, env=sandbox.environment(), create=True)
+    os.environ.update(sandbox.environment())
+    dev = stack.create_or_select(layout.STACK)
     if deploy:
         dev.up("Deploy the sandbox")
         columns = ("chart", "version", "revision", "status")
@@ -82,10 +84,12 @@ def env(folder: Folder = None) -> None:
 
     sandbox = _sandbox(folder)
     sandbox.facts()
-    if root := project.above(pathlib.Path.cwd()):
+    environment = sandbox.environment()
+    if project.above(pathlib.Path.cwd()):
         # Pulumi keeps its selection per checkout, and this may be another than the one that ran `up`.
-        stack.Stack(layout.STACK, root=root, env=sandbox.environment(), create=True)
-    for name, value in sandbox.environment().items():
+        os.environ.update(environment)
+        stack.create_or_select(layout.STACK)
+    for name, value in environment.items():
         print(f"export {name}={shlex.quote(value)}")
 
 

@@ -118,7 +118,7 @@ def test_the_split_layout(new_site):
     control.configure(configs.REACHABLE)
     control.up()
 
-    gpu.inject(unhealthy=["nvcf-backend"])
+    gpu.inject(unhealthy=["nvca-backend"])
     assert "its agent is Unhealthy" in gpu.up(fails=True)
     gpu.inject()
     gpu.up()
@@ -148,10 +148,8 @@ def test_the_split_layout(new_site):
 def test_nvidias_real_stack(new_site, real_charts, real_bundles, monkeypatch):
     site = new_site("site", "--charts", real_charts, "--bundle", real_bundles)
     site.set_secret("ngc", KEY)
-    site.configure(LOGINS | {"nvcf.version": "0.8.0", "nvca.version": "0.8.0", "nvcf.environment": None})
-    site.configure({f"{key}.environment.global.image.repository": "nvidia/nvcf" for key in ("nvcf", "nvca")})
-    # The chart's source reads its image from another key than the stack writes.
-    site.configure({"nvcf.releases.nats-auth-callout-service.values.image.repository": "nvcr.io/nvidia/nvcf/callout"})
+    site.use_real_bundle()
+    site.configure(LOGINS)
     site.pulumi("preview")
     site.up()
     assert len(site.records()) == 28

@@ -23,6 +23,7 @@ class ChartServer(http.server.ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.files = {}
         self.login = None
+        self.down = False
         self.requests = []
         self._index = {}
 
@@ -50,6 +51,8 @@ class ChartServer(http.server.ThreadingHTTPServer):
 
 class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.server.down:
+            return
         self.server.requests.append(self.path)
         body = self.server.files.get(self.path, b"")
         status = 200 if body else 404

@@ -83,6 +83,12 @@ class Site:
     def configure(self, settings):
         self._write(configs.edited(parsing.read_raw(self.file), settings))
 
+    def use_real_bundle(self):
+        self.configure({"nvcf.version": "0.8.0", "nvca.version": "0.8.0", "nvcf.environment": None})
+        self.configure({f"{key}.environment.global.image.repository": "nvidia/nvcf" for key in ("nvcf", "nvca")})
+        # The chart's source reads its image from another key than the stack writes.
+        self.configure({"nvcf.releases.nats-auth-callout-service.values.image.repository": "nvcr.io/nvidia/callout"})
+
     def set_secret(self, name, value):
         self.pulumi("config", "set", "--secret", "--path", f"secrets.{name}", stdin=value)
 

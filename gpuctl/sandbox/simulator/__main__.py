@@ -7,7 +7,7 @@ import threading
 from gpu_platform.cluster import client, kinds
 
 from .. import layout
-from . import cloud, kubelet, nodes, nvca, operators, pods, watching
+from . import admission, cloud, kubelet, nodes, nvca, operators, pods, watching
 
 RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.NODE, nodes.reconcile),
@@ -18,6 +18,11 @@ RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.CLUSTER_POLICY, operators.cluster_policy),
     (kinds.GATEWAY_CLASS, operators.gateway_class),
     (kinds.GATEWAY, operators.gateway),
+    *(
+        (kind, functools.partial(operators.route, kind))
+        for kind in (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
+    ),
+    (kinds.CONFIG_MAP, admission.follow_faults),
     (kinds.CONFIG_MAP, nvca.config_map),
     *((kind, functools.partial(nvca.finalize, kind)) for kind in nvca.GUARDED_ROLES),
 ]
@@ -27,6 +32,7 @@ def main() -> None:
     sandbox = layout.Sandbox(pathlib.Path.cwd())
     cluster = sandbox.connect()
     cloud.offer_storage(cluster)
+    admission.enforce(cluster)
     for kind, reconcile in RECONCILERS:
         threading.Thread(target=watching.watch, args=(sandbox.connect(), kind, reconcile), daemon=True).start()
     threading.Thread(target=kubelet.Server(sandbox).serve_forever, daemon=True).start()

@@ -6,6 +6,7 @@ import time
 from gpu_platform import errors, trees
 from gpu_platform.cluster import client, kinds
 
+from .. import faults
 from . import watching
 
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
@@ -30,10 +31,16 @@ def keep_alive(cluster: client.Client) -> None:
                 _renew(cluster, name)
 
 
-def reconcile(cluster: client.Client, node: trees.Tree) -> None:
+def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
     if stale := _startup_taints(node):
         kept = [taint for taint in node["spec"]["taints"] if taint not in stale]
         cluster.patch(kinds.NODE, node, {"spec": {"taints": kept}})
+    if not (gpus := GPUS.get(node["metadata"]["name"])):
+        return None
+    offered = "0" if "gpus" in faults.get(cluster).unhealthy else str(gpus)
+    if trees.get(node, ["status", "allocatable", "nvidia.com/gpu"]) != offered:
+        cluster.patch(kinds.NODE, node, {"status": {"allocatable": {"nvidia.com/gpu": offered}}}, "status")
+    return 1
 
 
 def _startup_taints(node: trees.Tree) -> list[trees.Tree]:

@@ -1,11 +1,12 @@
 """The NVCA operator: it makes the NVCFBackend, and lets go of what it guards when it is removed."""
 
 from gpu_platform import documents, trees
-from gpu_platform.cluster import client, kinds
+from gpu_platform.cluster import client, kinds, namespaces
 
 from .. import faults
 
 _FINALIZER = "nvca.nvcf.nvidia.io/operator-cleanup"
+_AGENT_NAMESPACE = "nvca-system"
 GUARDED_ROLES = [
     client.Kind("rbac.authorization.k8s.io/v1", plural) for plural in ("clusterroles", "clusterrolebindings")
 ]
@@ -28,9 +29,23 @@ def config_map(cluster: client.Client, found: trees.Tree) -> float | None:
         "metadata": {"name": identity["clusterName"], "namespace": found["metadata"]["namespace"]},
         "spec": {},
     }
-    healthy = "nvcf-backend" not in faults.get(cluster).unhealthy
+    broken = faults.get(cluster).unhealthy
+    _hand_on_pull_secrets(cluster, found["metadata"]["namespace"], "nvca-pull-secrets" in broken)
+    healthy = "nvca-backend" not in broken
     status = {"agentStatus": "Healthy" if healthy else "Unhealthy", "version": identity["nvcaVersion"]}
     cluster.patch(
         kinds.NVCF_BACKEND, cluster.apply(kinds.NVCF_BACKEND, backend, "simulator"), {"status": status}, "status"
     )
     return 1  # as the real one polls its agent
+
+
+def _hand_on_pull_secrets(cluster: client.Client, namespace: str, broken: bool) -> None:
+    for secret in cluster.items(kinds.SECRET, namespace, fieldSelector="type=kubernetes.io/dockerconfigjson"):
+        metadata = {"name": secret["metadata"]["name"], "namespace": _AGENT_NAMESPACE}
+        if broken:
+            cluster.delete(kinds.SECRET, metadata["name"], _AGENT_NAMESPACE)
+        else:
+            namespaces.ensure(cluster, _AGENT_NAMESPACE, {}, "simulator")
+            cluster.apply(
+                kinds.SECRET, {**secret, "apiVersion": "v1", "kind": "Secret", "metadata": metadata}, "simulator"
+            )

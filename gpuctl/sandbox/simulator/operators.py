@@ -3,14 +3,30 @@
 from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
 
+from .. import faults
 from . import watching
 
 GATEWAY_ADDRESS = "gateway.sandbox.invalid"
 
 
-def cluster_policy(cluster: client.Client, policy: trees.Tree) -> None:
-    if trees.get(policy, "status.state") != "ready":
-        cluster.patch(kinds.CLUSTER_POLICY, policy, {"status": {"state": "ready"}}, "status")
+def cluster_policy(cluster: client.Client, policy: trees.Tree) -> float:
+    state = "notReady" if "cluster-policy" in faults.get(cluster).unhealthy else "ready"
+    if trees.get(policy, "status.state") != state:
+        cluster.patch(kinds.CLUSTER_POLICY, policy, {"status": {"state": state}}, "status")
+    return 1
+
+
+def route(kind: client.Kind, cluster: client.Client, found: trees.Tree) -> float:
+    accepted = "routes" not in faults.get(cluster).unhealthy
+    parents = trees.get(found, "status.parents", [])
+    if not parents or conditions.holds({"status": parents[0]}, "Accepted") != accepted:
+        verdict = {
+            "controllerName": "sandbox.invalid/gateway",
+            "conditions": [watching.condition("Accepted", accepted)],
+        }
+        status = {"parents": [{"parentRef": parent, **verdict} for parent in found["spec"]["parentRefs"]]}
+        cluster.patch(kind, found, {"status": status}, "status")
+    return 2
 
 
 def gateway_class(cluster: client.Client, found: trees.Tree) -> None:

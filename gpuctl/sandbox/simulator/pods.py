@@ -1,6 +1,7 @@
 """Pods start, finish and go away, though nothing runs in them."""
 
 import datetime
+import secrets
 import time
 
 from gpu_platform import trees
@@ -32,9 +33,19 @@ def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
             return 0.5
         if pod["spec"]["restartPolicy"] == "Always":
             _set_phase(cluster, pod, "Running")
+        elif name.startswith(tuple(rules.failing_jobs)):
+            _set_phase(cluster, pod, "Failed")
         else:
-            _set_phase(cluster, pod, "Failed" if name.startswith(tuple(rules.failing_jobs)) else "Succeeded")
+            if name.startswith("vault-system/openbao-server-init"):
+                _write_unseal_key(cluster)
+            _set_phase(cluster, pod, "Succeeded")
     return None
+
+
+def _write_unseal_key(cluster: client.Client) -> None:
+    """The one effect of a Job that matters here: after it, the Secret must never be deleted."""
+    secret = {"metadata": {"name": "openbao-server-unseal", "namespace": "vault-system"}}
+    cluster.patch(kinds.SECRET, secret, {"stringData": {"unseal_key": secrets.token_hex(16)}})
 
 
 def _set_phase(cluster: client.Client, pod: trees.Tree, phase: str) -> None:

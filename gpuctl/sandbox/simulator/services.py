@@ -2,22 +2,40 @@
 
 from gpu_platform import trees
 
-from .. import layout
+from .. import faults, layout
 from ..standins import registrar
 
 
 class Services:
     def __init__(self, sandbox: layout.Sandbox) -> None:
+        self._cluster = sandbox.connect()
         self._registrar = registrar.Registrar(sandbox.registrations)
 
     def log(self, pod: trees.Tree) -> str:
+        if _release(pod) == "nim-operator":
+            return '{"level":"%s","msg":"simulated"}\n' % ("error" if self._broken("nim-log") else "info")
         outcome = "failed, as a fault rule says" if pod["status"]["phase"] == "Failed" else "started"
         return f"simulated pod {pod['metadata']['name']} {outcome}\n"
 
     def answer(self, pod: trees.Tree, request: registrar.Request) -> registrar.Reply:
-        match trees.get(pod, ["metadata", "labels", "app.kubernetes.io/instance"]):
-            case "admin-issuer-proxy":
+        match _release(pod), request.path:
+            case "admin-issuer-proxy", _:
                 return self._registrar.answer("api-keys", request)
-            case "sis":
+            case "sis", _:
                 return self._registrar.answer("sis", request)
-        return 404, "this pod has no stand-in"
+            case "api", "/v2/nvcf/functions" if not self._broken("nvcf-api"):
+                return (200, {"functions": []}) if self._registrar.accepts(request) else (401, "")
+            case "openbao-server", "/v1/sys/health":
+                sealed = self._broken("openbao")
+                return 503 if sealed else 200, {"initialized": True, "sealed": sealed}
+            case "nim-operator", "/metrics" if not self._broken("nim-metrics"):
+                return 200, "# TYPE nimService_status_total gauge\n"
+        return 404, "this pod has no stand-in for that"
+
+    def _broken(self, name: str) -> bool:
+        return name in faults.get(self._cluster).unhealthy
+
+
+def _release(pod: trees.Tree) -> str | None:
+    name: str | None = trees.get(pod, ["metadata", "labels", "app.kubernetes.io/instance"])
+    return name

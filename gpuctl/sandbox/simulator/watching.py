@@ -1,5 +1,6 @@
 """Calling a reconciler on every change to objects of one kind."""
 
+import contextlib
 import datetime
 import json
 import logging
@@ -45,8 +46,10 @@ def watch(cluster: client.Client, kind: client.Kind, reconcile: Reconciler) -> N
 
     def look_again(metadata: trees.Tree) -> None:
         postponed.discard(metadata["uid"])
-        if found := cluster.get(kind, metadata["name"], metadata.get("namespace")):
-            handle(found)
+        # Once the API server is back, the new watch delivers the object again.
+        with contextlib.suppress(errors.ClusterError):
+            if found := cluster.get(kind, metadata["name"], metadata.get("namespace")):
+                handle(found)
 
     while True:
         try:

@@ -44,6 +44,9 @@ class Registrar:
             cache.write_atomically(self._file, json.dumps(state, indent=1).encode())
             return reply
 
+    def accepts(self, request: Request) -> bool:
+        return request.headers.get("Authorization", "").removeprefix("Bearer ") in self._tokens
+
     def _issue(self, request: Request) -> Reply:
         if request.path != "/v1/admin/keys":
             return 404, "not found"
@@ -53,7 +56,7 @@ class Registrar:
         return 200, {"id": str(uuid.uuid4()), "value": token, "status": "ACTIVE"}
 
     def _clusters(self, request: Request, clusters: dict[str, trees.Tree]) -> Reply:
-        if request.headers.get("Authorization", "").removeprefix("Bearer ") not in self._tokens:
+        if not self.accepts(request):
             return _error(401, "Unauthorized")
         try:
             body = json.loads(request.body or b"{}")

@@ -9,6 +9,7 @@ from gpu_platform.charts import content, rendering, store
 from gpu_platform.cluster import helm_records
 from gpu_platform.diffs import releases, reports
 from gpu_platform.plans import specs
+from tests.support import records
 
 pytestmark = pytest.mark.tools
 SETTING = rendering.Setting(kubernetes="1.34.0")
@@ -45,10 +46,8 @@ def diff(tmp_path):
     def make(values, secret="marker-old"):
         first = changes.decide(preparation.Prepared(release, chart, VALUES, {}), None, {KEY: "marker-old"})
         deployed = late.fill(VALUES, first.known)
-        record = helm_records.Record(
-            name="r", namespace="n", revision=1, status="deployed", description=first.description, chart="c", version="1.0.0",
-            values=deployed, manifest=rendering.render(release, chart, deployed, SETTING),
-        )  # fmt: skip
+        manifest = rendering.render(release, chart, deployed, SETTING)
+        record = records.record(description=first.description, chart="c", values=deployed, manifest=manifest)
         prepared = dataclasses.replace(first.prepared, values=VALUES | values)
         change = changes.decide(prepared, helm_records.History(record, record), {KEY: secret})
         return reports.text(releases.of_change(change, SETTING, lambda name: None).diff).splitlines()[1:]

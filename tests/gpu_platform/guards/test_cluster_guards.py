@@ -1,5 +1,6 @@
 """Guards that read the cluster. Each has a case where it fires, and a near miss."""
 
+import dataclasses
 import gzip
 
 import pytest
@@ -97,6 +98,13 @@ CASES = [
     ("password-over-data", {"settings": SEED, "earlier": SEED, "namespace_labels": MARKED} | VOLUMES, None),
     ("password-over-data", {"settings": GIVEN} | VOLUMES, None),
     ("password-over-data", {"settings": SEED}, None),
+    ("out-of-step", {"vanished": {API}}, WARNING),
+    ("out-of-step", {"earlier": {}}, None),
+    ("failed-hook", {"failed_hooks": {API: {"job": "log"}}}, WARNING),
+    ("failed-hook", {"failed_hooks": {API: {}}}, None),
+    ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}}, ERROR),
+    ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}, "settings": {"consent.volumesBackedUp": "1.0.1"}}, ERROR),
+    ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}, "settings": {"consent.volumesBackedUp": "1.0.4"}}, None),
 ]  # fmt: skip
 
 
@@ -141,3 +149,18 @@ def test_nim_services_against_the_real_crds(reference, versions, spec, fitting):
     files = (reference / f"crds/nim-operator/v{version}/nimservices.yaml.gz" for version in versions)
     crds = tuple(documents.load_manifests(gzip.decompress(file.read_bytes()))[0] for file in files)
     assert fits(crds, versions, spec) == fitting
+
+
+@pytest.mark.parametrize(
+    ("guard", "state", "severity"),
+    [
+        ("pending-release", {"status": "pending-upgrade"}, ERROR),
+        ("pending-release", {"status": "failed"}, None),
+        ("half-installed", {"status": "failed", "skipped_hooks": ["Job init"]}, ERROR),
+        ("half-installed", {"status": "failed", "deployed": False}, None),
+    ],
+)
+def test_after_a_failure(guard, state, severity):
+    now = situations.on_cluster(earlier={})
+    before = {API: dataclasses.replace(now.before[API], **state)}
+    assert situations.severity(guard, dataclasses.replace(now, before=before)) == severity

@@ -38,8 +38,7 @@ class Gateway(http.server.BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def gateway(tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "PAUSES", (0, 0))
+def gateway(tmp_path):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Gateway)
     server.service, server.script = registrar.Registrar(tmp_path / "state.json"), {}
     with servers.running(server):
@@ -47,7 +46,9 @@ def gateway(tmp_path, monkeypatch):
 
 
 def client(gateway, domain="nvcf.example", account="nvcf-default", token=None):
-    return api.Registrar(routes.through_gateway(f"http://127.0.0.1:{gateway.server_port}"), domain, account, token)
+    return api.Registrar(
+        routes.through_gateway(f"http://127.0.0.1:{gateway.server_port}"), domain, account, token, pauses=(0, 0)
+    )
 
 
 def register(gateway, name="east", key="a", region="us-east-1", adopt=False, **options):

@@ -1,0 +1,44 @@
+# Everything on one cluster. Copy it beside Pulumi.yaml, then:
+#   pulumi stack init staging && pulumi config set --secret --path secrets.ngcApiKey
+config:
+  gpu-platform:cluster: {context: staging, platform: eks}
+  gpu-platform:logins:
+    - {host: helm.ngc.nvidia.com, username: $oauthtoken, password: {secretRef: ngcApiKey}}
+  gpu-platform:pullSecrets:
+    - name: ngc
+      login: {host: nvcr.io, username: $oauthtoken, password: {secretRef: ngcApiKey}}
+
+  gpu-platform:certManager: {version: v1.20.3}
+  gpu-platform:gpuOperator: {version: v26.7.0, driver: {version: "580.126.20"}}
+  gpu-platform:nimOperator:
+    version: "3.1.2"
+    admissionController: {enabled: true}
+
+  gpu-platform:gateway: {version: v1.5.4}
+  gpu-platform:nvcf:
+    version: "1.1.1"
+    functionRegistries:
+      - {host: nvcr.io, username: $oauthtoken, password: {secretRef: ngcApiKey}}
+    environment:
+      global:
+        image: {registry: nvcr.io, repository: nvidia/nvcf}
+        storageClass: gp3
+      highAvailability: {mode: none}
+      openbao:
+        migrations:
+          kubectlMinor: "1.36"
+          issuerDiscovery: {enabled: true}
+  gpu-platform:nvca:
+    version: "1.1.1"
+    clusterName: staging
+    region: us-east-1
+    environment:
+      global:
+        image: {registry: nvcr.io, repository: nvidia/nvcf}
+
+  gpu-platform:deployments:
+    repository: example/gpu-platform
+    oidc:
+      aws: {roleArn: "arn:aws:iam::111122223333:role/gpu-platform-staging"}
+    preRunCommands:
+      - aws eks update-kubeconfig --name staging --alias staging --region us-east-1

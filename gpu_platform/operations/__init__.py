@@ -1,0 +1,1 @@
+"""Day two: looking at a deployed platform, mending it, and saving it."""

@@ -1,0 +1,43 @@
+"""The backup archive: a readable `manifest.json`, and `content.enc`, which is gzipped JSON under AES-256-GCM.
+
+The manifest is authenticated along with the content. Its `key` is the archive's own key, as the stack's
+secrets provider encrypted it.
+"""
+
+import gzip
+import json
+import os
+import pathlib
+from collections.abc import Callable
+
+from cryptography import exceptions
+from cryptography.hazmat.primitives.ciphers import aead
+
+from .. import archives, cache, errors, trees
+
+FORMAT = 1
+_NONCE_BYTES = 12
+
+
+def write(path: pathlib.Path, about: trees.Tree, content: trees.Tree, seal: Callable[[str], trees.Tree]) -> None:
+    key, nonce = os.urandom(32), os.urandom(_NONCE_BYTES)
+    manifest = json.dumps({"format": FORMAT, **about, "key": seal(key.hex())}, indent=2).encode()
+    encrypted = aead.AESGCM(key).encrypt(nonce, gzip.compress(json.dumps(content).encode()), manifest)
+    cache.write_atomically(path, archives.pack({"manifest.json": manifest, "content.enc": nonce + encrypted}, "backup"))
+    path.chmod(0o600)
+
+
+def read(path: pathlib.Path, unseal: Callable[[trees.Tree], str]) -> tuple[trees.Tree, trees.Tree]:
+    """The manifest and the content."""
+    files = archives.below(archives.read(path), "backup/")
+    try:
+        manifest = json.loads(files["manifest.json"])
+        if manifest["format"] != FORMAT:
+            raise errors.PlatformError(
+                f"{path} has format {manifest['format']}, and this version reads {FORMAT}. Upgrade gpu-platform."
+            )
+        cipher, data = aead.AESGCM(bytes.fromhex(unseal(manifest["key"]))), files["content.enc"]
+        packed = cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], files["manifest.json"])
+    except (KeyError, TypeError, ValueError, exceptions.InvalidTag):
+        raise errors.PlatformError(f"{path} is not a backup of gpuctl's, or it was altered. Use another.") from None
+    return manifest, json.loads(gzip.decompress(packed))

@@ -1,0 +1,160 @@
+"""Real readiness, beyond Helm's wait. A check returns what it saw, or raises."""
+
+import json
+import re
+
+from .. import errors, late, trees, workspace
+from ..cluster import client, conditions, kinds, logs, observed, tunnels
+from ..plans import specs, whole
+from ..registration import api, health, routes
+
+_ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
+
+
+class FailedError(Exception):
+    pass
+
+
+class UncheckedError(Exception):
+    pass
+
+
+class Checks:
+    def __init__(self, space: workspace.Workspace, plan: whole.Plan) -> None:
+        self._space = space
+        self._cluster = space.cluster
+        self._plan = plan
+        self.releases: dict[str, specs.Release] = {release.name: release for release in plan.releases}
+
+    def cert_manager_webhook(self) -> str:
+        nameless = {"secretName": "gpu-platform-probe", "issuerRef": {"name": "gpu-platform-probe"}}
+        return self._rejects(kinds.CERTIFICATE, "Certificate", nameless, "webhook.cert-manager.io")
+
+    def nim_webhook(self) -> str:
+        imageless = {"authSecret": "gpu-platform-probe", "image": {"repository": "", "tag": ""}}
+        return self._rejects(kinds.NIM_SERVICE, "NIMService", imageless, "vnimservice")
+
+    def _rejects(self, kind: client.Kind, name: str, spec: trees.Tree, webhook: str) -> str:
+        """The object fits its CRD, so only the webhook can reject it. Nothing is stored."""
+        body = {"apiVersion": kind.api_version, "kind": name, "metadata": {"name": "gpu-platform-probe"}, "spec": spec}
+        try:
+            self._cluster.call("POST", kind.path("default"), body, query={"dryRun": "All"})
+        except errors.ClusterError as error:
+            if webhook in str(error) and "denied" in str(error):
+                return f"an invalid {name} is rejected"
+            if "denied" in str(error):
+                raise UncheckedError(f"another policy answered first: {error}") from None
+            raise
+        raise FailedError(f"an invalid {name} was accepted")
+
+    def cluster_policy(self) -> str:
+        policies = list(self._cluster.items(kinds.CLUSTER_POLICY))
+        states = [trees.get(policy, "status.state") for policy in policies]
+        reasons = {entry.get("reason") for policy in policies for entry in trees.get(policy, "status.conditions", [])}
+        # It is `ready` with nothing to manage, too.
+        if idle := reasons & {"NoGPUNodes", "NFDLabelsMissing"}:
+            raise FailedError(f"the ClusterPolicy reports {idle.pop()}")
+        if "ready" not in states:
+            raise FailedError(f"the ClusterPolicy is {states[0] if states else 'missing'}")
+        return "ready"
+
+    def gpus(self) -> str:
+        counts = {}
+        for node in self._cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu.present=true"):
+            allocatable = trees.get(node, "status.allocatable", {})
+            counts[node["metadata"]["name"]] = sum(
+                int(n) for what, n in allocatable.items() if what.startswith("nvidia.com/")
+            )
+        if empty := [name for name, count in counts.items() if not count]:
+            raise FailedError(f"no GPU is allocatable on {', '.join(empty[:5])}")
+        if not counts:
+            raise FailedError("no node is labelled as having a GPU")
+        return f"{sum(counts.values())} allocatable on {len(counts)} nodes"
+
+    def nim_log(self) -> str:
+        selector = "app.kubernetes.io/name=k8s-nim-operator"
+        pods = [
+            pod for pod in self._cluster.items(kinds.POD, labelSelector=selector) if pod["status"]["phase"] == "Running"
+        ]
+        if not pods:
+            raise FailedError("no pod of the operator runs")
+        for pod in pods:
+            log = logs.tail(self._cluster, pod, 500, sinceSeconds=300)
+            # Controllers log each write conflict as an error, and then retry.
+            bad = [
+                line for line in log.splitlines() if re.search(r'"level":"(error|panic|fatal)"|\tERROR\t|^panic:', line)
+            ]
+            if bad := [line for line in bad if "the object has been modified" not in line]:
+                command = "kubectl logs {name} -n {namespace}".format(**pod["metadata"])
+                raise FailedError(f"{len(bad)} errors in five minutes; see `{command}`")
+        return "no error in five minutes"
+
+    def nim_metrics(self) -> str:
+        if "nim-operator" not in self.releases:
+            raise UncheckedError("the operator is external, so its metrics Service is not known")
+        status, body = tunnels.request(self._cluster, self.releases["nim-operator"].id, "GET", "/metrics", headers={})
+        # The gauge appears with the first service.
+        expected = (
+            b"nimService_status_total" if any(self._cluster.items(kinds.NIM_SERVICE, metadata_only=True)) else b"# TYPE"
+        )
+        if status != 200 or expected not in body:
+            raise FailedError(f"/metrics answered {status}, without `{expected.decode()}`")
+        return "served"
+
+    def openbao(self) -> str:
+        """A sealed or uninitialised pod is Ready all the same."""
+        release = self.releases["openbao-server"]
+        servers = self._cluster.get(kinds.STATEFUL_SET, release.name, release.namespace)
+        names = [f"{release.name}-{index}" for index in range(trees.get(servers, "spec.replicas", 0))]
+        for name in names:
+            _, body = tunnels.to_pod(self._cluster, release.namespace, name, 8200, "GET", "/v1/sys/health", headers={})
+            state = json.loads(body) if body.startswith(b"{") else {}
+            if not state.get("initialized") or state.get("sealed") is not False:
+                raise FailedError(f"{name} is {'sealed' if state.get('initialized') else 'not initialised'}")
+        if not names:
+            raise FailedError("it has no server")
+        return f"{len(names)} unsealed"
+
+    def routes(self) -> str:
+        ids = {release.id for release in self.releases.values()}
+        found = [observed.resource(kind.plural, item) for kind in _ROUTES for item in self._cluster.items(kind)]
+        ours = [route for route in found if route.release in ids]
+        for route in ours:
+            # Routes of add-ons that are off have unresolved references, which is no fault.
+            parents = trees.get(route.body, "status.parents", [])
+            if not parents or not all(conditions.holds({"status": parent}, "Accepted") for parent in parents):
+                raise FailedError(f"{route.name} is not accepted")
+        if not ours:
+            raise FailedError("there is no route")
+        return f"{len(ours)} accepted"
+
+    def nvcf_api(self) -> str:
+        settings = self._plan.settings
+        token = late.fill(settings.nvca and settings.nvca.registrar.admin_token, self._space.known)
+        if not token and "admin-issuer-proxy" not in self.releases:
+            raise UncheckedError("admin-issuer-proxy is off, so there is no token to ask with")
+        if settings.gateway:
+            self._space.gateway_address(settings.gateway)
+        domain = late.fill(
+            trees.get(self._plan.parts["nvcf"].environment, "global.domain", "localhost"), self._space.known
+        )
+        caller = api.Registrar(routes.through_api_server(self._cluster), domain, "", token, pauses=())
+        answer = caller.call("api", "GET", "/v2/nvcf/functions")
+        if answer.status != 200 or not isinstance(functions := trees.get(answer.body, "functions"), list):
+            raise FailedError(f"listing functions answered {answer.status}")
+        return f"lists {len(functions)} functions"
+
+    def nvca_backend(self) -> str:
+        assert self._plan.settings.nvca
+        version = trees.get(self.releases["nvca-operator"].values, "selfManaged.nvcaVersion")
+        if trouble := health.trouble(self._cluster, self._plan.settings.nvca.cluster_name, version):
+            raise FailedError(trouble)
+        return "healthy"
+
+    def nvca_pull_secrets(self) -> str:
+        names = [
+            entry["name"] for entry in trees.get(self._plan.parts["nvca"].environment, "global.imagePullSecrets", [])
+        ]
+        if missing := [name for name in names if not self._cluster.get(kinds.SECRET, name, "nvca-system")]:
+            raise FailedError(f"{', '.join(missing)} has not reached nvca-system")
+        return f"{len(names)} in nvca-system"

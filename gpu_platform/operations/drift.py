@@ -1,0 +1,104 @@
+"""Live objects against Helm's records.
+
+The API server says what putting the recorded fields back would change, so defaults and spelling are no drift.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .. import changes, errors, trees
+from ..cluster import client, discovery, helm_records, kinds
+from ..diffs import fields, masking, objects
+from ..diffs.fields import Field
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Drift:
+    release: str
+    name: str
+    deleted: bool = False
+    # From the live value to the recorded one.
+    fields: tuple[Field, ...] = ()
+    # The method, path, body and content type that mend it. None if no call can.
+    repair: tuple[str, str, trees.Tree, str] | None = dataclasses.field(default=None, repr=False)
+
+
+def find(cluster: client.Client, record: helm_records.Record, served: Mapping[str, discovery.Served]) -> list[Drift]:
+    secrets = masking.Secrets(changes.recorded_secrets(record))
+    scaled = {
+        "{kind} {name}".format(**scaler["spec"]["scaleTargetRef"])
+        for scaler in cluster.items(kinds.AUTOSCALER, record.namespace)
+    }
+    found = []
+    for name, item in objects.parse(record.manifest, record.namespace).items():
+        body = _as_helm_writes(item, record, scaled=name in scaled)
+        kind = served.get(f"{item['apiVersion']}/{item['kind']}")
+        if not kind:
+            found.append(Drift(release=record.id, name=name, deleted=True))
+        # A finished Job may be cleaned up, and making it again would run it again.
+        elif item["kind"] != "Job":
+            found += _compare(cluster, Drift(release=record.id, name=name), body, kind, secrets)
+    return found
+
+
+def repair(cluster: client.Client, drift: Drift) -> None:
+    assert drift.repair
+    method, path, body, content_type = drift.repair
+    cluster.call(method, path, body, headers={"Content-Type": content_type})
+
+
+def _compare(
+    cluster: client.Client, drift: Drift, body: trees.Tree, served: discovery.Served, secrets: masking.Secrets
+) -> Iterator[Drift]:
+    name = body["metadata"]["name"]
+    namespace = (body["metadata"].get("namespace") or drift.release.split("/")[0]) if served.namespaced else None
+    if not served.namespaced:
+        body["metadata"].pop("namespace", None)
+    if not (live := cluster.get(served.kind, name, namespace)):
+        yield dataclasses.replace(
+            drift, deleted=True, repair=("POST", served.kind.path(namespace), body, "application/json")
+        )
+        return
+    path = served.kind.path(namespace, name)
+    # Custom resources take no strategic patch.
+    for content_type in ("application/strategic-merge-patch+json", "application/merge-patch+json"):
+        try:
+            mended = cluster.call("PATCH", path, body, query={"dryRun": "All"}, headers={"Content-Type": content_type})
+            break
+        except errors.ClusterError as error:
+            if error.status == 422:
+                yield dataclasses.replace(drift, fields=(Field("(immutable fields)", "...", "..."),))
+                return
+            if error.status != 415:
+                raise
+    old, new = (secrets.hide(_content(side)) for side in (live, mended))
+    if edits := tuple(fields.compare(old, new)):
+        yield dataclasses.replace(drift, fields=edits, repair=("PATCH", path, body, content_type))
+
+
+def _content(item: trees.Tree) -> trees.Tree:
+    metadata = {key: item["metadata"].get(key) for key in ("labels", "annotations")}
+    return {key: value for key, value in item.items() if key != "status"} | {"metadata": metadata}
+
+
+def _as_helm_writes(item: trees.Tree, record: helm_records.Record, *, scaled: bool) -> trees.Tree:
+    def kept(node: Any) -> Any:
+        if isinstance(node, list):
+            return [kept(child) for child in node]
+        if not isinstance(node, dict):
+            return node
+        # An empty caBundle is left for an injector to fill.
+        return {k: kept(v) for k, v in node.items() if v is not None and (v or k != "caBundle")}
+
+    ownership = {
+        "labels": {"app.kubernetes.io/managed-by": "Helm"},
+        "annotations": {"meta.helm.sh/release-name": record.name, "meta.helm.sh/release-namespace": record.namespace},
+    }
+    body = trees.merge(kept(item), {"metadata": ownership})
+    body.pop("status", None)
+    if scaled:
+        body["spec"].pop("replicas", None)
+    if "aggregationRule" in body:
+        body.pop("rules", None)
+    return body

@@ -1,0 +1,82 @@
+"""What moves from one stack to the next: versions and chart digests, and nothing else."""
+
+import copy
+from collections.abc import Iterator, Mapping
+
+from .. import catalog, changes, errors, trees
+from ..cluster import helm_records
+
+
+def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_records.Record]) -> trees.Tree:
+    """The target's config with the source's versions, for the components that both install.
+
+    `source` is the config of its last update, and `records` are its releases, by name.
+    """
+    config = copy.deepcopy(target)
+    shared = [
+        key for key in (*catalog.page("charts"), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)
+    ]
+    if not shared:
+        raise errors.PlatformError("The two stacks install no component in common, so there is nothing to promote.")
+    for key in shared:
+        if key in ("nvcf", "nvca"):
+            _take_plane(config[key], source[key])
+            continue
+        record = records[catalog.page("charts")[key]["release"]]
+        config[key]["version"] = record.version
+        driver = trees.get(record.values, "driver.version") if trees.get(record.values, "driver.enabled") else None
+        if key == "gpuOperator" and driver and trees.get(config[key], "driver.enabled", True):
+            # Raw values would win over the typed setting.
+            place = "values.driver.version" if trees.get(config[key], "values.driver.version") else "driver.version"
+            config[key] = trees.merge(config[key], trees.nest({place: driver}))
+    moved = list(_records_of(shared, records))
+    kept = {
+        name: digest
+        for name, digest in (config.get("chartDigests") or {}).items()
+        if name.rpartition("@")[0] not in {record.chart for record in moved}
+    }
+    config["chartDigests"] = kept | {f"{record.chart}@{record.version}": _digest(record) for record in moved}
+    return config
+
+
+def _installs(config: trees.Tree, key: str) -> bool:
+    return bool(config.get(key)) and not config[key].get("external")
+
+
+def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
+    def take(into: trees.Tree, origin: trees.Tree, key: str) -> None:
+        if key in origin:
+            into[key] = origin[key]
+        else:
+            into.pop(key, None)
+
+    if "version" not in source:
+        raise errors.PlatformError(
+            "The source stack gives NVCF by its bundle alone. Set its version too, and update it."
+        )
+    take(plane, source, "version")
+    take(plane, source, "bundleSha256")
+    own, theirs = plane.get("releases") or {}, source.get("releases") or {}
+    for name in dict.fromkeys([*own, *theirs]):
+        take(own.setdefault(name, {}), theirs.get(name) or {}, "version")
+    take(
+        plane, {"releases": kept} if (kept := {name: entry for name, entry in own.items() if entry}) else {}, "releases"
+    )
+
+
+def _records_of(keys: list[str], records: Mapping[str, helm_records.Record]) -> Iterator[helm_records.Record]:
+    owners = {facts["release"]: key for key, facts in catalog.page("charts").items()}
+    compute = {entry["name"] for stage in catalog.page("nvcf")["compute"]["stages"] for entry in stage}
+    for name, record in records.items():
+        single = name in owners and record.chart == catalog.page("charts")[owners[name]]["chart"]
+        if (owners[name] if single else "nvca" if name in compute else "nvcf") in keys:
+            yield record
+
+
+def _digest(record: helm_records.Record) -> str:
+    if not (digest := changes.recorded_digest(record)):
+        raise errors.PlatformError(
+            f"{record.id} was last changed by something else than an update ({record.description}). "
+            "Run `pulumi up` on the source stack first."
+        )
+    return f"sha256:{digest}"

@@ -1,0 +1,65 @@
+"""Desired against deployed against healthy."""
+
+import collections
+import dataclasses
+from collections.abc import Collection
+
+from .. import versions, workspace
+from ..cluster import client, conditions, kinds, observed
+from ..plans import whole
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Row:
+    release: str
+    desired: str | None
+    deployed: str | None
+    # Helm's word on its latest revision.
+    status: str
+    problems: tuple[str, ...]
+
+    @property
+    def healthy(self) -> bool:
+        return self.status == "deployed" and not self.problems
+
+    @property
+    def current(self) -> bool:
+        return bool(self.desired and self.deployed and versions.same(self.desired, self.deployed))
+
+
+def rows(space: workspace.Workspace, plan: whole.Plan, listed: Collection[str]) -> list[Row]:
+    """`listed` are the releases of the last update, some of which the config may have dropped."""
+    desired = {release.id: release.chart.version for release in plan.releases}
+    names = list(dict.fromkeys([*desired, *listed]))
+    space.read_histories(name.partition("/")[2] for name in names)
+    problems = _unready(space.cluster, {name.partition("/")[0] for name in names})
+    found = []
+    for name in names:
+        history = space.histories.get(name)
+        found.append(
+            Row(
+                release=name,
+                desired=desired.get(name),
+                deployed=history.deployed.version if history and history.deployed else None,
+                status=history.latest.status if history else "absent",
+                problems=tuple(problems[name]),
+            )
+        )
+    return found
+
+
+def workloads(cluster: client.Client, namespaces: Collection[str]) -> list[observed.Resource]:
+    return [
+        observed.resource(name, item)
+        for namespace in sorted(namespaces)
+        for name, kind in kinds.WORKLOADS.items()
+        for item in cluster.items(kind, namespace)
+    ]
+
+
+def _unready(cluster: client.Client, namespaces: Collection[str]) -> dict[str | None, list[str]]:
+    found = collections.defaultdict(list)
+    for workload in workloads(cluster, namespaces):
+        if reason := conditions.unready(workload.body):
+            found[workload.release].append(f"{workload.name}: {reason}")
+    return found

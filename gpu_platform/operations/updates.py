@@ -1,0 +1,56 @@
+"""Newer versions than a config has."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from .. import catalog, errors, upgrade_paths, versions, workspace
+from ..nvcf import products
+from ..plans import whole
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Available:
+    component: str
+    current: str
+    newer: list[str]
+    # The steps to the newest.
+    path: list[str]
+    notes: dict[str, str]
+    # Why the repository was not asked, so that only the catalog's versions are listed.
+    unchecked: str | None = None
+
+
+def available(space: workspace.Workspace, plan: whole.Plan) -> Iterator[Available]:
+    page = catalog.page("compatibility")
+    for release in (release for release in plan.releases if release.key in page):
+        facts, unchecked = page[release.key], None
+        try:
+            offered = space.store.versions(release.chart)
+        except errors.PlatformError as error:
+            offered, unchecked = [], str(error)
+        known = [line["last"] for line in facts["lines"].values()]
+        yield _available(release.key, release.chart.version, [*known, *offered], unchecked)
+    for key, plane in zip(products.KEYS.values(), (space.settings.nvcf, space.settings.nvca), strict=True):
+        if plane and (current := plane.version or plan.parts[key].product):
+            yield _available(key, current, page["nvcf"]["published"], "NVCF's versions come from the catalog alone")
+
+
+def _available(key: str, current: str, offered: list[str], unchecked: str | None) -> Available:
+    facts = catalog.page("compatibility")["nvcf" if key == "nvca" else key]
+    by_version = {}
+    for text in offered:
+        try:
+            by_version[versions.parse(text)] = text
+        except ValueError:
+            continue
+    newer = [
+        text
+        for version, text in sorted(by_version.items())
+        if version > versions.parse(current) and not version.prerelease and str(version) not in facts.get("avoid", {})
+    ]
+    notes = {
+        text: facts["notes"].format(version=text.removeprefix("v"), line="{}.{}".format(*versions.line(text)))
+        for text in newer
+    }
+    path = upgrade_paths.steps(key, current, newer[-1]) if newer else []
+    return Available(component=key, current=current, newer=newer, path=path, notes=notes, unchecked=unchecked)

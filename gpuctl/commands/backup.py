@@ -1,0 +1,68 @@
+import json as jsonlib
+import pathlib
+from typing import Annotated
+
+import typer
+
+from . import options
+
+
+def backup(
+    stack: options.Stack = None,
+    output: Annotated[pathlib.Path | None, typer.Option(help="By default a new file under .backups/.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Save NIM and cert-manager resources, the ClusterPolicy, CRDs, Helm values and key Secrets. No volumes."""
+    from .. import backups, terminal
+    from .. import stack as stacks
+
+    report = backups.take(stacks.Stack(stack), output)
+    if json:
+        terminal.print_json(report)
+
+
+def restore(
+    file: Annotated[pathlib.Path, typer.Argument(help="An archive from `gpuctl backup`.")],
+    stack: options.Stack = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Also undo edits to live resources; never to Secrets or CRDs.")
+    ] = False,
+    values_to: Annotated[
+        pathlib.Path | None, typer.Option(help="Only write the Helm values, secrets included, into this new folder.")
+    ] = None,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Bring back what a backup has and the cluster lacks."""
+    from gpu_platform import archives, errors
+    from gpu_platform.operations import snapshots
+
+    from .. import backups, terminal
+    from .. import stack as stacks
+
+    chosen = stacks.Stack(stack)
+    about, content = backups.read(chosen, file)
+    if values_to:
+        files = {f"{name}.json": jsonlib.dumps(values, indent=2).encode() for name, values in content["values"].items()}
+        if not dry_run:
+            values_to.mkdir(mode=0o700)
+            archives.write(files, values_to)
+        terminal.say("\n".join(str(values_to / name) for name in files))
+        return
+    space = chosen.workspace()
+    steps = snapshots.steps(space.cluster, content["objects"], overwrite=overwrite)
+    origin = "this cluster" if about["clusterUid"] == space.cluster_uid else "ANOTHER cluster"
+    terminal.say(f"A backup of {about['stack']}, from {origin}, made {about['created']}. {backups.NOT_INCLUDED}")
+    for step in steps:
+        terminal.say(f"  {step.action} {step.name}{', which differs' * (step.action == 'keep')}")
+    writes = [step for step in steps if step.action != "keep" and not dry_run]
+    if writes:
+        terminal.confirm(f"Restore {len(writes)} objects?", yes=yes)
+    failures = snapshots.restore(space.cluster, writes)
+    if json:
+        report = [{"object": step.name, "action": step.action} for step in steps]
+        terminal.print_json({"steps": report, "applied": bool(writes), "failures": failures})
+    if failures:
+        raise errors.PlatformError("\n  ".join(["These were not restored; mend that and run this again:", *failures]))
+    terminal.say(f"Restored {len(writes)} objects.")

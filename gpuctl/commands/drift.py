@@ -1,0 +1,56 @@
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from . import options
+
+
+def drift(
+    stack: options.Stack = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Put back what Helm recorded.")] = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """List live objects that were edited or deleted behind Helm's back. Exits with 1 if any remain."""
+    from gpu_platform import workspace
+    from gpu_platform.cluster import discovery
+    from gpu_platform.diffs import reports
+    from gpu_platform.operations import drift as drifts
+
+    from .. import stack as stacks
+    from .. import terminal
+
+    chosen = stacks.Stack(stack)
+    space = chosen.workspace()
+    records, served = chosen.records(space), discovery.served(space.cluster)
+    # After a failure, live objects are between two revisions, and neither is the one to put back.
+    settled = [record for name, record in records.items() if space.histories[name].latest.status == "deployed"]
+    per_release = workspace.in_parallel(lambda record: drifts.find(space.cluster, record, served), settled)
+    found = [each for listed in per_release for each in listed]
+    for name in sorted(chosen.releases() - {record.id for record in settled}):
+        found.append(drifts.Drift(release=name, name="the release, which is not deployed", deleted=name not in records))
+
+    show = terminal.say if json else print
+    for each in found:
+        show(f"{each.release}: {each.name}{' was deleted' * each.deleted}")
+        for field in each.fields:
+            show(f"    to undo: {reports.field(field)}")
+    mendable = [each for each in found if each.repair] if repair and not dry_run else []
+    if mendable:
+        terminal.confirm(f"Put {len(mendable)} objects back?", yes=yes)
+        for each in mendable:
+            drifts.repair(space.cluster, each)
+    left = [each for each in found if each not in mendable]
+    if json:
+        report = [
+            {"release": d.release, "object": d.name, "deleted": d.deleted, "repaired": d in mendable}
+            | {"fields": [dataclasses.asdict(field) for field in d.fields]}
+            for d in found
+        ]
+        terminal.print_json({"drift": report})
+    if any(not each.repair for each in left):
+        terminal.say("Some of it needs `pulumi up --refresh`, or deleting the object and repairing again.")
+    terminal.say(f"{len(left)} drifted; see --repair." if left else "Repaired." if found else "No drift.")
+    raise typer.Exit(1 if left else 0)

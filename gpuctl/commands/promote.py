@@ -1,0 +1,79 @@
+import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import history, options, verify
+
+if TYPE_CHECKING:
+    from gpu_platform import trees
+    from gpu_platform.cluster import helm_records
+
+    from .. import stack as stacks
+
+
+def promote(
+    source: Annotated[str, typer.Option("--from", help="The stack whose versions have proved themselves.")],
+    target: Annotated[str, typer.Option("--to", help="The stack to move them to.")],
+    write_only: Annotated[bool, typer.Option("--write-only", help="Only edit its file, for a pull request.")] = False,
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Go ahead though some checks of the source could not run.")
+    ] = False,
+    no_backup: options.NoBackup = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Move the versions that one stack really runs to another, pinned to the same chart digests."""
+    from gpu_platform.operations import promotion
+    from gpu_platform.settings import parsing
+
+    from .. import stack as stacks
+    from .. import terminal, transition
+    from ..history import updates
+
+    if source == target:
+        raise typer.BadParameter("--from and --to name the same stack")
+    chosen = stacks.Stack(target)
+    current = parsing.read_raw(chosen.file)
+    config, records = _proven(stacks.Stack(source), parsing.parse(current).promotion.soak_time, allow_unchecked)
+    wanted = promotion.promoted(current, config, records)
+    edits = list(updates.edits(current, wanted))
+    lines = history.describe([edit for edit in edits if not edit.key.startswith("chartDigests")])
+    terminal.say("\n  ".join([f"From {source} to {target}:", *lines, f"{len(wanted['chartDigests'])} charts pinned"]))
+    if write_only:
+        transition.write(chosen, wanted, yes=yes, dry_run=dry_run)
+    else:
+        transition.deploy(chosen, wanted, f"Promote {source}", yes=yes, dry_run=dry_run, backup=not no_backup)
+    if json:
+        terminal.print_json({"changes": history.as_json(edits), "applied": not (dry_run or write_only)})
+
+
+def _proven(
+    source: "stacks.Stack", soak: datetime.timedelta, allow_unchecked: bool
+) -> tuple["trees.Tree", dict[str, "helm_records.Record"]]:
+    """The config of the source's last update and its releases by name, if it has earned promotion."""
+    from gpu_platform import errors
+    from gpu_platform.operations import verification
+
+    from ..history import updates
+
+    last = next((u for u in reversed(updates.read(source.history)) if u.kind in ("update", "destroy")), None)
+    if not last or not last.good:
+        what = (
+            f"its last {last.kind}, {last.number}, is {'partial' if last.partial else last.result}"
+            if last
+            else "it has had no update"
+        )
+        raise errors.PlatformError(f"{source.name} cannot be promoted: {what}. Run `pulumi up --stack {source.name}`.")
+    # What it was last updated to: its file may have moved on.
+    space = source.workspace(last.config)
+    if unmet := verify.listed(verification.verify(space), "failed", *["unchecked"] * (not allow_unchecked)):
+        raise errors.PlatformError(f"{source.name} does not verify:{unmet}\nSee `gpuctl verify --stack {source.name}`.")
+    records = source.records(space).values()
+    ripe = max((record.started for record in records), default=datetime.datetime.now(datetime.UTC)) + soak
+    if soak and ripe > datetime.datetime.now(datetime.UTC):
+        raise errors.PlatformError(
+            f"promotion.soak: {source.name} has not run unchanged for {soak}. Promote after {ripe:%Y-%m-%d %H:%M %Z}."
+        )
+    return last.config, {record.name: record for record in records}

@@ -1,0 +1,35 @@
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import options
+
+if TYPE_CHECKING:
+    from gpu_platform.operations import verification
+
+
+def verify(
+    stack: options.Stack = None,
+    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
+    wait: Annotated[int, typer.Option(min=0, help="Seconds for which failed checks are tried again.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Check that the platform really works, beyond Helm's wait. Exits with 1 if a check fails."""
+    from gpu_platform.operations import verification
+
+    from .. import stack as stacks
+    from .. import terminal
+
+    component = options.component(only, "--only") if only else None
+    results = verification.verify(stacks.Stack(stack).workspace(), only=component, seconds=wait)
+    if json:
+        terminal.print_json({"checks": [dataclasses.asdict(result) for result in results]})
+    else:
+        terminal.print_table(["COMPONENT", "CHECK", "OUTCOME", "DETAIL"], map(dataclasses.astuple, results))
+    raise typer.Exit(1 if listed(results, "failed") else 0)
+
+
+def listed(results: Sequence["verification.Result"], *outcomes: str) -> str:
+    return "".join(f"\n  {r.component} {r.check} {r.outcome}: {r.detail}" for r in results if r.outcome in outcomes)

@@ -1,0 +1,1 @@
+"""Clearing what a failed or killed run left behind."""

@@ -1,0 +1,59 @@
+"""Whether a run may still be at work. In doubt, it is."""
+
+import contextlib
+import dataclasses
+import datetime
+import json
+import pathlib
+import socket
+import urllib.parse
+from collections.abc import Iterator
+
+import psutil
+
+from gpu_platform.settings import stack as stack_settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Lock:
+    host: str
+    pid: int
+    since: datetime.datetime
+
+    @property
+    def doubt(self) -> str | None:
+        """Why its holder may be alive."""
+        if self.host != socket.gethostname():
+            return (
+                f"The stack is locked by process {self.pid} on {self.host}, which cannot be seen from here. "
+                "Run this there; or, once you know that it is gone, run `pulumi cancel` and then this again."
+            )
+        with contextlib.suppress(psutil.NoSuchProcess):
+            holder = psutil.Process(self.pid)
+            # A process that began after the lock has only inherited the number.
+            if holder.status() != psutil.STATUS_ZOMBIE and holder.create_time() <= self.since.timestamp() + 60:
+                return f"The stack is locked by process {self.pid}, which still runs. Wait for it, or stop it."
+        return None
+
+
+def locks(backend: str, stack: str) -> Iterator[Lock]:
+    """A local backend's. Other backends enforce theirs when the state is written."""
+    if backend.startswith("file://"):
+        path = urllib.parse.unquote(backend.removeprefix("file://").partition("?")[0])
+        folder = pathlib.Path(path).expanduser() / ".pulumi/locks/organization" / stack_settings.PROJECT
+        for file in (folder / stack.rpartition("/")[2]).glob("*.json"):
+            held = json.loads(file.read_bytes())
+            yield Lock(held["hostname"], held["pid"], datetime.datetime.fromisoformat(held["timestamp"]))
+
+
+def orphans(project: pathlib.Path) -> list[int]:
+    """Providers at work in this project whose engine is gone. They go on with what they were doing."""
+    found = []
+    for process in psutil.process_iter(["name", "cwd", "status"]):
+        with contextlib.suppress(psutil.Error):
+            if (process.info["name"] or "").startswith("pulumi-resource") and process.info["cwd"] == str(
+                project.resolve()
+            ):
+                parent = process.parent()
+                found += [process.pid] * (not parent or parent.name() != "pulumi")
+    return found

@@ -1,0 +1,95 @@
+"""Deciding what to clear, and clearing it."""
+
+import dataclasses
+import datetime
+
+from gpu_platform import errors, observation, trees, workspace
+from gpu_platform.cluster import helm_records
+from gpu_platform.operations import recovery
+from gpu_platform.plans import whole
+
+from .. import stack
+from . import liveness, state
+
+# Helm waits for hooks before, the workloads, and hooks after, each for up to the timeout; then it may roll back.
+_TIMEOUTS_IN_A_RUN = 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    locks: list[liveness.Lock]
+    exported: trees.Tree = dataclasses.field(repr=False)
+    remedies: list[recovery.Remedy]
+    records: dict[str, helm_records.Record] = dataclasses.field(repr=False)
+
+    @property
+    def steps(self) -> list[str]:
+        return [
+            *(f"remove the lock of process {lock.pid}, which is gone" for lock in self.locks),
+            *(f"clear the pending operation: {state.describe(entry)}" for entry in state.pending(self.exported)),
+            *map(str, self.remedies),
+        ]
+
+
+def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
+    """Raise if any run may be alive."""
+    locks = list(liveness.locks(chosen.backend(), chosen.name))
+    for lock in locks:
+        if lock.doubt:
+            raise errors.PlatformError(lock.doubt)
+    if orphans := liveness.orphans(chosen.root):
+        raise errors.PlatformError(
+            "Providers of a killed run are still at work here. "
+            f"End them with `kill {' '.join(map(str, orphans))}`, then run this again."
+        )
+    last = next(iter(chosen.history(1, 1)), {})
+    if last.get("result") == "in-progress":
+        raise errors.PlatformError(
+            "An update is in progress. Wait for it; or, if its runner is gone, run `pulumi cancel`."
+        )
+
+    exported, outputs = chosen.export(), chosen.outputs()
+    if outputs.get("clusterUid", space.cluster_uid) != space.cluster_uid:
+        raise errors.PlatformError("cluster.context leads to another cluster than this stack's. Correct it first.")
+    in_state, creates = state.releases(exported), state.pending_releases(exported, "creating")
+    plan = whole.plan(space.settings, space.project)
+    space.forget_histories()
+    own = observation.holdings(space, plan, {"releases": dict.fromkeys(in_state | creates.keys())}).own
+    timeouts = {release.id: release.timeout for release in plan.releases}
+    cut_off = state.pending_releases(exported, "creating", "updating", "deleting")
+    remedies = []
+    for name in sorted(own.keys() | in_state):
+        history = space.histories.get(name)
+        if history and history.latest.pending and name not in cut_off:
+            _require_abandoned(history.latest, last, timeouts.get(name, 900))
+        secrets = recovery.hook_secrets(space.cluster, history.latest) if history else {}
+        remedies.append(recovery.remedy(name, history, secrets, in_state=name in in_state, pending_creates=creates))
+    records = {name: history.latest for name, history in space.histories.items()}
+    return Plan(locks, exported, list(filter(None, remedies)), records)
+
+
+def _require_abandoned(record: helm_records.Record, last: trees.Tree, timeout: int) -> None:
+    """Pulumi's lock does not stop Helm or Helmfile, so a pending revision may be someone else's."""
+    began, ended = (
+        datetime.datetime.fromisoformat(last.get(key) or "0001-01-01T00:00Z") for key in ("startTime", "endTime")
+    )
+    ours = last.get("result") == "failed" and began <= record.started <= ended + datetime.timedelta(seconds=1)
+    deadline = record.started + datetime.timedelta(seconds=timeout * _TIMEOUTS_IN_A_RUN)
+    if not ours and datetime.datetime.now(datetime.UTC) < deadline:
+        raise errors.PlatformError(
+            f"{record.id} is {record.status}, and no run of this stack began that. Someone's Helm may be at work: "
+            f"wait for it, or run this again after {deadline:%H:%M %Z}, when it must have timed out."
+        )
+
+
+def carry_out(chosen: stack.Stack, space: workspace.Workspace, plan: Plan) -> None:
+    if make(chosen, space).steps != plan.steps or chosen.export() != plan.exported:
+        raise errors.PlatformError("The stack changed since the plan was shown. Run this again.")
+    if plan.locks:
+        chosen.cancel()
+    add, drop = ({remedy.release for remedy in plan.remedies if remedy.state == step} for step in ("add", "drop"))
+    # First, because it fails if the stack is locked, on any backend.
+    chosen.replace_state(state.mended(plan.exported, add=add, drop=drop))
+    for remedy in plan.remedies:
+        if remedy.release in plan.records:
+            recovery.apply(space.cluster, remedy, plan.records[remedy.release])
