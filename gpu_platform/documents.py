@@ -63,11 +63,12 @@ def read_mapping(path: pathlib.Path) -> dict[str, Any]:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
+        _check_spaces(data)
         _check_depth(data)
         _check_nodes(yaml.compose(data, _Loader))
         content = load(data)
-        if not isinstance(content, dict | None):
-            raise ValueError("its top level is not a mapping")
+        if not isinstance(content, dict):
+            raise ValueError("it is empty" if content is None else "its top level is not a mapping")
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise errors.invalid(
             str(path),
@@ -75,7 +76,7 @@ def read_mapping(path: pathlib.Path) -> dict[str, Any]:
             allowed="one YAML mapping, in UTF-8 or UTF-16",
             next_step="correct the file or its path",
         ) from None
-    return content or {}
+    return content
 
 
 def _reason(error: Exception) -> str:
@@ -85,6 +86,13 @@ def _reason(error: Exception) -> str:
     if isinstance(error, yaml.reader.ReaderError):
         return f"byte {error.position} is not UTF-8 text"
     return error.strerror or str(error) if isinstance(error, OSError) else str(error)
+
+
+def _check_spaces(data: bytes) -> None:
+    """A pasted no-break space cannot be seen, and the parser takes it for part of the key."""
+    if match := re.search(rb"(?m)^[ -]*[\w:.-]*(?<![\w.-])\xc2\xa0", data):
+        line = data.count(b"\n", 0, match.end()) + 1
+        raise ValueError(f"line {line} has a no-break space where YAML needs a plain one")
 
 
 def _check_depth(data: bytes) -> None:

@@ -1,6 +1,7 @@
 """One thing that is wrong with a config or an upgrade, in words a user can act on."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Literal
 
 Severity = Literal["error", "warning"]
@@ -28,6 +29,15 @@ class Finding:
         if self.token:
             text += f"\n  To go ahead regardless, add to `allow`: {self.token}"
         return text
+
+    def scrubbed(self, scrub: Callable[[str], str]) -> "Finding":
+        return dataclasses.replace(
+            self,
+            found=scrub(self.found),
+            allowed=scrub(self.allowed),
+            next_step=scrub(self.next_step),
+            subject=self.subject and scrub(self.subject),
+        )
 
     def as_json(self) -> dict[str, str]:
         return {"id": self.id, "severity": self.severity, "key": self.key, "message": self.message}

@@ -1,6 +1,7 @@
 """What guards need to know of the last update and cannot read from Helm. It is the stack's `memo` output."""
 
 from . import trees
+from .nvcf import passwords
 from .plans import whole
 
 
@@ -13,6 +14,8 @@ def of(plan: whole.Plan) -> trees.Tree:
     if nvcf := settings.nvcf:
         facts["nvcf.highAvailability"] = trees.get(nvcf.environment, "highAvailability.mode")
         facts["protected"] = [release.id for release in plan.releases if release.stateful and nvcf.protect]
+        generated = passwords.generated(plan.parts["nvcf"]) if nvcf.protect and "nvcf" in plan.parts else []
+        facts["protectedPasswords"] = [token.name for token in generated]
     if gateway := settings.gateway:
         facts["gateway"] = {
             "name": gateway.name,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from . import changes, errors, observation, ordering, trees, workspace
 from .charts import rendering
 from .cluster import discovery, kinds
-from .diffs import releases
+from .diffs import masking, releases
 from .findings import Finding
 from .guards import situation, verdict
 from .plans import whole
@@ -42,9 +42,14 @@ def review(space: workspace.Workspace, previous: trees.Tree, remote: trees.Tree 
     plan, found = whole.attempt(space.settings, space.project)
     now = situation.Situation(plan=plan, remote=remote, known=space.known, idle=plan.idle_keys())
     found += _unfit_cluster(space, previous)
-    if not found and all(part.complete for part in plan.parts.values()):
-        now, found = _with_cluster(space, now, previous)
-    found = verdict.waive([*found, *verdict.judge(now)], space.settings.allow, report_unused=bool(now.live))
+    waived = all(finding.token in space.settings.allow for finding in found)
+    if waived and all(part.complete for part in plan.parts.values()):
+        now, more = _with_cluster(space, now, previous)
+        found += more
+    # A finding quotes settings, and any of those may come from a secret.
+    secrets = masking.Secrets(value for token, value in space.known.items() if token.is_secret)
+    found = [finding.scrubbed(secrets.scrub) for finding in (*found, *verdict.judge(now))]
+    found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live))
     return Review(plan=plan, findings=found, diffs=[evidence.diff for evidence in now.evidence.values()])
 
 
@@ -61,7 +66,7 @@ def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator
                 next_step="use a context with those rights",
             )
         elif (was := previous.get("clusterUid", space.cluster_uid)) != space.cluster_uid:
-            wrong = Finding(
+            yield Finding(
                 id="wrong-cluster",
                 key="cluster.context",
                 found=f"it leads to the cluster {space.cluster_uid}, and this stack was deployed to {was}",
@@ -69,7 +74,6 @@ def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator
                 next_step="correct the context or KUBECONFIG; for another cluster, make another stack",
                 subject=f"{was}..{space.cluster_uid}",
             )
-            yield from [wrong] * (wrong.token not in space.settings.allow)
     except errors.RefusedError as refusal:
         yield from refusal.findings
     except errors.ClusterError as error:

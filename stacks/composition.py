@@ -58,7 +58,7 @@ def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None)
         described = _describe_control_plane(target, plan, domain, outputs.get("gatewayAddress"))
         # Through the resources' IDs, so that it is never exported ahead of them.
         outputs["controlPlane"] = pulumi.Output.all(*(child.id for child in resources)).apply(lambda _: described)
-    elif settings.nvca and remote:
+    if settings.nvca and remote:
         control = registration.ControlPlane(domain=remote["domain"], access=_access(target, settings.nvca, remote))
     if settings.nvca:
         made.append(

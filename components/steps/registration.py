@@ -100,5 +100,5 @@ class Registration(base.Step, module="gpu-platform", name="Registration"):
             "clusterId": None,
             "clusterGroupId": None,
         }
-        secret = ("kubeconfig", "controlKubeconfig", "adminToken")
+        secret = ("kubeconfig", "controlKubeconfig", "adminToken", "domain")
         super().__init__(RegistrationProvider(), "registration", props, opts, secret)

@@ -77,8 +77,20 @@ def add_ons(situation: Situation) -> Iterator[Finding]:
             )
 
 
+def no_control_plane(situation: Situation) -> Iterator[Finding]:
+    nvca = situation.settings.nvca
+    if nvca and not (situation.settings.nvcf or nvca.control_plane or nvca.registration):
+        yield Finding(
+            id="no-control-plane",
+            key="nvca.controlPlane",
+            found="is missing, so there is nowhere to register",
+            allowed="another stack's name here, `nvcf` in this stack, or `nvca.registration`",
+            next_step="set one of them",
+        )
+
+
 def plane_versions(situation: Situation) -> Iterator[Finding]:
-    control = situation.product_after("control") or trees.get(situation.remote, "version")
+    control = trees.get(situation.remote, "version") if situation.remote else situation.product_after("control")
     compute = situation.product_after("compute")
     if not control or not compute:
         return
@@ -158,4 +170,14 @@ def numeric_domain(situation: Situation) -> Iterator[Finding]:
     )
 
 
-GUARDS = (bundle_notes, kubernetes, kubectl_skew, add_ons, plane_versions, split_endpoints, region, numeric_domain)
+GUARDS = (
+    bundle_notes,
+    kubernetes,
+    kubectl_skew,
+    add_ons,
+    no_control_plane,
+    plane_versions,
+    split_endpoints,
+    region,
+    numeric_domain,
+)

@@ -179,6 +179,17 @@ def protected_removal(situation: Situation) -> Iterator[Finding]:
                 allowed="its removal after an update with `protect: false`",
                 next_step=f"keep nvcf with {switch} on; or deploy nvcf.protect false first, then remove it",
             )
+    part = situation.plan.parts.get("nvcf")
+    needed = {token.name for token in passwords.generated(part)} if part and part.complete else None
+    for name in situation.memo.get("protectedPasswords", []):
+        if needed is not None and name not in needed:
+            yield Finding(
+                id="protected",
+                key=passwords.KEYS[name],
+                found="the generated password would be deleted, and it is protected",
+                allowed="a password of your own, after an update with `protect: false`",
+                next_step="deploy nvcf.protect false first; switch it back on together with this change",
+            )
 
 
 GUARDS = (

@@ -1,8 +1,8 @@
 import dataclasses
 import pathlib
 
-from .. import errors, late, trees
-from ..nvcf import helmfile, planes
+from .. import late, trees
+from ..nvcf import helmfile, planes, requests
 from ..settings import nvcf, stack
 from . import specs
 
@@ -15,16 +15,9 @@ CONTROL_DOMAIN = late.Token("gateway", "control-plane-domain")
 
 
 def plan(args: nvcf.Nvca, settings: stack.Stack, project: pathlib.Path) -> specs.Part:
-    if not args.registration and bool(args.control_plane) == bool(settings.nvcf):
-        raise errors.invalid(
-            "nvca.controlPlane",
-            found="is set though this stack has `nvcf`" if args.control_plane else "is missing",
-            allowed="one control plane: `nvcf` in this stack, another stack's name here, or `nvca.registration`",
-            next_step="keep exactly one of them",
-        )
-    request = planes.Request("compute", args, settings, project)
+    request = requests.Request("compute", args, settings, project)
     inputs = helmfile.Inputs(
-        environment=planes.environment(request, {}),
+        environment=requests.environment(request, {}),
         registration=args.registration or _registration(args),
         variables={"CLUSTER_NAME": args.cluster_name, "NCA_ID": args.nca_id},
     )

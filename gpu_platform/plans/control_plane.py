@@ -2,7 +2,7 @@ import dataclasses
 import pathlib
 
 from .. import late, trees
-from ..nvcf import helmfile, planes, secrets_file
+from ..nvcf import helmfile, planes, requests, secrets_file
 from ..settings import nvcf, stack
 from . import specs
 
@@ -12,8 +12,8 @@ GROUPS = ("dependencies", REST, "ingress", "observability")
 
 
 def plan(args: nvcf.Nvcf, settings: stack.Stack, project: pathlib.Path) -> specs.Part:
-    request = planes.Request("control", args, settings, project)
-    environment = planes.environment(request, _from_gateway(settings))
+    request = requests.Request("control", args, settings, project)
+    environment = requests.environment(request, _from_gateway(settings))
     if settings.cert_manager:
         environment = trees.merge(environment, {"certManager": {"enabled": False}})
     return planes.plan(request, helmfile.Inputs(environment=environment, secrets=secrets_file.build(args, settings)))

@@ -148,6 +148,8 @@ Name = Annotated[str, matching(rf"{_LABEL}(\.{_LABEL})*", "lower-case letters, d
 Host = Annotated[str, matching(_HOST, "a host name with an optional port, such as nvcr.io")]
 Registry = Annotated[str, matching(rf"{_HOST}(/[a-z0-9._-]+)*", "HOST or HOST/PATH, with no scheme")]
 Repository = Annotated[str, matching(rf"(https|oci)://{_HOST}(/[^\s@]*)?", "an https:// or oci:// address")]
+Context = Annotated[str, matching(".+", "the name of a kubeconfig context")]
+Kubeconfig = Annotated[str, pydantic.AfterValidator(lambda text: _from_secrets(text) if {*text} & {*"\n{"} else text)]
 Credential = Annotated[str, pydantic.BeforeValidator(_from_secrets)]
 Location = Annotated[str | FromEnvironment, pydantic.BeforeValidator(_location)]
 # Raw trees keep their text to the letter.

@@ -60,8 +60,8 @@ class Nvcf(Plane):
 class Registrar(fields.Model):
     """How to reach the control plane to register. By default, by port-forward through its API server."""
 
-    context: str | None = None
-    kubeconfig: str | None = None
+    context: fields.Context | None = None
+    kubeconfig: fields.Kubeconfig | None = None
     # The Gateway's HTTP listener, for those who have no access to the control plane's cluster.
     url: Annotated[str, fields.matching(r"https?://[^\s@/]+/?", "http(s)://HOST[:PORT]")] | None = None
     admin_token: fields.Credential | None = None

@@ -1,6 +1,6 @@
 """What all components of a stack share: the cluster, and where charts and images come from."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import pydantic
 
@@ -10,10 +10,10 @@ Platform = Literal["generic", "eks", "gke", "aks", "openshift", "tkgs"]
 
 
 class Cluster(fields.Model):
-    context: Annotated[str, pydantic.Field(min_length=1)]
+    context: fields.Context
     platform: Platform = "generic"
     # A path, or a secretRef to the file's content. Unset: KUBECONFIG, then ~/.kube/config.
-    kubeconfig: str | None = None
+    kubeconfig: fields.Kubeconfig | None = None
 
 
 class Charts(fields.Model):

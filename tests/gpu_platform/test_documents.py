@@ -29,6 +29,8 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         pytest.param(b"a: 1\na: 2\n", "line 2: the key 'a' is given twice", id="duplicate"),
         pytest.param(b"password: 'hunter2\n", "line 2", id="syntax"),
         pytest.param(b"a: \xe9\n", "not UTF-8", id="latin-1"),
+        pytest.param(b"# nothing\n", "it is empty", id="empty"),
+        pytest.param("a: 1\nb:\u00a02\n".encode(), "line 2 has a no-break space", id="no-break space"),
         pytest.param(b"- a\n", "not a mapping", id="list"),
         pytest.param(b"[" * 100, "nests deeper", id="deep"),
         pytest.param(b"a: &a [*a]", "nest deeper", id="recursive"),

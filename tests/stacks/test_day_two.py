@@ -103,26 +103,44 @@ def test_verify_drift_and_restore_on_the_real_stack(new_site, real_charts, real_
 
 def test_upgrade_walks_the_path_goes_back_on_failure_and_resumes(site):
     site.keep_only("certManager")
-    site.configure({"certManager.version": "v1.18.6"})
+    site.configure({"certManager.version": "v1.19.6"})
     site.up()
     (available,) = site.report("outdated")["components"]
-    assert available["path"] == ["v1.19.6", "v1.20.3", "v1.21.1"]
+    assert available["path"] == ["v1.20.3", "v1.21.1"]
     assert available["notes"]["v1.21.1"].endswith("release-notes-1.21/")
 
-    command = ("upgrade", "cert-manager", "--to", "v1.20.3")
+    command = ("upgrade", "cert-manager", "--to", "v1.21.1")
     # The second step's preview is declined, as if the run had been cut off there.
     site.gpuctl(*command, stdin="y\nn\n", status=1)
-    assert site.records()[CERTS].version == "v1.19.6"
+    assert site.records()[CERTS].version == "v1.20.3"
     assert len(list((site.root / ".backups").iterdir())) == 1
 
     site.configure({"certManager.timeout": 3})
     site.inject(slow_pods={"cert-manager/": 600})
-    assert "is back at v1.19.6" in site.gpuctl(*command, "--yes", "--rollback-on-failure", "--no-backup", status=1)
-    assert parsing.read_raw(site.file)["certManager"]["version"] == site.records()[CERTS].version == "v1.19.6"
+    assert "is back at v1.20.3" in site.gpuctl(*command, "--yes", "--rollback-on-failure", "--no-backup", status=1)
+    assert parsing.read_raw(site.file)["certManager"]["version"] == site.records()[CERTS].version == "v1.20.3"
     site.inject()
     site.configure({"certManager.timeout": None})
-    assert site.report(*command, "--yes", "--no-backup")["steps"] == ["v1.20.3"]
-    assert site.records()[CERTS].version == "v1.20.3"
+    assert site.report(*command, "--yes", "--no-backup")["steps"] == ["v1.21.1"]
+    assert site.records()[CERTS].version == "v1.21.1"
+
+
+@pytest.mark.slow
+def test_an_nvcf_step_needs_the_users_word_and_keeps_the_clusters_id(site):
+    site.keep_only("gateway", "nvcf", "nvca")
+    site.configure(
+        {"nvcf.version": "1.0.4", "nvca.version": "1.0.4", "nvcf.environment.observability.profile": "disabled"}
+    )
+    site.up()
+    cluster_id = site.outputs()["clusterId"]
+    command = ("--to", "1.1.1", "--yes", "--no-backup")
+    assert "consent.volumesBackedUp 1.0.4" in site.gpuctl("upgrade", "nvcf", *command, status=1)
+    site.pulumi("config", "set", "--path", "consent.volumesBackedUp", "1.0.4")
+    site.gpuctl("upgrade", "nvcf", *command)
+    site.gpuctl("upgrade", "nvca", *command)
+    assert site.records()["nvca-operator/nvca-operator"].version == "1.37.1"
+    assert site.outputs()["clusterId"] == cluster_id
+    assert "[nvcf-downgrade]" in site.gpuctl("rollback", "--to", "1", "--yes", status=1)
 
 
 def staging_to_prod(new_site, *arguments):

@@ -106,7 +106,7 @@ def test_nvcfs_data_is_guarded_and_generated_keys_are_no_change(site):
     site.configure(
         {"nvcf.cassandra.servicePassword": {"secretRef": "new"}, "nvcf.environment.global.storageSize": "20Gi"}
     )
-    site.configure({"nvcf.environment.nats.enabled": False, "gateway.name": "other"})
+    site.configure({"gateway.name": "other"})
     refused = {f["id"] for f in site.report("diff", status=1)["findings"] if f["severity"] == "error"}
     assert refused == {"credential-ignored", "storage-change", "protected", "gateway-replacement"}
     assert "another1" not in site.transcript

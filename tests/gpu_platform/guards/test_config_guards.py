@@ -64,6 +64,8 @@ CONFIGS = [
     ("split-endpoints", {"nvca": None} | configs.REACHABLE, None),
     ("split-endpoints", REMOTE | {"nvca.environment.global.nvcaOperator.selfManaged.natsURL": "nats://n.n.svc:4222"}, ERROR),
     ("split-endpoints", REMOTE, None),
+    ("no-control-plane", {"nvcf": None}, ERROR),
+    ("no-control-plane", REMOTE, None),
     ("region", {"nvca.region": "us-east-9"}, ERROR),
     ("region", {"nvca.region": "US-EAST-2"}, None),
     ("numeric-domain", {f"{ENV}.global.domain": "192.0.2.1"}, WARNING),

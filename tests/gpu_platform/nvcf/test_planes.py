@@ -70,7 +70,6 @@ def test_where_charts_come_from(settings, own, third_party):
         ({"nvcf.bundle": "http://127.0.0.1:1/a.tgz", "nvcf.version": "9.0.0"}, "nvcf.bundle", "bundleSha256"),
         ({"nvca.clusterName": "gpu.east"}, "nvca.clusterName", "no dots"),
         ({"nvca.clusterName": "a" * 33}, "nvca.clusterName", "up to 32"),
-        ({"nvca.controlPlane": "other"}, "nvca.controlPlane", "exactly one"),
         ({"nvca.registration.clusterId": "x"}, "nvca.registration.clusterID", "capitalisation"),
     ],
 )

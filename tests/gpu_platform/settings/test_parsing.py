@@ -24,6 +24,7 @@ LOGIN = {"host": "nvcr.io", "username": "$oauthtoken"}
         ({"certManager": ""}, "certManager", "is empty"),
         ({"cluster.platform": "eks2"}, "cluster.platform", "'eks', 'gke'"),
         ({"nimOperator.replicas": "many"}, "nimOperator.replicas", "a whole number"),
+        ({"cluster.kubeconfig": "users:\n- user: {token: hunter2}"}, "cluster.kubeconfig", "secrets.NAME"),
         ({"mirror": "https://mirror.example"}, "mirror", "with no scheme"),
         ({"logins": [{**LOGIN, "password": "hunter2"}]}, "logins[0].password", "pulumi config set --secret"),
         ({"charts.repository": "https://me:hunter2@example.com"}, "charts.repository", "https:// or oci://"),

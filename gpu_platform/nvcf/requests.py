@@ -1,0 +1,46 @@
+"""What is asked of one plane, and the environment file that follows from it."""
+
+import dataclasses
+import pathlib
+
+from .. import catalog, errors, trees
+from ..plans import registries
+from ..settings import nvcf, stack
+from . import products
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    plane: products.PlaneName
+    args: nvcf.Plane
+    settings: stack.Stack
+    project: pathlib.Path
+
+    @property
+    def key(self) -> str:
+        return products.KEYS[self.plane]
+
+
+def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
+    """The user's environment file over what the rest of the stack's config implies."""
+    given = request.args.environment
+    for path, leaf in trees.leaves(given):
+        if isinstance(leaf, str) and "ref+" in leaf and "://" in leaf:
+            raise errors.invalid(
+                f"{request.key}.environment.{trees.spell(path)}",
+                found="found a Helmfile reference (ref+...), which would be resolved outside the stack's history",
+                allowed="the value itself, or {secretRef: NAME}",
+                next_step="replace it; store a secret with `pulumi config set --secret --path secrets.NAME`",
+            )
+    host, _, path_in_host = registries.image(catalog.page("nvcf")["images"], request.settings).partition("/")
+    shared = {
+        "global.image": {"registry": host, "repository": path_in_host} if request.settings.mirror else None,
+        "global.imagePullSecrets": registries.pull_secret_objects(request.settings),
+    }
+    merged = trees.merge(trees.nest(shared), trees.nest(defaults), given)
+    sources = trees.get(merged, "global.helm.sources")
+    if isinstance(sources, dict):
+        # We fetch the charts, so the templates need no login.
+        sources.pop("username", None)
+        sources.pop("password", None)
+    return merged

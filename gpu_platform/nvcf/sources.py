@@ -1,0 +1,37 @@
+"""Where each of a plane's charts comes from."""
+
+import contextlib
+import dataclasses
+
+from .. import archives, catalog, errors, trees
+from ..charts import content
+from ..plans import registries, specs
+from . import products, requests
+
+
+def chart_of(request: requests.Request, entry: trees.Tree, files: archives.Files) -> specs.Chart:
+    if folder := entry.get("folder"):
+        shipped = content.Content(archives.below(files, f"{folder}/"))
+        with contextlib.suppress(KeyError):
+            return specs.Chart(name=shipped.name, version=shipped.version, files=shipped.files)
+        raise errors.invalid(
+            f"{request.key}.bundle",
+            found=f"its release {entry['name']} names the chart {folder}, which is not in the bundle",
+            allowed="a whole bundle",
+            next_step="get NVIDIA's archive again",
+        )
+    chart = specs.Chart(name=entry["chart"], version=str(entry["version"]), repository=entry["repository"])
+    if entry.get("alias") != "nvcf":
+        return dataclasses.replace(chart, repository=registries.chart_repository(entry["repository"], request.settings))
+
+    sources = trees.get(request.args.environment, "global.helm.sources", {})
+    home = products.entries(request.plane).get(entry["name"], {}).get("repository")
+    ngc = catalog.page("nvcf")["repository"]
+    if not (sources.get("url") or sources.get("registry") or sources.get("repository")):
+        return dataclasses.replace(chart, repository=registries.chart_repository(home or ngc, request.settings))
+    # NVIDIA's observability and compute stacks ignore `url`, and NGC has no third-party charts.
+    url = str(sources.get("url") or entry["repository"]).rstrip("/")
+    if home and url == ngc:
+        return dataclasses.replace(chart, repository=registries.chart_repository(home, request.settings))
+    login = (str(sources.get("username", "")), str(sources["password"])) if sources.get("password") else None
+    return dataclasses.replace(chart, repository=url, login=login)
