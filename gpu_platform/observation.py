@@ -46,7 +46,7 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
                 revision=record.revision,
                 deployed=bool(history.deployed),
                 status=history.latest.status,
-                skipped_hooks=hooks.skipped(history),
+                skipped_hooks=list(hooks.skipped(space.cluster, history)),
             )
     return Holdings(own, frozenset(ids & space.histories.keys() - own.keys()), labels)
 

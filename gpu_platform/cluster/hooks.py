@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from .. import errors, trees
-from . import client, helm_records, kinds, logs
+from . import client, conditions, helm_records, kinds, logs
 
 
 def install_only(record: helm_records.Record) -> list[trees.Tree]:
@@ -17,12 +17,20 @@ def install_only(record: helm_records.Record) -> list[trees.Tree]:
     ]
 
 
-def skipped(history: helm_records.History) -> list[str]:
-    """The install-only hooks that have yet to succeed."""
-    if history.deployed or history.latest.revision > 1:
-        return []
-    pending = (hook for hook in install_only(history.latest) if trees.get(hook, "last_run.phase") != "Succeeded")
-    return [f"{hook['kind']} {hook['name']}" for hook in pending]
+def skipped(cluster: client.Client, history: helm_records.History) -> dict[str, bool]:
+    """The install-only hooks that have yet to succeed, and whether each is still running.
+
+    A Job goes on after Helm has given up or been killed, so the live one has the last word.
+    """
+    record, found = history.latest, {}
+    for hook in install_only(record) if not history.deployed and record.revision == 1 else ():
+        phase = trees.get(hook, "last_run.phase")
+        # With no phase, Helm never reached it, and a Job of that name is an older one.
+        started = hook["kind"] == "Job" and phase and phase != "Succeeded"
+        job = cluster.get(kinds.JOB, hook["name"], record.namespace) if started else None
+        if phase != "Succeeded" and not conditions.holds(job, "Complete"):
+            found[f"{hook['kind']} {hook['name']}"] = bool(job) and not conditions.holds(job, "Failed")
+    return found
 
 
 def failed_jobs(cluster: client.Client, namespace: str, names: Collection[str]) -> Iterator[tuple[str, str]]:

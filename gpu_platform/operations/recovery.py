@@ -45,24 +45,24 @@ def hook_secrets(cluster: client.Client, record: helm_records.Record) -> dict[st
 def remedy(
     release: str,
     history: helm_records.History | None,
-    secrets: dict[str, bool],
     *,
+    secrets: dict[str, bool],
+    skipped: Collection[str],
     in_state: bool,
-    pending_creates: Collection[str],
+    pending_create: bool,
 ) -> Remedy | None:
+    """`skipped` are its install-only hooks that have yet to succeed."""
     if history is None:
         return Remedy(release=release, state="drop") if in_state else None
     keys = [name for name, filled in secrets.items() if filled]
-    placeable = in_state or release in pending_creates
-    if not history.deployed and not keys and (hooks.skipped(history) or not placeable):
+    placeable = in_state or pending_create
+    if not keys and (skipped or not placeable):
         return Remedy(release=release, helm="forget", state="drop" if in_state else None, empty_secrets=tuple(secrets))
-    if not placeable and not keys:
-        return Remedy(release=release, helm="forget", empty_secrets=tuple(secrets))
 
     manual = None
     if not placeable:
         manual = f"Pulumi has lost it, and {keys[0]} holds a key, so restore the stack's state from its history"
-    elif skipped := hooks.skipped(history):
+    elif skipped:
         manual = (
             f"{keys[0]} holds a key, so it is not installed afresh. Finish {', '.join(skipped)} by hand, "
             f"then add half-installed:{release} to `allow`"

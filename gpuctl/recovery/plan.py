@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 
 from gpu_platform import errors, observation, trees, workspace
-from gpu_platform.cluster import helm_records
+from gpu_platform.cluster import helm_records, hooks
 from gpu_platform.operations import recovery
 from gpu_platform.plans import whole
 
@@ -63,7 +63,23 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
         if history and history.latest.pending and name not in cut_off:
             _require_abandoned(history.latest, last, timeouts.get(name, 900))
         secrets = recovery.hook_secrets(space.cluster, history.latest) if history else {}
-        remedies.append(recovery.remedy(name, history, secrets, in_state=name in in_state, pending_creates=creates))
+        skipped = hooks.skipped(space.cluster, history) if history else {}
+        # OpenBao's init Job could be about to write the only copy of a key.
+        if running := next((hook for hook, is_running in skipped.items() if is_running), None):
+            raise errors.PlatformError(
+                f"{running} of {name} is still running. Wait for it or, if its pod cannot start, delete it: "
+                f"kubectl delete job {running.split()[1]} -n {name.partition('/')[0]}"
+            )
+        remedies.append(
+            recovery.remedy(
+                name,
+                history,
+                secrets=secrets,
+                skipped=skipped,
+                in_state=name in in_state,
+                pending_create=name in creates,
+            )
+        )
     records = {name: history.latest for name, history in space.histories.items()}
     return Plan(locks, exported, list(filter(None, remedies)), records)
 

@@ -41,7 +41,7 @@ def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) ->
         if name in add:
             # A description that no config gives makes the next update upgrade it, which fills in its outputs.
             inputs = {**created["inputs"], "description": "recovered"}
-            resources.append({**created, "id": name, "inputs": inputs, "outputs": {**inputs, "__inputs": inputs}})
+            resources.append({**created, "id": name, "inputs": inputs, "outputs": inputs})
     urns = {resource["urn"] for resource in resources}
     for resource in resources:
         lists = [resource.get("dependencies"), *(resource.get("propertyDependencies") or {}).values()]

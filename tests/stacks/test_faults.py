@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 from gpuctl.recovery import liveness
 from gpuctl.sandbox import processes
@@ -75,12 +76,12 @@ def start_up(site, *arguments):
 
 @contextlib.contextmanager
 def caught_midway(site):
-    """An update that is waiting for OpenBao."""
-    site.inject(slow_pods={"vault-system/": 600})
+    """An update that is waiting for one of OpenBao's hooks."""
+    site.inject(slow_pods={f"{BAO}-init": 600, f"{BAO}-migrations": 600})
     with start_up(site) as run:
 
         def pending():
-            return any(pod["status"]["phase"] == "Pending" for pod in site.cluster.items(kinds.POD, "vault-system"))
+            return any(trees.get(job, "status.active") for job in site.cluster.items(kinds.JOB, "vault-system"))
 
         client.wait(pending, seconds=90, failure=lambda: "OpenBao was never reached")
         yield run
@@ -157,6 +158,10 @@ def sigkill(site, installing):
                 process.kill()
         psutil.wait_procs(family, timeout=3)
     assert site.records()[BAO].pending
+    if installing:
+        assert "is still running" in site.gpuctl("recover", "--yes", status=1)
+        site.inject()
+        site.run("kubectl", "wait", "--for=condition=Complete", "--timeout=30s", "jobs", "--all", "-n", "vault-system")
     assert not site.report("recover", "--dry-run")["applied"]
     if not installing:
         site.pulumi("cancel", "--yes")

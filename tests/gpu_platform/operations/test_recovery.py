@@ -36,7 +36,10 @@ EMPTY, KEY = {"unseal": False}, {"unseal": True}
     ],
 )  # fmt: skip
 def test_remedies(history, secrets, pulumi, expected):
+    skipped = (
+        [hook["name"] for hook in history.latest.hooks if hook["last_run"]["phase"] != "Succeeded"] if history else []
+    )
     found = recovery.remedy(
-        "n/r", history, secrets, in_state=pulumi == "state", pending_creates=["n/r"] * (pulumi == "pending")
+        "n/r", history, secrets=secrets, skipped=skipped, in_state=pulumi == "state", pending_create=pulumi == "pending"
     )
     assert (found and (found.helm, found.state, found.empty_secrets, bool(found.manual))) == expected
