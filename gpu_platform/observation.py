@@ -4,8 +4,8 @@ import collections
 import dataclasses
 from collections.abc import Collection, Mapping
 
-from . import catalog, changes, trees, workspace
-from .cluster import capacity, client, crds, hooks, kinds, namespaces, observed
+from . import catalog, changes, documents, trees, workspace
+from .cluster import capacity, client, crds, discovery, hooks, kinds, namespaces, observed
 from .diffs import masking, releases
 from .guards import fit, situation
 from .operations import status
@@ -46,7 +46,7 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
                 revision=record.revision,
                 deployed=bool(history.deployed),
                 status=history.latest.status,
-                skipped_hooks=list(hooks.skipped(space.cluster, history)),
+                skipped_hooks=hooks.skipped(space.cluster, history),
             )
     return Holdings(own, frozenset(ids & space.histories.keys() - own.keys()), labels)
 
@@ -116,3 +116,14 @@ def failed_hooks(cluster: client.Client, change: changes.Change, evidence: relea
     return {
         job: secrets.scrub(log) for job, log in hooks.failed_jobs(cluster, change.prepared.release.namespace, names)
     }
+
+
+def leftover_hooks(
+    cluster: client.Client, served: Mapping[str, discovery.Served], change: changes.Change, evidence: releases.Evidence
+) -> dict[str, str]:
+    manifests = list(evidence.after.values())
+    if change.history and not change.history.deployed:
+        # It may be installed afresh, and the diff has only the hooks of an upgrade.
+        for hook in hooks.install_only(change.history.latest):
+            manifests += documents.load_manifests(hook["manifest"])
+    return hooks.leftovers(cluster, served, change.prepared.release.namespace, manifests)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from . import changes, errors, observation, ordering, trees, workspace
 from .charts import rendering
-from .cluster import discovery, kinds
+from .cluster import discovery, kinds, observed
 from .diffs import masking, releases
 from .findings import Finding
 from .guards import situation, verdict
@@ -31,6 +31,7 @@ class Review:
     plan: whole.Plan
     findings: list[Finding]
     diffs: list[releases.Diff] = dataclasses.field(default_factory=list)
+    live: observed.Cluster | None = None
 
     @property
     def errors(self) -> list[Finding]:
@@ -50,7 +51,7 @@ def review(space: workspace.Workspace, previous: trees.Tree, remote: trees.Tree 
     secrets = masking.Secrets(value for token, value in space.known.items() if token.is_secret)
     found = [finding.scrubbed(secrets.scrub) for finding in (*found, *verdict.judge(now))]
     found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live))
-    return Review(plan=plan, findings=found, diffs=[evidence.diff for evidence in now.evidence.values()])
+    return Review(plan=plan, findings=found, diffs=[evidence.diff for evidence in now.evidence.values()], live=now.live)
 
 
 def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
@@ -118,14 +119,16 @@ def _with_cluster(
     evidence = {each.diff.release: each for each in workspace.in_parallel(diff, changing) if each}
     for name in sorted(holdings.own.keys() - {release.id for release in plan.releases}):
         evidence[name] = releases.of_removal(space.histories[name].baseline)
+    rendered = {
+        name: (change, evidence[name]) for change in changing if (name := change.prepared.release.id) in evidence
+    }
     live = dataclasses.replace(
         observation.observe(space.cluster, holdings, evidence, with_kinds),
         unrecorded=frozenset(holdings.own.keys() - listed),
         vanished=frozenset(space.vanished),
-        failed_hooks={
-            name: observation.failed_hooks(space.cluster, change, evidence[name])
-            for change in changing
-            if (name := change.prepared.release.id) in evidence
+        failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},
+        leftover_hooks={
+            name: observation.leftover_hooks(space.cluster, served, *pair) for name, pair in rendered.items()
         },
     )
     now = dataclasses.replace(

@@ -87,7 +87,7 @@ class Stack:
         except errors.PlatformError as failure:
             left = []
             with contextlib.suppress(errors.PlatformError):
-                aftermath = ("failed-hook", "half-installed", "pending-release")
+                aftermath = ("failed-hook", "half-installed", "leftover-hook", "pending-release")
                 left = [str(finding) for finding in self.review().findings if finding.id in aftermath]
             raise errors.PlatformError("\n".join([str(failure), *left])) from None
 

@@ -29,6 +29,8 @@ class Record:
     manifest: str = dataclasses.field(repr=False)
     hooks: tuple[trees.Tree, ...] = dataclasses.field(default=(), repr=False)
     started: datetime.datetime
+    # Whether Pulumi's provider wrote it, and not someone's Helm or Helmfile.
+    by_pulumi: bool = True
 
     @property
     def pending(self) -> bool:
@@ -81,6 +83,9 @@ def decode(secret: trees.Tree) -> Record:
             manifest=body.get("manifest", ""),
             hooks=tuple(body.get("hooks") or ()),
             started=datetime.datetime.fromisoformat(body["info"]["last_deployed"]),
+            by_pulumi=any(
+                entry["manager"].startswith("pulumi") for entry in secret["metadata"].get("managedFields", [])
+            ),
         )
     except (KeyError, TypeError, ValueError, zlib.error):
         where = "{namespace}/{name}".format(**secret["metadata"])

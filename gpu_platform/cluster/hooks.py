@@ -1,9 +1,12 @@
 """Helm hooks that failed or never ran."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 from .. import errors, trees
-from . import client, conditions, helm_records, kinds, logs
+from . import client, conditions, discovery, helm_records, kinds, logs
+
+_HOLD_DATA = ("PersistentVolumeClaim", "Namespace", "CustomResourceDefinition")
 
 
 def install_only(record: helm_records.Record) -> list[trees.Tree]:
@@ -17,19 +20,46 @@ def install_only(record: helm_records.Record) -> list[trees.Tree]:
     ]
 
 
-def skipped(cluster: client.Client, history: helm_records.History) -> dict[str, bool]:
-    """The install-only hooks that have yet to succeed, and whether each is still running.
+def skipped(cluster: client.Client, history: helm_records.History) -> list[str]:
+    """The install-only hooks that have yet to succeed."""
+    record = history.latest
+    if history.deployed or record.revision > 1:
+        return []
+    return [
+        f"{hook['kind']} {hook['name']}"
+        for hook in install_only(record)
+        if trees.get(hook, "last_run.phase") != "Succeeded"
+        and not conditions.holds(_live_job(cluster, record, hook), "Complete")
+    ]
 
-    A Job goes on after Helm has given up or been killed, so the live one has the last word.
-    """
-    record, found = history.latest, {}
-    for hook in install_only(record) if not history.deployed and record.revision == 1 else ():
-        phase = trees.get(hook, "last_run.phase")
-        # With no phase, Helm never reached it, and a Job of that name is an older one.
-        started = hook["kind"] == "Job" and phase and phase != "Succeeded"
-        job = cluster.get(kinds.JOB, hook["name"], record.namespace) if started else None
-        if phase != "Succeeded" and not conditions.holds(job, "Complete"):
-            found[f"{hook['kind']} {hook['name']}"] = bool(job) and not conditions.holds(job, "Failed")
+
+def running(cluster: client.Client, record: helm_records.Record) -> list[str]:
+    """The names of its hook Jobs that are still at work."""
+    jobs = filter(None, (_live_job(cluster, record, hook) for hook in record.hooks))
+    return [
+        job["metadata"]["name"] for job in jobs if not any(conditions.holds(job, end) for end in ("Complete", "Failed"))
+    ]
+
+
+def _live_job(cluster: client.Client, record: helm_records.Record, hook: trees.Tree) -> Any:
+    """A Job goes on after Helm has given up or been killed. If Helm never reached the hook, none is its."""
+    unfinished = hook["kind"] == "Job" and trees.get(hook, "last_run.phase", "") not in ("", "Succeeded")
+    return cluster.get(kinds.JOB, hook["name"], record.namespace) if unfinished else None
+
+
+def leftovers(
+    cluster: client.Client, served: Mapping[str, discovery.Served], namespace: str, manifests: Iterable[trees.Tree]
+) -> dict[str, str]:
+    """Hook objects that Helm deletes only after success, and fails on if they exist: each one's name and path."""
+    found = {}
+    for item in manifests:
+        policy = trees.get(item, ["metadata", "annotations", "helm.sh/hook-delete-policy"], "")
+        kind = served.get(f"{item['apiVersion']}/{item['kind']}")
+        disposable = "hook-succeeded" in policy and item["kind"] not in _HOLD_DATA
+        if kind and disposable and "before-hook-creation" not in policy and (name := item["metadata"].get("name")):
+            place = (item["metadata"].get("namespace") or namespace) if kind.namespaced else None
+            if cluster.get(kind.kind, name, place):
+                found[f"{item['kind']} {name}"] = kind.kind.path(place, name)
     return found
 
 

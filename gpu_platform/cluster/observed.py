@@ -41,6 +41,8 @@ class Cluster:
     vanished: frozenset[str] = frozenset()
     # By release, the log of each hook Job that failed.
     failed_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+    # By release, the API path of each hook object that would fail its next run.
+    leftover_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # Deployments of the operators that we know, whoever installed them, by their app label.
     operators: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
     # Workloads of releases about to be upgraded.

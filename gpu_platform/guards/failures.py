@@ -62,9 +62,21 @@ def failed_hook(situation: Situation) -> Iterator[Finding]:
                 id="failed-hook",
                 severity="warning",
                 key=release.key,
-                found=f"its hook Job {job} failed. The log ends:\n{textwrap.indent(log.strip(), '    | ')}\n    ",
+                found=f"its hook Job {job} failed, with this log:\n{textwrap.indent(log.strip(), '    | ')}\n  Log ends",
                 allowed="another try, once the cause is mended",
                 next_step=f"kubectl describe job {job} -n {release.namespace}",
+            )
+
+
+def leftover_hook(situation: Situation) -> Iterator[Finding]:
+    for release in situation.plan.releases:
+        if left := (situation.live.leftover_hooks if situation.live else {}).get(release.id):
+            yield Finding(
+                id="leftover-hook",
+                key=release.key,
+                found=f"a failed run left {', '.join(left)}, and Helm would fail to make that again",
+                allowed="no such leftover",
+                next_step=f"mend the cause, then run: {_recover(situation)}",
             )
 
 
@@ -85,4 +97,4 @@ def volumes_backed_up(situation: Situation) -> Iterator[Finding]:
         )
 
 
-GUARDS = (unfinished_release, out_of_step, failed_hook, volumes_backed_up)
+GUARDS = (unfinished_release, out_of_step, failed_hook, leftover_hook, volumes_backed_up)

@@ -21,6 +21,8 @@ class Plan:
     exported: trees.Tree = dataclasses.field(repr=False)
     remedies: list[recovery.Remedy]
     records: dict[str, helm_records.Record] = dataclasses.field(repr=False)
+    # By name, the API path of each hook object that a failed run left.
+    leftovers: dict[str, str]
 
     @property
     def steps(self) -> list[str]:
@@ -28,6 +30,7 @@ class Plan:
             *(f"remove the lock of process {lock.pid}, which is gone" for lock in self.locks),
             *(f"clear the pending operation: {state.describe(entry)}" for entry in state.pending(self.exported)),
             *map(str, self.remedies),
+            *(f"delete the leftover hook {name}" for name in self.leftovers),
         ]
 
 
@@ -51,25 +54,24 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
     exported, outputs = chosen.export(), chosen.outputs()
     if outputs.get("clusterUid", space.cluster_uid) != space.cluster_uid:
         raise errors.PlatformError("cluster.context leads to another cluster than this stack's. Correct it first.")
-    in_state, creates = state.releases(exported), state.pending_releases(exported, "creating")
+    in_state, creates = state.releases(exported), state.pending_creates(exported)
     plan = whole.plan(space.settings, space.project)
     space.forget_histories()
     own = observation.holdings(space, plan, {"releases": dict.fromkeys(in_state | creates.keys())}).own
     timeouts = {release.id: release.timeout for release in plan.releases}
-    cut_off = state.pending_releases(exported, "creating", "updating", "deleting")
     remedies = []
     for name in sorted(own.keys() | in_state):
         history = space.histories.get(name)
-        if history and history.latest.pending and name not in cut_off:
-            _require_abandoned(history.latest, last, timeouts.get(name, 900))
-        secrets = recovery.hook_secrets(space.cluster, history.latest) if history else {}
-        skipped = hooks.skipped(space.cluster, history) if history else {}
-        # OpenBao's init Job could be about to write the only copy of a key.
-        if running := next((hook for hook, is_running in skipped.items() if is_running), None):
+        if history and history.latest.pending and not history.latest.by_pulumi:
+            _require_timed_out(history.latest, timeouts.get(name, 900))
+        # It may be migrating a database, or about to write the only copy of OpenBao's key.
+        for job in hooks.running(space.cluster, history.latest) if history else ():
             raise errors.PlatformError(
-                f"{running} of {name} is still running. Wait for it or, if its pod cannot start, delete it: "
-                f"kubectl delete job {running.split()[1]} -n {name.partition('/')[0]}"
+                f"The hook Job {job} of {name} is still running. Wait for it or, if its pod cannot start, delete it: "
+                f"kubectl delete job {job} -n {name.partition('/')[0]}"
             )
+        secrets = recovery.hook_secrets(space.cluster, history.latest) if history else {}
+        skipped = hooks.skipped(space.cluster, history) if history else []
         remedies.append(
             recovery.remedy(
                 name,
@@ -81,17 +83,19 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
             )
         )
     records = {name: history.latest for name, history in space.histories.items()}
-    return Plan(locks, exported, list(filter(None, remedies)), records)
+    live = chosen.review().live
+    left = {
+        f"{name} of {release}": path
+        for release, found in (live.leftover_hooks if live else {}).items()
+        for name, path in found.items()
+    }
+    return Plan(locks, exported, list(filter(None, remedies)), records, left)
 
 
-def _require_abandoned(record: helm_records.Record, last: trees.Tree, timeout: int) -> None:
-    """Pulumi's lock does not stop Helm or Helmfile, so a pending revision may be someone else's."""
-    began, ended = (
-        datetime.datetime.fromisoformat(last.get(key) or "0001-01-01T00:00Z") for key in ("startTime", "endTime")
-    )
-    ours = last.get("result") == "failed" and began <= record.started <= ended + datetime.timedelta(seconds=1)
+def _require_timed_out(record: helm_records.Record, timeout: int) -> None:
+    """Pulumi's lock does not stop Helm or Helmfile, so only time says that their run is over."""
     deadline = record.started + datetime.timedelta(seconds=timeout * _TIMEOUTS_IN_A_RUN)
-    if not ours and datetime.datetime.now(datetime.UTC) < deadline:
+    if datetime.datetime.now(datetime.UTC) < deadline:
         raise errors.PlatformError(
             f"{record.id} is {record.status}, and no run of this stack began that. Someone's Helm may be at work: "
             f"wait for it, or run this again after {deadline:%H:%M %Z}, when it must have timed out."
@@ -109,3 +113,5 @@ def carry_out(chosen: stack.Stack, space: workspace.Workspace, plan: Plan) -> No
     for remedy in plan.remedies:
         if remedy.release in plan.records:
             recovery.apply(space.cluster, remedy, plan.records[remedy.release])
+    for path in plan.leftovers.values():
+        space.cluster.call("DELETE", path, {"propagationPolicy": "Background"})

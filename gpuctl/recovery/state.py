@@ -20,11 +20,11 @@ def pending(state: trees.Tree) -> list[trees.Tree]:
     return list(trees.get(state, "deployment.pending_operations", []))
 
 
-def pending_releases(state: trees.Tree, *operations: str) -> dict[str, trees.Tree]:
+def pending_creates(state: trees.Tree) -> dict[str, trees.Tree]:
     return {
         _name(entry["resource"]): entry["resource"]
         for entry in pending(state)
-        if entry["resource"]["type"] == _RELEASE and entry["type"] in operations
+        if entry["resource"]["type"] == _RELEASE and entry["type"] == "creating"
     }
 
 
@@ -37,7 +37,7 @@ def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) ->
     result = copy.deepcopy(state)
     deployment = result["deployment"]
     resources = [r for r in deployment.get("resources") or [] if r["type"] != _RELEASE or _name(r) not in drop]
-    for name, created in pending_releases(result, "creating").items():
+    for name, created in pending_creates(result).items():
         if name in add:
             # A description that no config gives makes the next update upgrade it, which fills in its outputs.
             inputs = {**created["inputs"], "description": "recovered"}

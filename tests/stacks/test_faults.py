@@ -91,7 +91,7 @@ def hook_fails(site, installing):
     site.inject(failing_jobs=[f"{BAO}-{'init' if installing else 'migrations'}"])
     output = site.gpuctl("sandbox", "up", "--deploy", status=1)
     assert "failed, as a fault rule says" in output
-    assert "failed, as a fault rule says" in site.pulumi("preview", fails=installing)
+    assert "failed, as a fault rule says" in site.pulumi("preview", fails=True)
     # A refresh erases Pulumi's memory of the failure.
     assert ("[half-installed]" in converge(site, "--refresh")) == installing
 
@@ -158,10 +158,9 @@ def sigkill(site, installing):
                 process.kill()
         psutil.wait_procs(family, timeout=3)
     assert site.records()[BAO].pending
-    if installing:
-        assert "is still running" in site.gpuctl("recover", "--yes", status=1)
-        site.inject()
-        site.run("kubectl", "wait", "--for=condition=Complete", "--timeout=30s", "jobs", "--all", "-n", "vault-system")
+    assert "is still running" in site.gpuctl("recover", "--yes", status=1)
+    site.inject()
+    site.run("kubectl", "wait", "--for=condition=Complete", "--timeout=30s", "jobs", "--all", "-n", "vault-system")
     assert not site.report("recover", "--dry-run")["applied"]
     if not installing:
         site.pulumi("cancel", "--yes")
@@ -182,7 +181,7 @@ def test_a_fault(site, fault):
     both_phases(site, fault, {f"nvcf.environment.{key}.note": "new" for key in ("openbao", "cassandra", "certManager")})
 
 
-def test_a_release_that_helm_finished_after_the_kill_or_lost_since(site):
+def test_releases_that_helm_finished_lost_or_is_at_work_on(site):
     dependencies_only(site, site.sandbox.bundles / "nvcf-1.1.1/deploy/stacks/self-managed", "01")
     with caught_midway(site) as run:
         run.send_signal(signal.SIGSTOP)
@@ -196,6 +195,16 @@ def test_a_release_that_helm_finished_after_the_kill_or_lost_since(site):
 
     site.run("helm", "uninstall", "cert-manager", "-n", "cert-manager")
     assert "[out-of-step]" in converge(site)
+
+    site.inject(slow_pods={"cert-manager/": 600})
+    chart = site.sandbox.charts / "helm-nvcf-cert-manager-0.2.0"
+    command = ["helm", "upgrade", "cert-manager", chart, "-n", "cert-manager", "--set=certManager.note=x", "--wait"]
+    with subprocess.Popen(command, env=site.environment) as helm:
+        try:
+            client.wait(lambda: site.records()[CERTS].pending, seconds=20, failure=lambda: "not pending")
+            assert "Someone's Helm may be at work" in site.gpuctl("recover", "--yes", status=1)
+        finally:
+            helm.kill()
 
 
 @pytest.mark.real

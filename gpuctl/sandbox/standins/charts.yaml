@@ -77,7 +77,7 @@ helm-nvcf-cert-manager: {crds: *cert-manager-crds}
 helm-nvcf-nats: {templates: [generated-key], stateful: {strategy: RollingUpdate, class: config.jetstream.fileStore.pvc.storageClassName}}
 helm-nvcf-openbao-server:
   key: openbao
-  templates: [unseal-secret]
+  templates: [lingering-hooks]
   stateful: {strategy: OnDelete, class: server.dataStorage.storageClass, size: server.dataStorage.size}
   hooks:
     init: {events: post-install, weight: -5}

@@ -102,6 +102,8 @@ CASES = [
     ("out-of-step", {"earlier": {}}, None),
     ("failed-hook", {"failed_hooks": {API: {"job": "log"}}}, WARNING),
     ("failed-hook", {"failed_hooks": {API: {}}}, None),
+    ("leftover-hook", {"leftover_hooks": {API: {"ConfigMap a": "/path"}}}, ERROR),
+    ("leftover-hook", {"leftover_hooks": {API: {}}}, None),
     ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}}, ERROR),
     ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}, "settings": {"consent.volumesBackedUp": "1.0.1"}}, ERROR),
     ("volume-backup", {"earlier": {"nvcf.version": "1.0.4"}, "settings": {"consent.volumesBackedUp": "1.0.4"}}, None),
