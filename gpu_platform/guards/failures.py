@@ -62,7 +62,7 @@ def failed_hook(situation: Situation) -> Iterator[Finding]:
                 id="failed-hook",
                 severity="warning",
                 key=release.key,
-                found=f"its hook Job {job} failed, with this log:\n{textwrap.indent(log.strip(), '    | ')}\n  Log ends",
+                found=f"its hook Job {job} failed:\n{textwrap.indent(log.strip(), '    | ')}\n  End of its log",
                 allowed="another try, once the cause is mended",
                 next_step=f"kubectl describe job {job} -n {release.namespace}",
             )
