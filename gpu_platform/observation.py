@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Collection, Mapping
 
 from . import catalog, changes, documents, trees, workspace
-from .cluster import capacity, client, crds, discovery, hooks, kinds, namespaces, observed
+from .cluster import capacity, client, conditions, crds, discovery, hooks, kinds, namespaces, observed
 from .diffs import masking, releases
 from .guards import fit, situation
 from .operations import status
@@ -127,3 +127,15 @@ def leftover_hooks(
         for hook in hooks.install_only(change.history.latest):
             manifests += documents.load_manifests(hook["manifest"])
     return hooks.leftovers(cluster, served, change.prepared.release.namespace, manifests)
+
+
+def pull_secrets(space: workspace.Workspace) -> dict[str, dict[str, bool]]:
+    return {
+        secret.name: {
+            item["metadata"]["namespace"]: conditions.by_pulumi(item)
+            for item in space.cluster.items(
+                kinds.SECRET, metadata_only=True, fieldSelector=f"metadata.name={secret.name}"
+            )
+        }
+        for secret in space.settings.pull_secrets
+    }

@@ -124,6 +124,7 @@ def _with_cluster(
     }
     live = dataclasses.replace(
         observation.observe(space.cluster, holdings, evidence, with_kinds),
+        pull_secrets=observation.pull_secrets(space),
         unrecorded=frozenset(holdings.own.keys() - listed),
         vanished=frozenset(space.vanished),
         failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},

@@ -17,3 +17,8 @@ def unready(workload: trees.Tree) -> str | None:
     wanted = status.get("desiredNumberScheduled", trees.get(workload, "spec.replicas", 0))
     ready = status.get("numberReady", status.get("readyReplicas", 0))
     return f"{ready} of {wanted} pods ready" if ready < wanted else None
+
+
+def by_pulumi(resource: trees.Tree) -> bool:
+    """Whether Pulumi's provider has written an object."""
+    return any(entry["manager"].startswith("pulumi") for entry in trees.get(resource, "metadata.managedFields", []))

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Collection
 
 from .. import errors, trees
-from . import client, kinds
+from . import client, conditions, kinds
 
 MAX_BYTES = 64 * 2**20
 
@@ -83,9 +83,7 @@ def decode(secret: trees.Tree) -> Record:
             manifest=body.get("manifest", ""),
             hooks=tuple(body.get("hooks") or ()),
             started=datetime.datetime.fromisoformat(body["info"]["last_deployed"]),
-            by_pulumi=any(
-                entry["manager"].startswith("pulumi") for entry in secret["metadata"].get("managedFields", [])
-            ),
+            by_pulumi=conditions.by_pulumi(secret),
         )
     except (KeyError, TypeError, ValueError, zlib.error):
         where = "{namespace}/{name}".format(**secret["metadata"])

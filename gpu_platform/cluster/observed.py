@@ -43,6 +43,8 @@ class Cluster:
     failed_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # By release, the API path of each hook object that would fail its next run.
     leftover_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+    # By the name of each pull secret, the namespaces that have it, and whether Pulumi made it there.
+    pull_secrets: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
     # Deployments of the operators that we know, whoever installed them, by their app label.
     operators: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
     # Workloads of releases about to be upgraded.

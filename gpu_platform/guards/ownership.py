@@ -67,4 +67,29 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
             )
 
 
-GUARDS = (external_missing, already_installed)
+def pull_secrets(situation: Situation) -> Iterator[Finding]:
+    if not (live := situation.live):
+        return
+    ours = {release.namespace for release in situation.plan.releases}
+    for index, secret in enumerate(situation.settings.pull_secrets):
+        present = live.pull_secrets.get(secret.name, {})
+        if secret.login and (taken := sorted(name for name in ours if present.get(name) is False)):
+            yield Finding(
+                id="pull-secret",
+                key=f"pullSecrets[{index}].name",
+                found=f"someone else made {secret.name} in {', '.join(taken)}, and we would overwrite it",
+                allowed="a name of our own, or that name with no login",
+                next_step="choose another name, or remove `login` to use theirs",
+            )
+        elif not secret.login and (missing := sorted(ours - present.keys())):
+            yield Finding(
+                id="pull-secret",
+                severity="warning",
+                key=f"pullSecrets[{index}].name",
+                found=f"{secret.name} is not in {', '.join(missing)}",
+                allowed="a Secret that is in each namespace, or that something copies there",
+                next_step="create it there, or give it a `login` to have it created",
+            )
+
+
+GUARDS = (external_missing, already_installed, pull_secrets)

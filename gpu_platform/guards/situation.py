@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import catalog, late, memo, trees
+from .. import catalog, late, memo, trees, versions
 from ..cluster import observed
 from ..diffs import releases
 from ..nvcf import products, secrets_file
@@ -81,10 +81,12 @@ class Situation:
         return trees.get(self.plan.parts[key].environment, path, default) if key in self.plan.parts else default
 
     def product_before(self, plane: products.PlaneName) -> str | None:
-        """After an update that failed halfway, the memo still has the version that it started from."""
-        charts = {installed.name: installed.version for installed in self.before.values()}
+        """The older of two witnesses. Charts run ahead after a failed update, and the memo after a targeted one."""
+        identified = products.identify(plane, {found.name: found.version for found in self.before.values()})
         remembered: str | None = trees.get(self.memo, [products.KEYS[plane], "version"])
-        return remembered or products.identify(plane, charts)
+        if identified and (named := products.canonical(remembered)) and versions.parse(identified) < named:
+            return identified
+        return remembered or identified
 
     def product_after(self, plane: products.PlaneName) -> str | None:
         version: str | None = trees.get(memo.of(self.plan), [products.KEYS[plane], "version"])

@@ -55,6 +55,7 @@ def workload(ready):
 
 
 ROUTE = item("HTTPRoute", api="gateway.networking.k8s.io/v1")
+CREATED = {"pullSecrets": [{"name": "pull", "login": {"host": "a", "username": "u", "password": {"secretRef": "a"}}}]}
 EXTERNAL = {"certManager.external": True}
 NO_NIM = {"settings": {"nimOperator": None}, "earlier": {}}
 
@@ -70,6 +71,9 @@ CASES = [
     ("already-installed", {"crds": {CERTIFICATES: thing(release="cert-manager/cert-manager")}}, None),
     ("already-installed", {"crds": {"clusterpolicies.nvidia.com": thing()}}, None),
     ("already-installed", {"earlier": {}, "operators": {"gpu-operator": [thing()]}}, None),
+    ("pull-secret", {"settings": CREATED, "pull_secrets": {"pull": {"nvcf": False}}}, ERROR),
+    ("pull-secret", {"settings": CREATED, "pull_secrets": {"pull": {"nvcf": True, "nvca-system": False}}}, None),
+    ("pull-secret", {"settings": {"pullSecrets": [{"name": "pull"}]}}, WARNING),
     ("missing-api", changing(ROUTE), ERROR),
     ("missing-api", changing(item("Queue", api="scheduling.run.ai/v2")), WARNING),
     ("missing-api", changing(ROUTE) | {"kinds": {"gateway.networking.k8s.io/HTTPRoute"}}, None),

@@ -232,3 +232,8 @@ def test_nvidias_eks_example_passes(reference):
     environment = documents.read_mapping(reference / "nvcf/0.8.0/control-eks-example/environment.yaml")
     now = situations.of({ENV: environment, "cluster.platform": "eks"}, {ENV: environment}, "1.34")
     assert {finding.id for finding in verdict.judge(now) if finding.severity == ERROR} == {"bundle-unavailable"}
+
+
+def test_a_targeted_update_does_not_count_as_a_stop():
+    now = situations.of(both("1.1.1"), both("1.0.1"), memo={"nvcf": {"version": "1.0.4"}})
+    assert "1.0.1 -> 1.0.4 -> 1.1.1" in situations.found("upgrade-path", now)[0].message
