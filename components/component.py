@@ -91,7 +91,9 @@ class Component(pulumi.ComponentResource):
                 parent=self,
                 provider=target.provider,
                 protect=protect or None,
-                aliases=_in_other_groups(self._kind, spec.id),
+                aliases=_earlier_urns(self._kind, spec.id),
+                # Helm has one release of a name.
+                delete_before_replace=True,
                 depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
             ),
         )
@@ -102,8 +104,9 @@ class Component(pulumi.ComponentResource):
         }
 
 
-def _in_other_groups(kind: str, name: str) -> list[str]:
-    """A bundle may move a release to another group, and that must not uninstall it."""
+def _earlier_urns(kind: str, name: str) -> list[str]:
+    """An adopted release has no parent yet, and a bundle may move one to another group. Neither may uninstall it."""
     others = [other for other in _NVCF_GROUPS if other != kind] if kind in _NVCF_GROUPS else []
-    prefix = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::gpu-platform:index"
-    return [f"{prefix}:{other}$kubernetes:helm.sh/v3:Release::{name}" for other in others]
+    parents = ["", *(f"gpu-platform:index:{other}$" for other in others)]
+    prefix = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::"
+    return [f"{prefix}{parent}kubernetes:helm.sh/v3:Release::{name}" for parent in parents]

@@ -3,12 +3,12 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_random
 
-from gpu_platform.nvcf import passwords
+from gpu_platform.nvcf import openbao, passwords, runbooks
 from gpu_platform.plans import specs
 from gpu_platform.settings import nvcf
 
 from . import nvcf_group
-from .steps import password_claim
+from .steps import openbao_pods, password_claim
 
 
 class NvcfDependencies(nvcf_group.NvcfGroup):
@@ -38,3 +38,15 @@ class NvcfDependencies(nvcf_group.NvcfGroup):
             pulumi.ResourceOptions(parent=self, depends_on=self._target.namespace(cassandra.namespace)),
         )
         return [claim]
+
+    def _last(self, part: specs.Part, args: nvcf.Nvcf) -> Sequence[pulumi.CustomResource]:
+        return [
+            openbao_pods.OpenBaoPods(
+                self._target.access,
+                revision=self.deployed[release.id]["revision"],
+                timeout=release.timeout,
+                opts=pulumi.ResourceOptions(parent=self),
+            )
+            for release in part.releases
+            if release.name == openbao.NAME and runbooks.replaces_openbao(args)
+        ]

@@ -8,6 +8,7 @@ from gpu_platform.settings import nvcf
 
 from . import component
 from . import target as targets
+from .steps import restarts
 
 
 class NvcfGroup(component.Component):
@@ -22,8 +23,23 @@ class NvcfGroup(component.Component):
         super().__init__(self.KIND, name, target, opts)
         part = control_plane.group(target.workspace.control_plane(args), self.GROUP)
         self._deploy(part, self._first(part, args), protect=args.protect)
+        if following := [release for release in part.releases if release.follows_config]:
+            self.resources.append(
+                restarts.Restarts(
+                    self.GROUP,
+                    {release.id: self.deployed[release.id]["revision"] for release in following},
+                    target.access,
+                    timeout=max(release.timeout for release in following),
+                    opts=pulumi.ResourceOptions(parent=self),
+                )
+            )
+        self.resources += self._last(part, args)
         self._finish()
 
     def _first(self, part: specs.Part, args: nvcf.Nvcf) -> Sequence[pulumi.Resource]:
         """Register what the group's releases need."""
+        return ()
+
+    def _last(self, part: specs.Part, args: nvcf.Nvcf) -> Sequence[pulumi.CustomResource]:
+        """Register what completes them."""
         return ()

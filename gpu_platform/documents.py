@@ -56,7 +56,7 @@ def load_manifests(text: str | bytes) -> list[dict[str, Any]]:
     return [found for found in yaml.load_all(text, _ManifestLoader) if isinstance(found, dict) and found]
 
 
-def read_mapping(path: pathlib.Path) -> dict[str, Any]:
+def read_mapping(path: pathlib.Path, *, may_be_empty: bool = False) -> dict[str, Any]:
     """Read a file that a user wrote. Errors give a position and never quote it: it may hold secrets."""
     try:
         with path.open("rb") as file:
@@ -67,6 +67,8 @@ def read_mapping(path: pathlib.Path) -> dict[str, Any]:
         _check_depth(data)
         _check_nodes(yaml.compose(data, _Loader))
         content = load(data)
+        if content is None and may_be_empty:
+            return {}
         if not isinstance(content, dict):
             raise ValueError("it is empty" if content is None else "its top level is not a mapping")
     except (OSError, ValueError, yaml.YAMLError) as error:

@@ -5,13 +5,21 @@ from .nvcf import passwords
 from .plans import whole
 
 
+def declared_version(plan: whole.Plan, key: str) -> str | None:
+    plane = plan.settings.nvcf if key == "nvcf" else plan.settings.nvca
+    if not plane or key not in plan.parts:
+        return None
+    return (plane.version or "").removeprefix("v") or plan.parts[key].product
+
+
 def of(plan: whole.Plan) -> trees.Tree:
     settings = plan.settings
-    facts: trees.Tree = {}
-    for key, plane in {"nvcf": settings.nvcf, "nvca": settings.nvca}.items():
-        if plane and key in plan.parts:
-            facts[f"{key}.version"] = (plane.version or "").removeprefix("v") or plan.parts[key].product
+    facts: trees.Tree = {f"{key}.version": declared_version(plan, key) for key in ("nvcf", "nvca")}
     if nvcf := settings.nvcf:
+        if nvcf.previous:
+            facts["nvcf.upgrade"] = {"to": facts["nvcf.version"], "step": nvcf.step}
+            facts["nvcf.version"] = nvcf.previous.version.removeprefix("v")
+        facts["nvcf.held"] = nvcf.hold and nvcf.hold.version.removeprefix("v")
         facts["nvcf.highAvailability"] = trees.get(nvcf.environment, "highAvailability.mode")
         facts["protected"] = [release.id for release in plan.releases if release.stateful and nvcf.protect]
         generated = passwords.generated(plan.parts["nvcf"]) if nvcf.protect and "nvcf" in plan.parts else []
@@ -20,7 +28,7 @@ def of(plan: whole.Plan) -> trees.Tree:
         facts["gateway"] = {
             "name": gateway.name,
             "namespace": gateway.namespace,
-            "external": gateway.external,
+            "external": gateway.external or gateway.existing,
             "loadBalancer.public": gateway.load_balancer.public,
         }
     if (nvca := settings.nvca) and not nvca.registration:

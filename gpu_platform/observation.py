@@ -9,7 +9,7 @@ from .cluster import capacity, client, conditions, crds, discovery, hooks, kinds
 from .diffs import masking, releases
 from .guards import fit, situation
 from .operations import status
-from .plans import whole
+from .plans import specs, whole
 
 # Its own pre-delete hook removes its custom resources.
 _CLEANS_UP = ("nvca-operator",)
@@ -36,7 +36,8 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
         history = space.histories[name]
         record = history.baseline
         # A failed update exports nothing, but it has marked the namespace.
-        if name in listed or labels.get(record.namespace, {}).items() >= namespaces.claim(space.stack).items():
+        marked = labels.get(record.namespace, {}).items() >= namespaces.claim(space.stack).items()
+        if name in listed or (marked and record.by_pulumi):
             own[name] = situation.Installed(
                 name=record.name,
                 namespace=record.namespace,
@@ -97,7 +98,7 @@ def observe(
 
 
 def _dependants(cluster: client.Client, removal: releases.Evidence) -> list[observed.Resource]:
-    name = removal.diff.release.partition("/")[2]
+    name = specs.role(removal.diff.release.partition("/")[2], removal.diff.chart)
     names = {*trees.get(catalog.page("hazards"), ["operators", "releases", name, "crds"], [])}
     # A CRD that goes with its release takes its objects along.
     names |= {gone.split()[1] for gone in removal.diff.removed if gone.startswith("CustomResourceDefinition ")}

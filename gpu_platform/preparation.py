@@ -6,10 +6,11 @@ from typing import Any
 
 from . import cache, errors, idle, trees
 from .charts import rendering, store, surveys, trimming
+from .images import mirroring
 from .plans import specs
 
 # Raise it when the meaning or shape of a cached answer changes.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,13 +24,21 @@ class Prepared:
     idle: tuple[str, ...] = ()
 
 
-def prepare(release: specs.Release, chart: store.Stored, kubernetes: str) -> Prepared:
+def prepare(release: specs.Release, chart: store.Stored, kubernetes: str, mirror: str | None = None) -> Prepared:
     def render(values: trees.Tree) -> str:
         return rendering.render(release, chart, values, rendering.Setting(kubernetes=kubernetes))
 
     def remembered(question: str, about: Any, answer: Callable[[], Any]) -> Any:
         key = cache.fingerprint(_CACHE_FORMAT, chart.content.digest, release.id, kubernetes, about)
         return cache.remembered(f"{question}/{key}", answer)
+
+    def survey_of(given: trees.Tree) -> trees.Tree:
+        def answer() -> trees.Tree:
+            found = surveys.survey(chart.content, given, render)
+            launched = (f"{name}:{tag}" for _, name, tag in mirroring.launched(release.role, chart.content, given))
+            return found | {"images": sorted({*found["images"], *launched})}
+
+        return dict(remembered("surveys", given, answer))
 
     def scan() -> tuple[list[str], bool]:
         keys, opaque = trimming.keys_read(chart.content)
@@ -51,7 +60,11 @@ def prepare(release: specs.Release, chart: store.Stored, kubernetes: str) -> Pre
                 allowed="any other value",
                 next_step="remove the null from `environment` if it comes from there, or set this key",
             )
-    survey = remembered("surveys", values, lambda: surveys.survey(chart.content, values, render))
+    survey = survey_of(values)
+    if mirror and (elsewhere := mirroring.foreign(survey["images"], mirror)):
+        redirected = mirroring.redirect(release.role, chart.content, values, elsewhere, mirror)
+        values = trees.merge(values, redirected, release.overrides)
+        survey = survey_of(values)
     unused = (
         remembered("idle", [values, release.overrides], lambda: _idle(release, chart, values, render))
         if release.overrides

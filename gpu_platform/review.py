@@ -2,14 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from . import changes, errors, observation, ordering, trees, workspace
 from .charts import rendering
 from .cluster import discovery, kinds, observed
 from .diffs import masking, releases
 from .findings import Finding
-from .guards import situation, verdict
+from .guards import runbook, situation, verdict
+from .nvcf import nats, openbao
 from .plans import whole
 
 _RIGHTS = (
@@ -38,10 +39,16 @@ class Review:
         return [finding for finding in self.findings if finding.severity == "error"]
 
 
-def review(space: workspace.Workspace, previous: trees.Tree, remote: trees.Tree | None = None) -> Review:
-    """Reads the cluster and writes nothing to it. `previous` is the stack's last outputs."""
+def review(
+    space: workspace.Workspace,
+    previous: trees.Tree,
+    remote: trees.Tree | None = None,
+    gpu_stacks: Mapping[str, trees.Tree] | None = None,
+) -> Review:
+    """Reads the cluster and writes nothing to it. `previous` is the stack's last outputs, as are `gpu_stacks`."""
     plan, found = whole.attempt(space.settings, space.project)
-    now = situation.Situation(plan=plan, remote=remote, known=space.known, idle=plan.idle_keys())
+    computes = {name: trees.get(outputs, "memo.nvca.version") for name, outputs in (gpu_stacks or {}).items()}
+    now = situation.Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
     found += _unfit_cluster(space, previous)
     waived = all(finding.token in space.settings.allow for finding in found)
     if waived and all(part.complete for part in plan.parts.values()):
@@ -125,6 +132,7 @@ def _with_cluster(
     live = dataclasses.replace(
         observation.observe(space.cluster, holdings, evidence, with_kinds),
         pull_secrets=observation.pull_secrets(space),
+        openbao=openbao.look(space.cluster) if "openbao-server" in now.wanted else observed.OpenBao(),
         unrecorded=frozenset(holdings.own.keys() - listed),
         vanished=frozenset(space.vanished),
         failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},
@@ -140,6 +148,9 @@ def _with_cluster(
         stack_name=space.stack,
         live=live,
         evidence=evidence,
+        images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
         idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
     )
-    return now, found
+    if runbook.needs_queues(now):
+        live = dataclasses.replace(live, queues=nats.queues(space.cluster, now.wanted["nats"].namespace))
+    return dataclasses.replace(now, live=live), found

@@ -1,7 +1,7 @@
 """Operations on JSON-like trees: Helm values, manifests and config. None changes its arguments."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 Tree = dict[str, Any]
@@ -44,6 +44,17 @@ def nest(settings: Mapping[str, Any]) -> Tree:
     return merge(*layers)
 
 
+def pick(tree: Mapping[str, Any], paths: Iterable[Path]) -> Tree:
+    """The part of a tree at these paths, none of which leads into a list."""
+    picked: Tree = {}
+    for path in paths:
+        place = picked
+        for step in path[:-1]:
+            place = place.setdefault(str(step), {})
+        place[str(path[-1])] = get(tree, path)
+    return picked
+
+
 def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Every scalar and every empty container, with its path."""
     if isinstance(tree, Mapping) and tree:
@@ -63,6 +74,11 @@ def map_leaves(tree: Any, change: Callable[[Path, Any], Any], path: Path = ()) -
     if isinstance(tree, list):
         return [map_leaves(value, change, (*path, index)) for index, value in enumerate(tree)]
     return change(path, tree)
+
+
+def map_settings(tree: Mapping[str, Any], change: Callable[[Any], Any]) -> Tree:
+    """A copy with `change` applied to every scalar and every whole list."""
+    return {k: map_settings(v, change) if isinstance(v, Mapping) else change(v) for k, v in tree.items()}
 
 
 def spell(path: Sequence[str | int]) -> str:

@@ -127,7 +127,7 @@ class Workspace:
                     )
                 ]
             ) from None
-        return preparation.prepare(release, chart, self.kubernetes)
+        return preparation.prepare(release, chart, self.kubernetes, self.settings.mirror)
 
 
 def in_parallel(work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:

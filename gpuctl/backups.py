@@ -8,11 +8,10 @@ import pathlib
 from gpu_platform import cache, documents, errors, trees
 from gpu_platform.operations import backup_files, snapshots
 
-from . import stack, terminal
+from . import config_file, stack, terminal
 
 FOLDER = ".backups"
 NOT_INCLUDED = "Database volumes (Cassandra, OpenBao, NATS) and model caches are NOT in it."
-_PROVIDER_KEYS = ("secretsprovider", "encryptionsalt", "encryptedkey")
 _NAME = "backup:key"
 
 
@@ -42,7 +41,7 @@ def read(chosen: stack.Stack, path: pathlib.Path) -> tuple[trees.Tree, trees.Tre
 
 def _seal(chosen: stack.Stack, key: str) -> trees.Tree:
     """A stack file of its own, holding only the key."""
-    header = {name: value for name, value in documents.read_mapping(chosen.file).items() if name in _PROVIDER_KEYS}
+    header = config_file.header(chosen.file)
     with cache.scratch() as scratch:
         (file := scratch / "key.yaml").write_text(
             "".join(f"{name}: {json.dumps(value)}\n" for name, value in header.items())

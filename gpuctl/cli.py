@@ -9,12 +9,16 @@ from gpu_platform import errors
 
 from . import terminal
 from .commands import (
+    adopt,
     backup,
     check,
+    destroy,
     diff,
     drift,
     history,
+    images,
     outdated,
+    parts,
     promote,
     recover,
     releases,
@@ -37,17 +41,22 @@ for command in (
     releases.releases,
     check.check,
     diff.diff,
+    images.images,
+    adopt.adopt,
     status.status,
     verify.verify,
     drift.drift,
     outdated.outdated,
     upgrade.upgrade,
+    parts.update,
+    parts.rebuild,
     promote.promote,
     history.history,
     rollback.rollback,
     recover.recover,
     backup.backup,
     backup.restore,
+    destroy.destroy,
 ):
     app.command()(command)
 app.add_typer(sandbox.app, name="sandbox")

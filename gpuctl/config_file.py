@@ -15,6 +15,12 @@ from gpu_platform import documents, errors, trees
 from gpu_platform.settings import parsing, stack
 
 
+def header(path: pathlib.Path) -> trees.Tree:
+    """What says how the file's secrets are encrypted."""
+    keys = ("secretsprovider", "encryptionsalt", "encryptedkey")
+    return {name: value for name, value in documents.read_mapping(path).items() if name in keys}
+
+
 def rewritten(path: pathlib.Path, wanted: Mapping[str, Any]) -> bytes:
     """The file's content with our keys equal to `wanted`. The file itself is not touched."""
     current = parsing.read_raw(path)

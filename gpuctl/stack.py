@@ -15,10 +15,12 @@ from gpu_platform import cache, errors, trees
 from gpu_platform import review as reviews
 from gpu_platform import workspace as workspaces
 from gpu_platform.cluster import helm_records
+from gpu_platform.nvcf import runbooks
 from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 
 from . import project, terminal
+from .history import updates
 
 _QUIET = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
 
@@ -49,6 +51,9 @@ class Stack:
         """Newest first. Unlike the SDK's own call, this never decrypts a secret."""
         return list(self._json("stack", "history", f"--page-size={size}", f"--page={page}") or [])
 
+    def last_good_config(self) -> trees.Tree | None:
+        return next((update.config for update in reversed(updates.read(self.history)) if update.good), None)
+
     def outputs(self) -> trees.Tree:
         return dict(self._json("stack", "output"))
 
@@ -69,21 +74,25 @@ class Stack:
         settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
         return workspaces.Workspace(parsing.parse(config) if config else settings, secrets, self.root, self.name)
 
-    def review(self) -> reviews.Review:
+    def review(self, space: workspaces.Workspace | None = None, outputs: trees.Tree | None = None) -> reviews.Review:
         """What `pulumi preview` would find, without running the program."""
-        space, remote = self.workspace(), None
+        space, remote = space or self.workspace(), None
         if space.settings.nvca and (other := space.settings.nvca.control_plane):
             if not (remote := Stack(other).outputs().get("controlPlane")):
                 raise errors.PlatformError(f"nvca.controlPlane: the stack {other} has deployed no control plane.")
             space.learn_control_plane(remote)
-        return reviews.review(space, self.outputs(), remote)
+        others = {name: Stack(name).outputs() for name in runbooks.stacks_to_read(space.settings.nvcf)}
+        return reviews.review(space, outputs or self.outputs(), remote, others)
 
-    def preview(self, config_file: pathlib.Path) -> None:
-        self._stream("preview", f"--config-file={config_file}")
+    def preview(self, *options: str) -> None:
+        self._stream("preview", *options)
 
-    def up(self, message: str) -> None:
+    def destroy(self) -> None:
+        self._stream("destroy", "--yes", "--skip-preview")
+
+    def up(self, message: str, *options: str) -> None:
         try:
-            self._stream("up", "--yes", "--skip-preview", f"--message={message}")
+            self._stream("up", "--yes", "--skip-preview", f"--message={message}", *options)
         except errors.PlatformError as failure:
             left = []
             with contextlib.suppress(errors.PlatformError):

@@ -16,7 +16,7 @@ def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, 
     with cache.scratch() as scratch:
         (candidate := scratch / chosen.file.name).write_bytes(after)
         try:
-            chosen.preview(candidate)
+            chosen.preview(f"--config-file={candidate}")
         except errors.PlatformError as error:
             raise errors.PlatformError(f"{error} Nothing was changed, in {chosen.file.name} either.") from None
     if dry_run:
@@ -28,7 +28,7 @@ def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, 
             backups.take(chosen)
     except errors.PlatformError as error:
         raise errors.PlatformError(f"The backup failed, so nothing was changed; see --no-backup. {error}") from None
-    _replace(chosen, before, after)
+    replace_file(chosen, before, after)
     try:
         chosen.up(message)
     except errors.PlatformError as error:
@@ -50,11 +50,11 @@ def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) 
         raise errors.RefusedError(refusals)
     if not dry_run:
         terminal.confirm(f"Write {chosen.file.name}?", yes=yes)
-        _replace(chosen, before, after)
+        replace_file(chosen, before, after)
         terminal.say(f"Wrote {chosen.file.name}. Commit it for review; nothing was deployed.")
 
 
-def _replace(chosen: stack.Stack, before: bytes, after: bytes) -> None:
+def replace_file(chosen: stack.Stack, before: bytes, after: bytes) -> None:
     if chosen.file.read_bytes() != before:
         raise errors.PlatformError(f"{chosen.file.name} was edited in the meantime. Run this again.")
     cache.write_atomically(chosen.file, after)

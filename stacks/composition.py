@@ -66,7 +66,9 @@ def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None)
         )
         outputs["clusterId"] = compute.cluster_id
     # Like `controlPlane`, never exported ahead of what it describes.
-    deployed = pulumi.Output.all(*(release.status for release in target.releases.values()))
+    deployed = pulumi.Output.all(
+        *(release.status for release in target.releases.values()), *(child.id for child in resources)
+    )
     outputs["memo"] = deployed.apply(lambda _: memo.of(plan))
     outputs["clusterUid"] = target.workspace.cluster_uid
     return outputs | {"releases": {name: state for each in made for name, state in each.deployed.items()}}
@@ -78,6 +80,7 @@ def _describe_control_plane(
     """What a GPU cluster in another stack needs to know."""
     return {
         "version": trees.get(memo.of(plan), "nvcf.version"),
+        "upgrade": trees.get(memo.of(plan), "nvcf.upgrade"),
         "splitGaps": split.gaps(plan.parts["nvcf"].environment),
         "domain": domain,
         "address": address or pulumi.Output.concat("sis.", domain),

@@ -7,6 +7,7 @@ import pulumi
 from components import target as targets
 from gpu_platform import errors, review, workspace
 from gpu_platform.diffs import reports
+from gpu_platform.nvcf import runbooks
 
 from . import composition, config, references
 
@@ -34,7 +35,8 @@ async def _run() -> pulumi.Inputs:
         space.learn_control_plane(remote)
 
     # All that can refuse comes before the first resource, so a refusal writes nothing.
-    reviewed = review.review(space, await references.own_outputs(), remote)
+    gpu_stacks = await references.gpu_stacks(runbooks.stacks_to_read(settings.nvcf))
+    reviewed = review.review(space, await references.own_outputs(), remote, gpu_stacks)
     for finding in reviewed.findings:
         if finding.severity == "warning":
             pulumi.log.warn(str(finding))

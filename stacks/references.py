@@ -25,6 +25,21 @@ async def control_plane(stack: str) -> trees.Tree:
     return dict(found)
 
 
+async def gpu_stacks(names: list[str]) -> dict[str, trees.Tree]:
+    found = {}
+    for name in names:
+        try:
+            found[name] = await _outputs(f"gpu-stack/{name}", name)
+        except Exception:
+            raise errors.invalid(
+                "nvcf.gpuStacks",
+                found=f"the stack {name} cannot be read",
+                allowed="stacks as NAME or ORGANIZATION/PROJECT/NAME",
+                next_step="see `pulumi stack ls`",
+            ) from None
+    return found
+
+
 async def _outputs(name: str, stack: str) -> trees.Tree:
     match stack.split("/"):
         case [alone]:

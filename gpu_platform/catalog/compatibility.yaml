@@ -83,7 +83,4 @@ nvcf:
   manual: [0.6.0, 0.6.1, 1.0.1]
   avoid:
     1.1.0: it holds older components than 1.0.4
-  runbooks:
-    1.0.4: ingress alone, the compute plane, a drain of NATS, the OpenBao bridge, then the rest
-    1.1.1: a drain of NATS, dependencies, OpenBao's pods one at a time, the rest, and the compute plane last
   notes: https://github.com/dsx-ai-factory/nvcf/releases/tag/nvcf/{version}

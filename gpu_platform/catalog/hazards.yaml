@@ -15,6 +15,7 @@ forwarded:
     cassandra.resourcesPreset: {cassandra: cassandra.resourcesPreset}
     openbao.server.autoUnseal.enabled: {openbao-server: openbao.server.autoUnseal.enabled}
     openbao.server.ha.raft.config: {openbao-server: openbao.server.ha.raft.config}
+    openbao.jwtPluginLifecycle.mode: {openbao-server: openbao.jwtPluginLifecycle.mode}
     adminIssuerProxy.gateway.enabled: {admin-issuer-proxy: adminIssuerProxy.gateway.enabled}
     addons.vanityGateway.config: {vanity-gateway: vanityGateway.config}
     addons.vanityGateway.resources: {vanity-gateway: vanityGateway.resources}
@@ -47,12 +48,14 @@ credentials:
     - release: cassandra
       path: cassandra.serviceRolePassword
       key: nvcf.cassandra.servicePassword
+      default: ch@ng3m3
       really: &roles run ALTER ROLE for each service role in Cassandra, and write the password to each service's entry in OpenBao
-    - {release: openbao-server, path: openbao.migrations.env, variable: DEFAULT_CASSANDRA_PASSWORD, key: nvcf.cassandra.servicePassword, really: *roles}
+    - {release: openbao-server, path: openbao.migrations.env, variable: DEFAULT_CASSANDRA_PASSWORD, key: nvcf.cassandra.servicePassword, default: ch@ng3m3, really: *roles}
     - release: cassandra
       path: cassandra.dbUser.password
       key: nvcf.cassandra.superuserPassword
-      changesOnceFrom: cassandra
+      default: cassandra
+      changesOnceFromDefault: true
       really: run ALTER ROLE cassandra WITH PASSWORD in Cassandra
     - release: openbao-server
       path: openbao.migrations.env

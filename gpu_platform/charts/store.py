@@ -85,5 +85,6 @@ class Store:
         host = repositories.host(chart.repository or "")
         listed = ((login.username, login.password) for login in self.settings.logins if login.host == host)
         if login := chart.login or next(listed, None):
-            return late.fill(login[0], self.secrets), late.fill(login[1], self.secrets)
+            user, password = late.fill(list(login), self.secrets)
+            return None if late.find(password) else (user, password)
         return None

@@ -1,10 +1,11 @@
-"""Which CRDs a release ships and which kinds it uses."""
+"""Which CRDs a release ships, which kinds it uses and which images it names."""
 
 import contextlib
 import re
 from collections.abc import Callable, Iterator
 
 from .. import documents, errors, trees
+from ..images import extraction
 from . import content
 
 
@@ -16,8 +17,9 @@ def kind_of(manifest: trees.Tree) -> str:
 def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.Tree], str]) -> trees.Tree:
     """Names only, so it is safe to cache. A chart that does not render is reported by its diff."""
     objects: list[trees.Tree] = []
+    rendered = False
     with contextlib.suppress(errors.ToolError):
-        objects = documents.load_manifests(render(values))
+        objects, rendered = documents.load_manifests(render(values)), True
     crds = [o for o in (*chart.crds(values), *objects) if o.get("kind") == "CustomResourceDefinition"]
     ships = [
         {
@@ -28,7 +30,13 @@ def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.T
         }
         for crd in crds
     ]
-    return {"ships": ships, "uses": sorted(set(map(kind_of, objects))), "probes": sorted(set(_probes(chart)))}
+    return {
+        "ships": ships,
+        "uses": sorted(set(map(kind_of, objects))),
+        "probes": sorted(set(_probes(chart))),
+        "images": extraction.named(objects),
+        "rendered": rendered,
+    }
 
 
 def _probes(chart: content.Content) -> Iterator[str]:

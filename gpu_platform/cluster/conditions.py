@@ -22,3 +22,14 @@ def unready(workload: trees.Tree) -> str | None:
 def by_pulumi(resource: trees.Tree) -> bool:
     """Whether Pulumi's provider has written an object."""
     return any(entry["manager"].startswith("pulumi") for entry in trees.get(resource, "metadata.managedFields", []))
+
+
+def rolling(deployment: trees.Tree) -> str | None:
+    """Why a Deployment has not finished rolling out its current spec, if it has not."""
+    status, wanted = deployment.get("status") or {}, trees.get(deployment, "spec.replicas", 1)
+    if status.get("observedGeneration", 0) < deployment["metadata"]["generation"]:
+        return "its new spec has not been taken up"
+    updated, available = status.get("updatedReplicas", 0), status.get("availableReplicas", 0)
+    if updated < wanted or status.get("replicas", 0) > updated or available < updated:
+        return f"of {wanted} pods, {updated} are updated and {available} available"
+    return None

@@ -65,3 +65,13 @@ def instances(cluster: client.Client, crd: trees.Tree | None) -> list[observed.R
     version = next(version["name"] for version in spec["versions"] if version.get("storage"))
     kind = client.Kind(f"{spec['group']}/{version}", spec["names"]["plural"])
     return [observed.resource(spec["names"]["kind"], item) for item in cluster.items(kind)]
+
+
+def give_to_release(cluster: client.Client, name: str, release: str) -> None:
+    """Helm refuses an object of its chart that it did not make, unless the object is marked as its own."""
+    namespace, _, release_name = release.partition("/")
+    ownership = {
+        "labels": {"app.kubernetes.io/managed-by": "Helm"},
+        "annotations": {"meta.helm.sh/release-name": release_name, "meta.helm.sh/release-namespace": namespace},
+    }
+    cluster.patch(kinds.CRD, {"metadata": {"name": name}}, {"metadata": ownership})

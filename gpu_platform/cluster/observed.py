@@ -24,6 +24,22 @@ class Node:
     free: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
 
+@dataclasses.dataclass(frozen=True)
+class Queues:
+    # By memory stream of NATS.
+    messages: Mapping[str, int]
+    # Why that may not be all.
+    doubt: str | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OpenBao:
+    members: int = 3
+    outdated: int = 0
+    has_root_token: bool = True
+    has_recovery_keys: bool = False
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Cluster:
     # Served now or shipped by the plan, as `group/Kind`.
@@ -45,6 +61,9 @@ class Cluster:
     leftover_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # By the name of each pull secret, the namespaces that have it, and whether Pulumi made it there.
     pull_secrets: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
+    openbao: OpenBao = OpenBao()
+    # Read only when NATS is about to restart.
+    queues: Queues | None = None
     # Deployments of the operators that we know, whoever installed them, by their app label.
     operators: Mapping[str, Sequence[Resource]] = dataclasses.field(default_factory=dict)
     # Workloads of releases about to be upgraded.

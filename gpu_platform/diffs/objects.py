@@ -46,3 +46,9 @@ def images(node: Any, path: str = "") -> Iterator[tuple[str, str]]:
             yield path, f"{parts[0]}/{image}:{parts[1]}" if all(isinstance(part, str) for part in parts) else image
         for key, child in node.items():
             yield from images(child, f"{path}.{key}" if path else str(key))
+
+
+def config_maps(item: trees.Tree) -> set[str]:
+    """Those that a workload's pods mount, or take variables from."""
+    holders = ("configMap", "configMapRef", "configMapKeyRef")
+    return {leaf for path, leaf in trees.leaves(pod_spec(item)) if path[-1:] == ("name",) and path[-2] in holders}

@@ -104,6 +104,7 @@ def of_change(change: changes.Change, setting: rendering.Setting, live_crd: Call
 
     changed, relabelled = _fold(found)
     rolled = [name for name, edits in found.items() if _touches_pods(after[name], edits)]
+    rolled += [name for name in _reconfigured(after, found) if release.follows_config and name not in rolled]
     stale = [name for name in rolled if trees.get(after[name], "spec.updateStrategy.type") == "OnDelete"]
     crd_diffs = [crds.compare(live, crd) for live, crd in replaced if live != crd]
     diff = Diff(
@@ -179,6 +180,15 @@ def _fold(found: Mapping[str, list[fields.Field]]) -> tuple[tuple[Changed, ...],
 
 def _touches_pods(item: trees.Tree, edits: list[fields.Field]) -> bool:
     return item["kind"] in objects.WORKLOADS and any(edit.path.startswith("spec.template") for edit in edits)
+
+
+def _reconfigured(after: Objects, found: Mapping[str, list[fields.Field]]) -> list[str]:
+    edited = {name for name, edits in found.items() if any(e.path.startswith(("data", "binaryData")) for e in edits)}
+    return [
+        name
+        for name, item in after.items()
+        if item["kind"] == "Deployment" and any(f"ConfigMap {used}" in edited for used in objects.config_maps(item))
+    ]
 
 
 def _images(before: trees.Tree, after: trees.Tree) -> Iterator[fields.Field]:

@@ -42,7 +42,7 @@ def kubernetes_range(situation: Situation) -> Iterator[Finding]:
         too_new = bool(highest) and cluster > versions.line(highest)
         if not too_new and cluster >= versions.line(lowest):
             continue
-        was = situation.was(release.name)
+        was = situation.was(release.role)
         moved = versions.parse(release.chart.version).compare(versions.parse(was.version)) if was else None
         # Staying put must not block a repair, nor may the steps towards a supported version be blocked.
         excused = moved == 0 or (moved == 1 and too_new)

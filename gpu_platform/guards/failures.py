@@ -15,7 +15,7 @@ def _recover(situation: Situation) -> str:
 
 def unfinished_release(situation: Situation) -> Iterator[Finding]:
     for installed in situation.before.values():
-        release = situation.wanted.get(installed.name)
+        release = situation.wanted.get(installed.role)
         key = release.key if release else installed.name
         if installed.status not in ("deployed", "failed"):
             yield Finding(

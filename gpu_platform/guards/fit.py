@@ -167,7 +167,7 @@ def _misfit(item: trees.Tree, old: Mapping[str, trees.Tree], new: Mapping[str, t
 
 
 def _conflict(item: trees.Tree, crd: str, situation: Situation, release: specs.Release) -> str | None:
-    was = situation.was(release.name)
+    was = situation.was(release.role)
     for rule in catalog.page("hazards")["exclusive"]["rules"]:
         since = versions.parse(rule["since"])
         arrives = since <= versions.parse(release.chart.version) and not (was and since <= versions.parse(was.version))

@@ -32,12 +32,16 @@ def external_missing(situation: Situation) -> Iterator[Finding]:
                 next_step=f"install it, or set {key}.version instead",
                 subject=key,
             )
-    if (gateway := settings.gateway) and gateway.external and late.GATEWAY_ADDRESS not in situation.known:
+    if (
+        (gateway := settings.gateway)
+        and (gateway.external or gateway.existing)
+        and late.GATEWAY_ADDRESS not in situation.known
+    ):
         yield Finding(
             id="external-missing",
-            key="gateway.external",
+            key=f"gateway.{'external' if gateway.external else 'existing'}",
             found=f"the cluster has no Gateway {gateway.namespace}/{gateway.name} with an address",
-            allowed="`external` for a Gateway that is programmed",
+            allowed="a Gateway that is programmed",
             next_step="correct gateway.name and gateway.namespace; see `kubectl get gateways -A`",
         )
 
@@ -46,9 +50,10 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
     if not (live := situation.live):
         return
     operators = catalog.page("hazards")["operators"]["releases"]
-    for release in (release for release in situation.plan.releases if not situation.was(release.name)):
-        facts = operators.get(release.name, {})
-        rivals = [found.name for found in live.operators.get(facts.get("app", ""), [])]
+    for release in (release for release in situation.plan.releases if not situation.was(release.role)):
+        facts = operators.get(release.role, {})
+        running = live.operators.get(facts.get("app", ""), [])
+        rivals = [found.name for found in running]
         # Helm will not take over a CRD that is a template of its chart, as cert-manager's are.
         for name in facts.get("crds", []) if release.crds == "helm" and "app" in facts else ():
             rivals += [live.crds[name].name] if name in live.crds and live.crds[name].release != release.id else []
@@ -60,9 +65,9 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
                 key=release.key,
                 found=f"{f'the Helm release {release.id}' if taken else rivals[0]} is there, and not from this stack",
                 allowed="one installer for each thing",
-                next_step=f"set {external}.external to true, or uninstall it"
-                if "app" in facts
-                else "uninstall it first",
+                next_step=f"take it over with: gpuctl adopt --stack {situation.stack_name}"
+                if taken or (running and running[0].release)
+                else f"set {external}.external to true, as `gpuctl adopt` would",
                 subject=None if taken else release.id,
             )
 

@@ -12,7 +12,7 @@ def _moves(situation: Situation) -> Iterator[tuple[str, str | None, str]]:
     """Each component's key, the version that it has, and another that it is to get."""
     for release in situation.plan.releases:
         if release.key in catalog.page("charts"):
-            was = situation.was(release.name)
+            was = situation.was(release.role)
             start = was.version if was and was.deployed and was.chart == release.chart.name else None
             if not (start and versions.same(start, release.chart.version)):
                 yield release.key, start, release.chart.version
@@ -60,12 +60,14 @@ def nvcf_hop(situation: Situation) -> Iterator[Finding]:
         return
     subject = f"nvcf:{start}..{goal}"
     if versions.parse(goal) < versions.parse(start):
+        if situation.settings.nvcf and situation.settings.nvcf.hold:
+            return
         yield Finding(
             id="nvcf-downgrade",
             key="nvcf.version",
             found=f"{start} to {goal} goes back across a release, and Cassandra's migrations only go forward",
             allowed=f"{start} or newer; NVIDIA supports no rollback of a release",
-            next_step=f"keep {start}, or restore the backups made before it into a new install",
+            next_step=f"keep {start}; or take only the services back, untested, with `gpuctl rollback --hold-data`",
             subject=subject,
         )
     elif start in facts["published"] and goal in facts["manual"]:
@@ -76,15 +78,6 @@ def nvcf_hop(situation: Situation) -> Iterator[Finding]:
             allowed="this step, once NVIDIA's upgrade notes for it have been followed",
             next_step="follow those notes, then waive this",
             subject=subject,
-        )
-    elif runbook := facts["runbooks"].get(goal):
-        yield Finding(
-            id="nvcf-runbook",
-            severity="warning",
-            key="nvcf.version",
-            found=f"NVIDIA stages the step to {goal} ({runbook}), and an update does none of that staging",
-            allowed="this step, with NVIDIA's upgrade notes at hand",
-            next_step=f"hold releases back under nvcf.releases as needed; see {facts['notes'].format(version=goal)}",
         )
 
 

@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Iterator
 
-from .. import catalog, errors, late, trees, versions
+from .. import catalog, errors, late, memo, trees, versions
 from ..findings import Finding
 from ..nvcf import split
 from .situation import Situation
@@ -90,7 +90,7 @@ def no_control_plane(situation: Situation) -> Iterator[Finding]:
 
 
 def plane_versions(situation: Situation) -> Iterator[Finding]:
-    control = trees.get(situation.remote, "version") if situation.remote else situation.product_after("control")
+    control = trees.get(situation.remote or memo.of(situation.plan).get("nvcf"), "version")
     compute = situation.product_after("compute")
     if not control or not compute:
         return

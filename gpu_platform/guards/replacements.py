@@ -11,9 +11,17 @@ from .situation import Situation
 
 def moved_release(situation: Situation) -> Iterator[Finding]:
     for release in situation.plan.releases:
-        if not (was := situation.was(release.name)):
+        if not (was := situation.was(release.role)):
             continue
-        if was.namespace != release.namespace:
+        if was.name != release.name:
+            yield Finding(
+                id="namespace-change",
+                key=f"{release.key}.releaseName",
+                found=f"{was.name} would become {release.name}: a second install beside the first, then an uninstall",
+                allowed=was.name,
+                next_step="put it back; Helm cannot rename a release",
+            )
+        elif was.namespace != release.namespace:
             yield Finding(
                 id="namespace-change",
                 key=f"{release.key}.namespace" if "." not in release.key else release.key,
@@ -23,7 +31,7 @@ def moved_release(situation: Situation) -> Iterator[Finding]:
                 next_step="put it back; to move it, remove it in one update and add it in the next",
                 subject=f"{release.name}:{was.namespace}..{release.namespace}",
             )
-        elif was.chart != release.chart.name and release.name == "cert-manager":
+        elif was.chart != release.chart.name and release.role == "cert-manager":
             yield Finding(
                 id="cert-manager-swap",
                 key="certManager",
@@ -97,10 +105,10 @@ def operator_in_use(situation: Situation) -> Iterator[Finding]:
     keys = {facts["release"]: key for key, facts in catalog.page("charts").items()}
     leaving = {installed.id for installed in situation.removed}
     for installed in situation.removed:
-        key = keys.get(installed.name, installed.name)
-        if installed.name in situation.wanted:
+        key = keys.get(installed.role, installed.name)
+        if installed.role in situation.wanted:
             continue
-        if not situation.live and installed.name in keys:
+        if not situation.live and installed.role in keys:
             yield Finding(
                 id="unchecked",
                 severity="warning",

@@ -33,6 +33,10 @@ class Installed:
     def id(self) -> str:
         return f"{self.namespace}/{self.name}"
 
+    @functools.cached_property
+    def role(self) -> str:
+        return specs.role(self.name, self.chart)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Situation:
@@ -43,6 +47,8 @@ class Situation:
     memo: trees.Tree = dataclasses.field(default_factory=dict)
     # The `controlPlane` output of the stack that `nvca.controlPlane` names.
     remote: trees.Tree | None = None
+    # The compute plane's version in each of `nvcf.gpuStacks`, where a step needs it.
+    gpu_stacks: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
     # The keys of settings that change nothing.
     idle: Sequence[str] = ()
 
@@ -50,6 +56,8 @@ class Situation:
     stack_name: str = ""
     live: observed.Cluster | None = None
     evidence: Mapping[str, releases.Evidence] = dataclasses.field(default_factory=dict)
+    # By release.
+    images: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)
 
     @property
@@ -58,16 +66,16 @@ class Situation:
 
     @functools.cached_property
     def wanted(self) -> dict[str, specs.Release]:
-        """By name."""
-        return {release.name: release for release in self.plan.releases}
+        """By role."""
+        return {release.role: release for release in self.plan.releases}
 
     @property
     def removed(self) -> list[Installed]:
         ids = {release.id for release in self.plan.releases}
         return [installed for installed in self.before.values() if installed.id not in ids]
 
-    def was(self, name: str) -> Installed | None:
-        return next((installed for installed in self.before.values() if installed.name == name), None)
+    def was(self, role: str) -> Installed | None:
+        return next((installed for installed in self.before.values() if installed.role == role), None)
 
     def values(self, name: str) -> trees.Tree:
         """What a release's values would be if its bundle forwarded all that the catalog expects."""
@@ -89,8 +97,8 @@ class Situation:
         return remembered or identified
 
     def product_after(self, plane: products.PlaneName) -> str | None:
-        version: str | None = trees.get(memo.of(self.plan), [products.KEYS[plane], "version"])
-        return version
+        """What the config aims at. A runbook takes several updates to get there."""
+        return memo.declared_version(self.plan, products.KEYS[plane])
 
 
 def expected_values(plan: whole.Plan, release: specs.Release) -> trees.Tree:

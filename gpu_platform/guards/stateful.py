@@ -69,23 +69,16 @@ def chart_versions(situation: Situation) -> Iterator[Finding]:
             )
 
 
-def _credential(values: trees.Tree, entry: trees.Tree) -> Any:
-    found = trees.get(values, entry["path"])
-    if "variable" in entry:
-        return next((item.get("value") for item in found or [] if item.get("name") == entry["variable"]), None)
-    return found or None
-
-
 def ignored_credentials(situation: Situation) -> Iterator[Finding]:
     reported = set()
     for entry in catalog.page("hazards")["credentials"]["entries"]:
         name, key = entry["release"], entry["key"]
         if name not in situation.wanted or not (was := situation.was(name)) or not was.deployed or key in reported:
             continue
-        old, new = _credential(was.values, entry), _credential(situation.comparable(name), entry)
+        old, new = passwords.credential(was.values, entry), passwords.credential(situation.comparable(name), entry)
         # With a cluster, a token left over is a generated password, and `generated_over_data` judges that.
         undecided = situation.live and late.find(new)
-        from_default = "changesOnceFrom" in entry and old in (None, entry["changesOnceFrom"])
+        from_default = entry.get("changesOnceFromDefault") and old == entry["default"]
         if old != new and not undecided and not from_default:
             reported.add(key)
             yield Finding(
@@ -102,9 +95,15 @@ def service_password(situation: Situation) -> Iterator[Finding]:
     if "openbao-server" not in situation.wanted:
         return
     for_cassandra, for_openbao, *_ = catalog.page("hazards")["credentials"]["entries"]
-    given_out = _credential(situation.comparable("openbao-server"), for_openbao)
+    server, database = situation.was("openbao-server"), situation.was("cassandra")
+    was_so = (
+        server
+        and database
+        and (passwords.credential(server.values, for_openbao) != passwords.credential(database.values, for_cassandra))
+    )
+    given_out = passwords.credential(situation.comparable("openbao-server"), for_openbao)
     if "cassandra" in situation.wanted:
-        problem = given_out != _credential(situation.comparable("cassandra"), for_cassandra)
+        problem = given_out != passwords.credential(situation.comparable("cassandra"), for_cassandra)
         found = "Cassandra and OpenBao would get different service passwords, so no service could log in"
     else:
         problem = any(token.kind == "generated" for token in late.find(given_out))
@@ -112,6 +111,8 @@ def service_password(situation: Situation) -> Iterator[Finding]:
     if problem:
         yield Finding(
             id="password-mismatch",
+            # An adopted install may have been mended by hand, and `ignored_credentials` refuses any change.
+            severity="warning" if was_so else "error",
             key="nvcf.cassandra.servicePassword",
             found=found,
             allowed="one password for both, from this key",

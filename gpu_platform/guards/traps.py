@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from .. import catalog, credentials, quantities, trees, versions
+from .. import cache, catalog, credentials, quantities, trees, versions
 from ..findings import Finding
+from ..images import mirroring
+from ..nvcf import openbao
 from .situation import Situation
 
 
@@ -65,6 +67,18 @@ def auto_unseal(situation: Situation) -> Iterator[Finding]:
             allowed="storage and listener blocks, and with auto-unseal a seal block",
             next_step="start from the chart's own text, and add the seal to it",
             subject="+".join(missing),
+        )
+
+
+def recovery_keys(situation: Situation) -> Iterator[Finding]:
+    if situation.live and situation.live.openbao.has_recovery_keys:
+        yield Finding(
+            id="recovery-keys",
+            severity="warning",
+            key="nvcf.environment.openbao.server.autoUnseal",
+            found=f"OpenBao's recovery keys are still in the cluster, in the Secret {openbao.RECOVERY_KEYS}",
+            allowed="keys that are kept offline: whoever reads them can make a root token",
+            next_step=f"export it, then run: kubectl delete secret {openbao.RECOVERY_KEYS} -n {openbao.NAMESPACE}",
         )
 
 
@@ -148,6 +162,21 @@ def placeholders(situation: Situation) -> Iterator[Finding]:
             )
 
 
+def foreign_images(situation: Situation) -> Iterator[Finding]:
+    if not (mirror := situation.settings.mirror):
+        return
+    for release in situation.plan.releases:
+        if elsewhere := mirroring.foreign(situation.images.get(release.id, ()), mirror):
+            yield Finding(
+                id="foreign-image",
+                key=f"{release.key}.values",
+                found=f"{release.name} would pull {', '.join(elsewhere[:5])}, past the mirror",
+                allowed=f"images under {mirror}",
+                next_step="set the chart's value for that image to the mirror's copy",
+                subject=f"{release.id}@{cache.fingerprint(elsewhere)[:8]}",
+            )
+
+
 def inline_credentials(situation: Situation) -> Iterator[Finding]:
     for path in credentials.inline(situation.settings.model_dump(by_alias=True, exclude={"allow"})):
         yield Finding(
@@ -177,9 +206,11 @@ GUARDS = (
     small_cassandra,
     stale_digest,
     auto_unseal,
+    recovery_keys,
     vanity_request_size,
     public_routes,
     placeholders,
+    foreign_images,
     inline_credentials,
     idle_keys,
 )

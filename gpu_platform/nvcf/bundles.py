@@ -8,8 +8,8 @@ import posixpath
 from collections.abc import Callable
 
 from .. import archives, cache, catalog, downloads, errors
-from ..settings import fields, nvcf
-from . import products
+from ..settings import fields
+from . import products, requests
 
 # A user's working copy also holds their credentials and outputs, which we never read.
 _LEFT_OUT = {".git", "secrets", "out", "bin", "tests", "testdata"}
@@ -24,9 +24,9 @@ class Bundle:
     unpinned_sha256: str | None = None
 
 
-def load(plane: products.PlaneName, args: nvcf.Plane, project: pathlib.Path) -> Bundle:
+def load(request: requests.Request) -> Bundle:
     """Raise FetchError if it cannot be had, and RefusedError if it is not what it should be."""
-    key, facts = products.KEYS[plane], catalog.page("nvcf")
+    args, key, facts = request.args, request.key, catalog.page("nvcf")
     version = (args.version or "").removeprefix("v")
     published = facts["products"].get(version, {}).get("sha256")
     if not args.bundle and products.canonical(version) and not published:
@@ -39,13 +39,13 @@ def load(plane: products.PlaneName, args: nvcf.Plane, project: pathlib.Path) -> 
         raise errors.FetchError(f"{unset.findings[0].found} ({unset.findings[0].next_step})") from None
     expected = args.bundle_sha256 or published
     remote = location.startswith(("https://", "http://"))
-    path = _download(location, expected, key) if remote else fields.resolve(location, project)
+    path = _download(location, expected, key) if remote else fields.resolve(location, request.project)
     for versioned in (path / f"nvcf-{version}", path / f"nvcf-{version}.tar.gz"):
         path = versioned if versioned.exists() else path
     if not path.exists():
         raise errors.FetchError(f"{path} does not exist. Correct {key}.bundle.")
 
-    stack = facts[plane]["stack"]
+    stack = facts[request.plane]["stack"]
     if path.is_dir():
         return Bundle(stack, _from_folder(path.resolve(), stack, key))
     digest = _verify(path, expected, key)

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
+from typing import Any
 
-from .. import errors, late
+from .. import errors, late, trees
 from ..cluster import client, kinds, namespaces
 from ..plans import specs
 
@@ -24,6 +25,15 @@ def generated(part: specs.Part) -> list[late.Token]:
     own_keys = {"cassandra": "cassandra", "openbao-server": "openbao"}
     needed = late.find([r.values.get(own_keys[r.name]) for r in part.releases if r.name in own_keys])
     return sorted((token for token in needed if token.kind == "generated"), key=str)
+
+
+def credential(values: trees.Tree, entry: trees.Tree) -> Any:
+    """What a release's values give for one of the catalog's credentials."""
+    found = trees.get(values, entry["path"])
+    if "variable" in entry:
+        found = next((item.get("value") for item in found or [] if item.get("name") == entry["variable"]), None)
+    # YAML reads a password of digits as a number.
+    return str(found) if type(found) is int else found or entry.get("default")
 
 
 def mark(password: str) -> str:

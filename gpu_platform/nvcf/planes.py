@@ -13,7 +13,7 @@ def plan(request: requests.Request, inputs: helmfile.Inputs) -> specs.Part:
     """Without its bundle the part is incomplete: the catalog's releases, with none of NVIDIA's values."""
     product = products.canonical(request.args.version)
     try:
-        bundle = bundles.load(request.plane, request.args, request.project)
+        bundle = bundles.load(request)
         evaluated = _evaluate(request, bundle, inputs)
     except errors.FetchError as error:
         missing = findings.Finding(
@@ -83,7 +83,9 @@ def _part(request: requests.Request, evaluated: trees.Tree, files: archives.File
             allowed=", ".join(names),
             next_step=errors.suggestion(name, names) or "remove it",
         )
-    for entry in _enabled(evaluated["stages"]):
+    left_out = {name for name, override in request.args.releases.items() if not override.enabled}
+    stages = [[entry for entry in stage if entry["name"] not in left_out] for stage in evaluated["stages"]]
+    for entry in _enabled(stages):
         if not entry["namespace"]:
             source = products.entries(request.plane).get(entry["name"], {}).get("namespaceFrom")
             raise errors.invalid(
@@ -92,10 +94,10 @@ def _part(request: requests.Request, evaluated: trees.Tree, files: archives.File
                 allowed="the name of a namespace",
                 next_step="set it; the stack's `gateway` key does that for the ingress release",
             )
-    ids = {entry["name"]: f"{entry['namespace']}/{entry['name']}" for entry in _enabled(evaluated["stages"])}
+    ids = {entry["name"]: f"{entry['namespace']}/{entry['name']}" for entry in _enabled(stages)}
     releases: list[specs.Release] = []
     barrier: tuple[str, ...] = ()
-    for stage in evaluated["stages"]:
+    for stage in stages:
         made = [_release(request, entry, files, ids, barrier) for entry in _enabled([stage])]
         releases += made
         barrier = tuple(release.id for release in made) or barrier
@@ -114,7 +116,7 @@ def _release(
         namespace=entry["namespace"],
         chart=dataclasses.replace(chart, version=override.version or chart.version),
         group=entry.get("group"),
-        key=f"{request.key}.releases.{name}",
+        key=f"{products.KEYS[request.plane]}.releases.{name}",
         values=trees.merge(entry.get("values", {}), override.values),
         overrides=override.values,
         shared_keys=frozenset(entry.get("values", {})) - override.values.keys(),
@@ -122,5 +124,6 @@ def _release(
         needs=tuple(ids[need] for need in entry.get("needs", []) if need in ids),
         after=barrier,
         stateful=facts.get("stateful", False),
+        follows_config=request.plane == "control" and not facts.get("stateful"),
         timeout=override.timeout or entry.get("timeout") or 900,
     )

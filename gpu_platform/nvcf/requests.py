@@ -15,10 +15,12 @@ class Request:
     args: nvcf.Plane
     settings: stack.Stack
     project: pathlib.Path
+    # Where its settings are below the plane's key, as in `.previous`.
+    place: str = ""
 
     @property
     def key(self) -> str:
-        return products.KEYS[self.plane]
+        return products.KEYS[self.plane] + self.place
 
 
 def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
@@ -32,15 +34,20 @@ def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
                 allowed="the value itself, or {secretRef: NAME}",
                 next_step="replace it; store a secret with `pulumi config set --secret --path secrets.NAME`",
             )
-    host, _, path_in_host = registries.image(catalog.page("nvcf")["images"], request.settings).partition("/")
-    shared = {
-        "global.image": {"registry": host, "repository": path_in_host} if request.settings.mirror else None,
-        "global.imagePullSecrets": registries.pull_secret_objects(request.settings),
-    }
+    shared = {"global.imagePullSecrets": registries.pull_secret_objects(request.settings)}
     merged = trees.merge(trees.nest(shared), trees.nest(defaults), given)
+    if request.settings.mirror:
+        host, _, path_in_host = registries.image(image_prefix(given), request.settings).partition("/")
+        merged = trees.merge(merged, {"global": {"image": {"registry": host, "repository": path_in_host}}})
     sources = trees.get(merged, "global.helm.sources")
     if isinstance(sources, dict):
         # We fetch the charts, so the templates need no login.
         sources.pop("username", None)
         sources.pop("password", None)
     return merged
+
+
+def image_prefix(given: trees.Tree) -> str:
+    """Where an environment file has NVIDIA's images; by default on NGC."""
+    host, _, path = catalog.page("nvcf")["images"].partition("/")
+    return f"{trees.get(given, 'global.image.registry') or host}/{trees.get(given, 'global.image.repository') or path}"

@@ -31,6 +31,6 @@ def _credential(registry: nvcf.FunctionRegistry) -> trees.Tree:
         "registryHostname": registry.host,
         "secret": {"name": name, "value": registries.basic_auth(registry)},
         "artifactTypes": list(registry.artifact_types),
-        "tags": [],
-        "description": f"{registry.host}, from gpu-platform",
+        "tags": list(registry.tags),
+        "description": f"{registry.host}, from gpu-platform" if registry.description is None else registry.description,
     }

@@ -1,10 +1,10 @@
 """Real readiness, beyond Helm's wait. A check returns what it saw, or raises."""
 
-import json
 import re
 
 from .. import errors, late, trees, workspace
 from ..cluster import client, conditions, kinds, logs, observed, tunnels
+from ..nvcf import openbao
 from ..plans import specs, whole
 from ..registration import api, health, routes
 
@@ -24,7 +24,7 @@ class Checks:
         self._space = space
         self._cluster = space.cluster
         self._plan = plan
-        self.releases: dict[str, specs.Release] = {release.name: release for release in plan.releases}
+        self.releases: dict[str, specs.Release] = {release.role: release for release in plan.releases}
 
     def cert_manager_webhook(self) -> str:
         nameless = {"secretName": "gpu-platform-probe", "issuerRef": {"name": "gpu-platform-probe"}}
@@ -102,18 +102,7 @@ class Checks:
         return "served"
 
     def openbao(self) -> str:
-        """A sealed or uninitialised pod is Ready all the same."""
-        release = self.releases["openbao-server"]
-        servers = self._cluster.get(kinds.STATEFUL_SET, release.name, release.namespace)
-        names = [f"{release.name}-{index}" for index in range(trees.get(servers, "spec.replicas", 0))]
-        for name in names:
-            _, body = tunnels.to_pod(self._cluster, release.namespace, name, 8200, "GET", "/v1/sys/health", headers={})
-            state = json.loads(body) if body.startswith(b"{") else {}
-            if not state.get("initialized") or state.get("sealed") is not False:
-                raise FailedError(f"{name} is {'sealed' if state.get('initialized') else 'not initialised'}")
-        if not names:
-            raise FailedError("it has no server")
-        return f"{len(names)} unsealed"
+        return f"{len(openbao.members(self._cluster))} unsealed"
 
     def routes(self) -> str:
         ids = {release.id for release in self.releases.values()}

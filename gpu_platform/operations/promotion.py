@@ -54,6 +54,8 @@ def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
         raise errors.PlatformError(
             "The source stack gives NVCF by its bundle alone. Set its version too, and update it."
         )
+    if source.keys() & {"step", "hold"} or plane.keys() & {"step", "hold"}:
+        raise errors.PlatformError("NVCF is between two versions. Finish with `gpuctl upgrade nvcf` before promoting.")
     take(plane, source, "version")
     take(plane, source, "bundleSha256")
     own, theirs = plane.get("releases") or {}, source.get("releases") or {}

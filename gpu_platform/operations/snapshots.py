@@ -43,7 +43,7 @@ def _secrets(
     for namespace in {record.namespace for record in records} & set(_KEY_NAMESPACES):
         yield from cluster.items(kinds.SECRET, namespace, fieldSelector="type=Opaque")
     # Without its keys, a restored issuer is another issuer. A ClusterIssuer's are beside cert-manager.
-    home = next((record.namespace for record in records if record.name == "cert-manager"), "cert-manager")
+    home = next((record.namespace for record in records if record.chart == "cert-manager"), "cert-manager")
     for item in (item for item in resources if item["apiVersion"].startswith("cert-manager.io/")):
         for path, name in trees.leaves(item.get("spec", {})):
             is_reference = path[-1:] == ("secretName",) or (path[-1:] == ("name",) and "secretref" in str(path).lower())

@@ -4,7 +4,7 @@ import pathlib
 from .. import late, trees
 from ..nvcf import helmfile, planes, requests
 from ..settings import nvcf, stack
-from . import specs
+from . import single_chart, specs
 
 OPERATOR = "nvca-operator"
 CLUSTER_ID = late.Token("registration", "clusterID")
@@ -22,7 +22,7 @@ def plan(args: nvcf.Nvca, settings: stack.Stack, project: pathlib.Path) -> specs
         variables={"CLUSTER_NAME": args.cluster_name, "NCA_ID": args.nca_id},
     )
     part = planes.plan(request, inputs)
-    gpus = (f"{settings.gpu_operator.namespace}/gpu-operator",) if settings.gpu_operator else ()
+    gpus = single_chart.release_ids(settings, "gpuOperator")
     return dataclasses.replace(
         part, releases=tuple(dataclasses.replace(r, after=(*r.after, *gpus)) for r in part.releases)
     )

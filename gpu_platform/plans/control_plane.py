@@ -1,8 +1,9 @@
 import dataclasses
 import pathlib
+from collections.abc import Callable
 
 from .. import late, trees
-from ..nvcf import helmfile, planes, requests, secrets_file
+from ..nvcf import helmfile, planes, requests, runbooks, secrets_file
 from ..settings import nvcf, stack
 from . import specs
 
@@ -12,11 +13,49 @@ GROUPS = ("dependencies", REST, "ingress", "observability")
 
 
 def plan(args: nvcf.Nvcf, settings: stack.Stack, project: pathlib.Path) -> specs.Part:
-    request = requests.Request("control", args, settings, project)
-    environment = requests.environment(request, _from_gateway(settings))
-    if settings.cert_manager:
-        environment = trees.merge(environment, {"certManager": {"enabled": False}})
-    return planes.plan(request, helmfile.Inputs(environment=environment, secrets=secrets_file.build(args, settings)))
+    """During a runbook, and after a rollback, some releases come from another version's bundle."""
+
+    def evaluate(plane: nvcf.Plane, forced: trees.Tree, place: str = "") -> specs.Part:
+        request = requests.Request("control", plane, settings, project, place)
+        environment = trees.merge(requests.environment(request, _from_gateway(settings)), forced)
+        if settings.cert_manager:
+            environment = trees.merge(environment, {"certManager": {"enabled": False}})
+        inputs = helmfile.Inputs(environment=environment, secrets=secrets_file.build(args, settings))
+        return planes.plan(request, inputs)
+
+    if args.previous and (taken := runbooks.chosen(args)):
+        runbook, step = taken
+        part = _blend(
+            evaluate(args, trees.merge(*(done.environment for done in runbook.through(step.name)))),
+            evaluate(_plane(args, args.previous), {}, ".previous"),
+            lambda release: not runbook.has_moved(release, step.name),
+        )
+    else:
+        part = evaluate(args, {})
+    if args.hold:
+        part = _blend(part, evaluate(_plane(args, args.hold), {}, ".hold"), lambda release: release.stateful)
+    return part
+
+
+def _plane(args: nvcf.Nvcf, other: nvcf.OtherVersion) -> nvcf.Plane:
+    given = {name: value for name, value in other if value is not None}
+    return args.model_copy(update={"bundle_sha256": None, **given})
+
+
+def _blend(part: specs.Part, other: specs.Part, from_other: Callable[[specs.Release], bool]) -> specs.Part:
+    """The order stays that of `part`, since two bundles' orders may contradict each other."""
+    theirs = {release.name: release for release in other.releases}
+    releases = []
+    for release in part.releases:
+        counterpart = theirs.pop(release.name, None)
+        if not from_other(release):
+            releases.append(release)
+        elif counterpart:
+            releases.append(dataclasses.replace(counterpart, needs=release.needs, after=release.after))
+    releases += filter(from_other, theirs.values())
+    return dataclasses.replace(
+        part, releases=tuple(releases), notes=part.notes + other.notes, complete=part.complete and other.complete
+    )
 
 
 def group(whole: specs.Part, name: str) -> specs.Part:

@@ -1,4 +1,4 @@
-from .. import errors, trees
+from .. import catalog, errors, trees
 from ..settings import gateway, stack
 from . import registries, single_chart, specs
 
@@ -37,6 +37,8 @@ def plan(args: gateway.Gateway, settings: stack.Stack) -> specs.Part:
         group="gateway",
         crds="upgrade" if args.upgrade_crd else "create",
     )
+    if args.existing:
+        return specs.Part(releases=(release,), namespace_labels=labels)
     proxy_reference = {
         "group": "gateway.envoyproxy.io",
         "kind": "EnvoyProxy",
@@ -63,7 +65,7 @@ def plan(args: gateway.Gateway, settings: stack.Stack) -> specs.Part:
 def _proxy(args: gateway.Gateway, settings: stack.Stack) -> trees.Tree:
     # Where the platform does not say which cloud it is on, every cloud is told.
     annotations = _INTERNAL.get(settings.platform) or trees.merge(*_INTERNAL.values())
-    image = registries.image("docker.io/envoyproxy/envoy", settings) if settings.mirror else None
+    image = registries.image(catalog.page("images")["envoy"]["repository"], settings) if settings.mirror else None
     kubernetes = {
         "envoyDeployment.replicas": args.replicas,
         "envoyDeployment.container.imageRepository": image,

@@ -22,13 +22,9 @@ def plan(args: operators.NimOperator, settings: stack.Stack) -> specs.Part:
     }
     if settings.platform == "tkgs":
         values["operator.podSecurityContext.seccompProfile.type"] = "RuntimeDefault"
-    needs = []
-    if (other := settings.cert_manager) and not other.external:
-        needs.append(f"{other.namespace}/cert-manager")
-    if (gpu := settings.gpu_operator) and not gpu.external:
-        needs.append(f"{gpu.namespace}/gpu-operator")
+    needs = single_chart.release_ids(settings, "certManager", "gpuOperator")
     release = single_chart.release(
-        KEY, args, settings, values, namespace=args.namespace, needs=tuple(needs), crds=single_chart.own_crds(KEY, args)
+        KEY, args, settings, values, namespace=args.namespace, needs=needs, crds=single_chart.own_crds(KEY, args)
     )
     return specs.Part(releases=(release,), objects=single_chart.critical_pods_quota(args.namespace, settings))
 

@@ -8,7 +8,7 @@ from ..settings import site, stack
 
 def image(source: str, settings: stack.Stack) -> str:
     """A mirror keeps an image's path and replaces its host."""
-    if not settings.mirror:
+    if not settings.mirror or source.split("/")[0] == settings.mirror.split("/")[0]:
         return source
     return "/".join([settings.mirror, *source.split("/")[1:]])
 

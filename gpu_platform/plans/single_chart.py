@@ -24,13 +24,23 @@ def release(
         repository=args.repository or registries.chart_repository(facts["repository"], settings),
     )
     return specs.Release(
-        name=facts["release"],
+        name=args.release_name or facts["release"],
         chart=chart,
         key=key,
         values=trees.merge(trees.nest(mirrored), trees.nest(ours), args.values),
         overrides=args.values,
         timeout=args.timeout,
         **{"group": "operators", **details},
+    )
+
+
+def release_ids(settings: stack.Stack, *keys: str) -> tuple[str, ...]:
+    """The releases of those of these operators that the stack installs."""
+    chosen = {"certManager": settings.cert_manager, "gpuOperator": settings.gpu_operator}
+    return tuple(
+        f"{args.namespace}/{args.release_name or catalog.page('charts')[key]['release']}"
+        for key in keys
+        if (args := chosen[key]) and not args.external
     )
 
 

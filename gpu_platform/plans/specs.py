@@ -1,10 +1,16 @@
 """The desired state, as plain data."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from .. import findings, trees
+from .. import catalog, findings, trees
+
+
+def role(name: str, chart: str) -> str:
+    """The catalog's name for a release. An adopted operator may have any name in Helm."""
+    return next((facts["release"] for facts in catalog.page("charts").values() if facts["chart"] == chart), name)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -40,6 +46,12 @@ class Release:
     # What becomes of the chart's crds/ folder. Helm installs it once and never upgrades it.
     crds: Literal["helm", "upgrade", "create"] = "helm"
     timeout: int = 900
+    # Whether we restart its Deployments when only their ConfigMaps change.
+    follows_config: bool = False
+
+    @functools.cached_property
+    def role(self) -> str:
+        return role(self.name, self.chart.name)
 
     @property
     def id(self) -> str:

@@ -11,8 +11,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Promotion(fields.Model):
-    # How long the source stack must have run unchanged.
     soak: Annotated[str, fields.matching(r"\d{1,6}[smhd]", "a number and s, m, h or d, such as 24h")] = "0s"
+    """How long the source stack must have run unchanged, such as `24h`."""
 
     @property
     def soak_time(self) -> datetime.timedelta:
@@ -21,37 +21,54 @@ class Promotion(fields.Model):
 
 class AwsOidc(fields.Model):
     role_arn: str
+    """The role to assume."""
     session_name: str = "gpu-platform"
+    """The name of the role's session."""
 
 
 class GcpOidc(fields.Model):
     project_id: fields.VersionText
+    """The project's number."""
     workload_pool_id: str
+    """The workload identity pool."""
     provider_id: str
+    """The pool's provider."""
     service_account: str
+    """The account to act as."""
 
 
 class AzureOidc(fields.Model):
     client_id: str
+    """The application's ID."""
     tenant_id: str
+    """The tenant's ID."""
     subscription_id: str
+    """The subscription's ID."""
 
 
 class Oidc(fields.Model):
     aws: AwsOidc | None = None
+    """Log in to AWS."""
     gcp: GcpOidc | None = None
+    """Log in to Google Cloud."""
     azure: AzureOidc | None = None
+    """Log in to Azure."""
 
 
 class Deployments(fields.Model):
     repository: Annotated[str, fields.matching(r"[\w.-]+/[\w.-]+", "a GitHub repository, as OWNER/NAME")]
+    """The GitHub repository, as OWNER/NAME."""
     branch: str = "main"
+    """The branch to deploy."""
     directory: str | None = None
-    # Off for a stack that must follow another: a merge would deploy both at once.
+    """The project's folder in the repository."""
     deploy_on_merge: bool = True
+    """Off for a stack that must follow another: a merge would deploy both at once."""
     drift_cron: Annotated[str, fields.matching(r"(\S+ ){4}\S+", "five cron fields")] | None = "0 */6 * * *"
+    """When to look for drift; null for never."""
     oidc: Oidc | None = None
-    # A private cluster needs runners of your own.
+    """The runner's cloud login."""
     agent_pool_id: str | None = None
-    # Run after ours; for writing a kubeconfig.
+    """Runners of your own, which a private cluster needs."""
     pre_run_commands: list[str] = pydantic.Field(default_factory=list)
+    """Run after ours; for writing a kubeconfig."""

@@ -14,19 +14,32 @@ ClusterName = Annotated[
 ]
 
 
+StackName = Annotated[str, fields.matching(r"[\w.-]+(/[\w.-]+){0,2}", "a stack's name")]
+Sha256 = Annotated[str, fields.matching("[0-9a-f]{64}", "64 hexadecimal digits")]
+
+
 class ReleaseOverride(fields.Model):
+    enabled: bool = True
+    """False leaves out a release that the bundle has no switch for."""
     version: fields.Version | None = None
+    """In place of the bundle's chart version."""
     values: fields.Values = pydantic.Field(default_factory=dict)
+    """Raw chart values, over everything else."""
     timeout: Annotated[int, pydantic.Field(ge=1)] | None = None
+    """Seconds, in place of the bundle's."""
 
 
 class Plane(fields.Model):
     version: fields.Version | None = None
-    # An archive, its URL, or a folder: a stack's own, or one above it.
+    """The product version."""
     bundle: fields.Location | None = None
-    bundle_sha256: Annotated[str, fields.matching("[0-9a-f]{64}", "64 hexadecimal digits")] | None = None
+    """An archive, its URL, or a folder. Unset: NVIDIA's archive of `version`."""
+    bundle_sha256: Sha256 | None = None
+    """The archive's digest, where the catalog's does not apply."""
     environment: fields.Environment = pydantic.Field(default_factory=dict)
+    """NVIDIA's environment file, key for key."""
     releases: dict[str, ReleaseOverride] = pydantic.Field(default_factory=dict)
+    """Overrides, by release name."""
 
     @pydantic.model_validator(mode="after")
     def _pinned(self) -> Self:
@@ -38,44 +51,94 @@ class Plane(fields.Model):
 
 
 class CassandraPasswords(fields.Model):
-    """What is not given is generated."""
-
     service_password: fields.Credential | None = None
+    """A secretRef. Unset: generated."""
     superuser_password: fields.Credential | None = None
+    """A secretRef. Unset: generated."""
 
 
 class FunctionRegistry(site.Login):
     artifact_types: list[Literal["CONTAINER", "HELM", "MODEL", "RESOURCE"]] = ["CONTAINER"]  # noqa: RUF012
+    """What functions take from it."""
     name: str | None = None
+    """The credential's name. Unset: made from the host."""
+    description: str | None = None
+    """Shown by NVCF's API."""
+    tags: list[str] = pydantic.Field(default_factory=list)
+    """Shown by NVCF's API."""
+
+
+class OtherVersion(fields.Model):
+    version: fields.Version
+    """The product version."""
+    bundle: fields.Location | None = None
+    """Unset: `nvcf.bundle`, which then has to be a folder of versions."""
+    bundle_sha256: Sha256 | None = None
+    """The archive's digest, where the catalog's does not apply."""
+    environment: fields.Environment | None = None
+    """Unset: `nvcf.environment`."""
+    releases: dict[str, ReleaseOverride] | None = None
+    """Unset: `nvcf.releases`."""
 
 
 class Nvcf(Plane):
     cassandra: CassandraPasswords = pydantic.Field(default_factory=CassandraPasswords)
+    """Cassandra's passwords."""
     function_registries: list[FunctionRegistry] = pydantic.Field(default_factory=list)
-    # Pulls NVIDIA's sidecars on GPU clusters. Unset: the first pull secret's login.
+    """Where the account's functions come from."""
     sidecar_login: site.Login | None = None
+    """Pulls NVIDIA's sidecars on GPU clusters. Unset: the first pull secret's login."""
     protect: bool = True
+    """Refuse to delete Cassandra, OpenBao, NATS and generated passwords."""
+    step: str | None = None
+    """During an upgrade, the step of NVIDIA's runbook to take."""
+    previous: OtherVersion | None = None
+    """With `step`: the version being left, which the releases that the step has not reached stay at."""
+    hold: OtherVersion | None = None
+    """After a rollback, the newer version that Cassandra, OpenBao and NATS stay at."""
+    gpu_stacks: list[StackName] = pydantic.Field(default_factory=list)
+    """The stacks of GPU clusters elsewhere, read when a step needs them upgraded first."""
+    replace_open_bao_pods: bool = False
+    """Replace OpenBao's pods after any change to them, as a runbook's steps do."""
+
+    @pydantic.model_validator(mode="after")
+    def _stepping(self) -> Self:
+        if len({bool(self.step), bool(self.previous)}) > 1 or (self.step and not self.version):
+            raise fields.problem(
+                "found only part of an upgrade's settings",
+                "version, step and previous.version together, or neither of the last two",
+                "set them all, or let `gpuctl upgrade nvcf` do it",
+                at=("step",),
+            )
+        return self
 
 
 class Registrar(fields.Model):
-    """How to reach the control plane to register. By default, by port-forward through its API server."""
-
     context: fields.Context | None = None
+    """The control plane's context. Unset: that of its stack."""
     kubeconfig: fields.Kubeconfig | None = None
-    # The Gateway's HTTP listener, for those who have no access to the control plane's cluster.
+    """A path, or a secretRef to the content."""
     url: Annotated[str, fields.matching(r"https?://[^\s@/]+/?", "http(s)://HOST[:PORT]")] | None = None
+    """The Gateway's HTTP listener, for those who have no access to the control plane's cluster."""
     admin_token: fields.Credential | None = None
+    """A secretRef. Unset: one is minted for each operation."""
 
 
 class Nvca(Plane):
     cluster_name: ClusterName
+    """The cluster's name in NVCF."""
     region: Annotated[str, fields.matching(r"[\w-]+", "a region such as us-east-1")] | None = None
+    """Needed to register."""
     nca_id: Annotated[str, fields.matching(r"[\w.-]+", "letters, digits, dots and hyphens")] = "nvcf-default"
-    control_plane: Annotated[str, fields.matching(r"[\w.-]+(/[\w.-]+){0,2}", "a stack's name")] | None = None
+    """The account."""
+    control_plane: StackName | None = None
+    """The stack that has `nvcf`, if it is another."""
     registrar: Registrar = pydantic.Field(default_factory=Registrar)
-    # The values file of a registration made elsewhere.
+    """How to reach the control plane. Unset: by port-forward through its API server."""
     registration: fields.Values = pydantic.Field(default_factory=dict)
+    """The values file of a registration made elsewhere."""
     health_timeout: Annotated[int, pydantic.Field(ge=1)] = 600
+    """Seconds for the NVCFBackend to become healthy."""
 
     @pydantic.model_validator(mode="after")
     def _registrable(self) -> Self:
@@ -90,12 +153,3 @@ class Nvca(Plane):
                     at=("registration", key),
                 )
         return self
-
-
-class Consent(fields.Model):
-    """What someone agreed to for one occasion. Rollback never restores it."""
-
-    # The name of a cluster that is already registered, and whose record this one may take over.
-    adopt_registration: str | None = None
-    # The NVCF version whose database volumes have been backed up, before a step away from it.
-    volumes_backed_up: fields.Version | None = None

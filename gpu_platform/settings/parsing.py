@@ -59,15 +59,13 @@ def raw_of(document: trees.Tree, path: pathlib.Path) -> trees.Tree:
             allowed="a Pulumi stack file, with its settings under `config:`",
             next_step="move the settings under `config:`",
         )
-    return own_keys(_as_pulumi_sends(config or {}))
+    return own_keys(as_pulumi_sends(config or {}))
 
 
-def _as_pulumi_sends(node: Any) -> Any:
+def as_pulumi_sends(node: Any) -> Any:
     if isinstance(node, dict):
-        return {
-            key if isinstance(key, str) else json.dumps(key): _as_pulumi_sends(value) for key, value in node.items()
-        }
-    return [_as_pulumi_sends(item) for item in node] if isinstance(node, list) else node
+        return {key if isinstance(key, str) else json.dumps(key): as_pulumi_sends(value) for key, value in node.items()}
+    return [as_pulumi_sends(item) for item in node] if isinstance(node, list) else node
 
 
 def read_file(path: pathlib.Path) -> stack.Stack:

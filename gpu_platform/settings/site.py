@@ -11,16 +11,20 @@ Platform = Literal["generic", "eks", "gke", "aks", "openshift", "tkgs"]
 
 class Cluster(fields.Model):
     context: fields.Context
+    """The kubeconfig context. The current one is never used."""
     platform: Platform = "generic"
-    # A path, or a secretRef to the file's content. Unset: KUBECONFIG, then ~/.kube/config.
+    """Picks a preset."""
     kubeconfig: fields.Kubeconfig | None = None
+    """A path, or a secretRef to the file's content. Unset: KUBECONFIG, then ~/.kube/config."""
 
 
 class Charts(fields.Model):
     """One place that holds every chart."""
 
     folder: fields.Location | None = None
+    """Of archives or unpacked charts."""
     repository: fields.Repository | None = None
+    """An HTTPS or OCI repository."""
 
     @pydantic.model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -31,12 +35,15 @@ class Charts(fields.Model):
 
 class Login(fields.Model):
     host: fields.Host
+    """The registry or repository."""
     username: str
+    """For NGC, `$oauthtoken`."""
     password: fields.Credential
+    """A secretRef."""
 
 
 class PullSecret(fields.Model):
-    """With a login we create it in each namespace; with a name alone it must be there already."""
-
     name: fields.Name
+    """The Secret's name."""
     login: Login | None = None
+    """With it, the Secret is created in each namespace; without, it must be there."""

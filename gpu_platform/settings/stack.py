@@ -4,6 +4,7 @@ from typing import Annotated
 
 import pydantic
 
+from . import consent as consents
 from . import delivery, fields, operators, site
 from . import gateway as gateways
 from . import nvcf as planes
@@ -13,26 +14,41 @@ PROJECT = "gpu-platform"
 
 class Stack(fields.Model):
     cluster: site.Cluster | None = None
+    """The cluster of this stack."""
     mirror: fields.Registry | None = None
+    """HOST[/PATH]. Charts come from `oci://MIRROR/charts`, and images keep their path under it."""
     charts: site.Charts = pydantic.Field(default_factory=site.Charts)
-    # By `chart@version`. `gpuctl promote` writes them.
+    """One place that holds every chart."""
     chart_digests: dict[str, Annotated[str, fields.matching("sha256:[0-9a-f]{64}", "sha256: and 64 digits")]] = (
         pydantic.Field(default_factory=dict)
     )
+    """By `chart@version`. `gpuctl promote` writes them."""
     logins: list[site.Login] = pydantic.Field(default_factory=list)
+    """For chart repositories. Without one, OCI uses Helm's and Docker's logins."""
     pull_secrets: list[site.PullSecret] = pydantic.Field(default_factory=list)
+    """Leave them out where nodes have a credential helper."""
 
     cert_manager: operators.CertManager | None = None
+    """cert-manager. Its CRDs are installed, and always kept."""
     gpu_operator: operators.GpuOperator | None = None
+    """NVIDIA's GPU Operator."""
     nim_operator: operators.NimOperator | None = None
+    """NVIDIA's NIM Operator."""
     gateway: gateways.Gateway | None = None
+    """Envoy Gateway, and the Gateway that NVCF's routes attach to."""
     nvcf: planes.Nvcf | None = None
+    """NVCF's control plane."""
     nvca: planes.Nvca | None = None
+    """NVCF's compute plane."""
 
     promotion: delivery.Promotion = pydantic.Field(default_factory=delivery.Promotion)
+    """What a stack must show before its versions move to this one."""
     deployments: delivery.Deployments | None = None
-    consent: planes.Consent = pydantic.Field(default_factory=planes.Consent)
+    """This stack's settings in Pulumi Deployments."""
+    consent: consents.Consent = pydantic.Field(default_factory=consents.Consent)
+    """What someone agreed to for one occasion. Rollback never restores it."""
     allow: list[str] = pydantic.Field(default_factory=list)
+    """The tokens of findings to waive."""
 
     @property
     def platform(self) -> site.Platform:

@@ -55,6 +55,7 @@ def _proven(
     """The config of the source's last update and its releases by name, if it has earned promotion."""
     from gpu_platform import errors
     from gpu_platform.operations import verification
+    from gpu_platform.plans import specs
 
     from ..history import updates
 
@@ -76,4 +77,4 @@ def _proven(
         raise errors.PlatformError(
             f"promotion.soak: {source.name} has not run unchanged for {soak}. Promote after {ripe:%Y-%m-%d %H:%M %Z}."
         )
-    return last.config, {record.name: record for record in records}
+    return last.config, {specs.role(record.name, record.chart): record for record in records}

@@ -9,6 +9,10 @@ def rollback(
     stack: options.Stack = None,
     to: Annotated[int | None, typer.Option(help="An update's number in `gpuctl history`.")] = None,
     only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
+    hold_data: Annotated[
+        bool,
+        typer.Option("--hold-data", help="Cross an NVCF release, with Cassandra, OpenBao and NATS left as they are."),
+    ] = False,
     no_backup: options.NoBackup = False,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
@@ -26,6 +30,9 @@ def rollback(
     target = rollback.choose(updates.read(chosen.history), to, component)
     current = parsing.read_raw(chosen.file)
     wanted = rollback.restored(current, target.config, component)
+    if hold_data:
+        wanted = rollback.holding_data(wanted, chosen.last_good_config() or {})
+        terminal.say("Cassandra, OpenBao and NATS stay as they are. NVIDIA has not tested older services on them.")
     edits = list(updates.edits(current, wanted))
     terminal.say(f"Rolling {chosen.name} back to update {target.number}:")
     for line in history.describe(edits) or [f"{chosen.file.name} already has its settings"]:

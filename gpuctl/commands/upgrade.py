@@ -12,6 +12,8 @@ def upgrade(
     component: Annotated[str, typer.Argument(help="A component's key, such as certManager.")],
     to: Annotated[str, typer.Option(help="The version to end at.")],
     stack: options.Stack = None,
+    bundle: Annotated[str | None, typer.Option(help="The NVCF bundle of that version, if it is elsewhere.")] = None,
+    bundle_sha256: Annotated[str | None, typer.Option(help="Its digest, if it is not NVIDIA's archive.")] = None,
     rollback_on_failure: Annotated[
         bool, typer.Option("--rollback-on-failure", help="Undo the step that fails, or fails to verify.")
     ] = False,
@@ -22,58 +24,50 @@ def upgrade(
     json: options.Json = False,
 ) -> None:
     """Walk the supported path to a version, verifying each step. Run it again to resume."""
-    from gpu_platform import errors, trees, upgrade_paths, versions
+    from gpu_platform import errors, trees, versions
     from gpu_platform.settings import parsing
 
     from .. import stack as stacks
-    from .. import terminal, transition
+    from .. import terminal, transition, upgrades
+    from ..history import rollback
 
     key, chosen = options.component(component, "COMPONENT"), stacks.Stack(stack)
-    config = parsing.read_raw(chosen.file)
-
-    def at(version: str) -> trees.Tree:
-        return trees.merge(config, {key: {"version": version}})
-
-    start, settled = _deployed(chosen, key)
-    parsing.parse(at(to))
-    steps = upgrade_paths.steps(key, start, to)
-    if unknown := [step for step in steps if step.endswith("x")]:
-        raise errors.PlatformError(
-            f"The path leads through {unknown[0]}, which the catalog lacks. Upgrade to that first."
-        )
-    if settled and versions.same(str(trees.get(config, [key, "version"])), start):
+    config, start = parsing.read_raw(chosen.file), upgrades.deployed(chosen, key)
+    parsing.parse(trees.merge(config, {key: {"version": to}}))
+    stops = upgrades.path(key, start, to)
+    if bundle and (key not in ("nvcf", "nvca") or len(stops) > 1):
+        raise typer.BadParameter("it is for one step of nvcf or nvca", param_hint="--bundle")
+    settled = all(entry.get("result") == "succeeded" for entry in chosen.history(1, 1))
+    if settled and trees.get(chosen.last_good_config(), [key]) == config.get(key):
         # An earlier run may have been cut off between a step and its checks.
         _verify(chosen, key, start, 0 if dry_run else wait)
-        steps = [] if versions.same(start, to) else steps
-    terminal.say(f"{key}: {' -> '.join([start, *steps])}")
+        stops = [] if versions.same(start, to) else stops
+    terminal.say(f"{key}: {' -> '.join([start, *stops])}")
 
-    for number, (last, step) in enumerate(zip([start, *steps], steps[:1] if dry_run else steps, strict=False)):
-        backup = not no_backup and number == 0
+    saved = set()
+    new_bundle = upgrades.Bundle(bundle, bundle_sha256) if bundle else None
+    for move in upgrades.moves(chosen, key, start, stops, new_bundle):
+        where = "" if move.stack is chosen else f" in {move.stack.name}"
+        message = f"Upgrade {move.key} to {move.label}{where}"
+        backup = not no_backup and move.stack.name not in saved
+        saved.add(move.stack.name)
+        last = move.stack.last_good_config() if rollback_on_failure else None
         try:
-            transition.deploy(chosen, at(step), f"Upgrade {key} to {step}", yes=yes, dry_run=dry_run, backup=backup)
-            if not dry_run:
-                _verify(chosen, key, step, wait)
+            transition.deploy(move.stack, move.config, message, yes=yes, dry_run=dry_run, backup=backup)
+            if dry_run:
+                break
+            _verify(move.stack, move.key, move.label, wait)
         except transition.UpdateError as failure:
-            if not rollback_on_failure:
+            if not last:
                 raise
             terminal.say(f"error: {failure}")
-            transition.deploy(chosen, at(last), f"Roll {key} back to {last}", yes=True, dry_run=False, backup=False)
-            raise errors.PlatformError(f"The step to {step} failed, and {key} is back at {last}.") from None
+            back, version = rollback.restored(move.config, last, move.key), trees.get(last, [move.key, "version"])
+            transition.deploy(move.stack, back, f"Roll {move.key} back", yes=True, dry_run=False, backup=False)
+            raise errors.PlatformError(
+                f"The step to {move.label} failed, and {move.key} is back at {version}."
+            ) from None
     if json:
-        terminal.print_json({"component": key, "from": start, "steps": steps, "applied": not dry_run})
-
-
-def _deployed(chosen: "stacks.Stack", key: str) -> tuple[str, bool]:
-    """The version that runs, and whether the last update succeeded."""
-    from gpu_platform import catalog, errors, trees
-
-    version = trees.get(chosen.outputs(), ["memo", key, "version"])
-    if facts := catalog.page("charts").get(key):
-        records = chosen.records(chosen.workspace()).values()
-        version = next((record.version for record in records if record.chart == facts["chart"]), None)
-    if not version:
-        raise errors.PlatformError(f"This stack has not deployed {key}. Set {key}.version and run `pulumi up`.")
-    return version, chosen.history(1, 1)[0].get("result") == "succeeded"
+        terminal.print_json({"component": key, "from": start, "steps": stops, "applied": not dry_run})
 
 
 def _verify(chosen: "stacks.Stack", key: str, version: str, seconds: int) -> None:

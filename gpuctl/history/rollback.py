@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpu_platform import errors, late, trees
+from gpu_platform import catalog, errors, late, trees
 
 from . import updates
 
@@ -20,6 +20,26 @@ def restored(current: trees.Tree, earlier: trees.Tree, only: str | None = None) 
         config["nvcf"] = {key: value for key, value in config["nvcf"].items() if key != "protect"}
         config = trees.merge(config, trees.nest({"nvcf.protect": trees.get(current, "nvcf.protect")}))
     return config
+
+
+def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
+    """`wanted`, with Cassandra, OpenBao and NATS exactly as the config in force has them."""
+    nvcf = in_force.get("nvcf") or {}
+    if "nvcf" not in wanted or "version" not in nvcf or "step" in nvcf or "step" in wanted["nvcf"]:
+        raise errors.invalid(
+            "--hold-data",
+            found="the update in force, or the one to go back to, is not a finished NVCF version",
+            allowed="two updates that have nvcf.version and no nvcf.step",
+            next_step="finish with `gpuctl upgrade nvcf`, or choose another update with --to",
+        )
+    held: trees.Tree = {"environment": {}, "releases": {}} | {
+        name: nvcf[name] for name in ("version", "bundle", "bundleSha256", "environment", "releases") if name in nvcf
+    }
+    if "bundle" in wanted["nvcf"]:
+        held.setdefault("bundle", catalog.page("nvcf")["archive"].format(version=nvcf["version"]))
+    # These were written into the data, and stay with it.
+    kept = {name: nvcf[name] for name in ("cassandra", "sidecarLogin") if name in nvcf}
+    return wanted | {"nvcf": wanted["nvcf"] | kept | {"hold": nvcf.get("hold") or held}}
 
 
 def choose(history: Sequence[updates.Update], to: int | None, only: str | None) -> updates.Update:
@@ -62,7 +82,9 @@ def _default(history: Sequence[updates.Update], good: Sequence[updates.Update], 
         # Updates that changed nothing are not a step back.
         in_force = restored({}, good[-1].config, only)
         for update in reversed(good):
-            if restored({}, update.config, only) != in_force:
+            # Nor is a runbook walked backwards once it is finished.
+            midway = trees.get(update.config, "nvcf.step") and not trees.get(good[-1].config, "nvcf.step")
+            if restored({}, update.config, only) != in_force and not midway:
                 return update
     raise errors.PlatformError(
         f"There is nothing to roll back to: no earlier update succeeded with another {only or 'config'}. "

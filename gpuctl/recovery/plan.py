@@ -8,8 +8,8 @@ from gpu_platform.cluster import helm_records, hooks
 from gpu_platform.operations import recovery
 from gpu_platform.plans import whole
 
-from .. import stack
-from . import liveness, state
+from .. import stack, state
+from . import liveness
 
 # Helm waits for hooks before, the workloads, and hooks after, each for up to the timeout; then it may roll back.
 _TIMEOUTS_IN_A_RUN = 4

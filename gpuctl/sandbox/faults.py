@@ -16,7 +16,7 @@ class Faults:
     failing_jobs: list[str] = dataclasses.field(default_factory=list)
     # Seconds from a pod's creation until it is ready, or done.
     slow_pods: dict[str, float] = dataclasses.field(default_factory=dict)
-    # The checks of `gpuctl verify` that are to fail, by name.
+    # The checks of `gpuctl verify` that are to fail, and other trouble, by name.
     unhealthy: list[str] = dataclasses.field(default_factory=list)
 
 

@@ -9,6 +9,7 @@ import ssl
 import threading
 
 from gpu_platform import archives
+from gpu_platform.charts import folders
 from gpuctl.sandbox import certificates
 from gpuctl.sandbox.standins import charts
 
@@ -27,8 +28,12 @@ class ChartServer(http.server.ThreadingHTTPServer):
         self.requests = []
         self._index = {}
 
-    def publish(self, name, version):
-        archive = chart_archive(name, version)
+    def publish_folder(self, folder):
+        for _, chart in folders.charts_in(folder):
+            self.publish(chart.name, chart.version, archives.pack(chart.files, chart.name))
+
+    def publish(self, name, version, archive=None):
+        archive = archive or chart_archive(name, version)
         self.files[f"/charts/{name}-{version}.tgz"] = archive
         entry = {"version": version, "urls": [f"{name}-{version}.tgz"], "digest": _sha256(archive)}
         self._index.setdefault(name, []).append(entry)

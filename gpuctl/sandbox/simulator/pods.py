@@ -8,7 +8,7 @@ from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 
 from .. import faults
-from . import watching
+from . import openbao, watching
 
 
 def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
@@ -46,6 +46,9 @@ def _write_unseal_key(cluster: client.Client) -> None:
     """The one effect of a Job that matters here: after it, the Secret must never be deleted."""
     secret = {"metadata": {"name": "openbao-server-unseal", "namespace": "vault-system"}}
     cluster.patch(kinds.SECRET, secret, {"stringData": {"unseal_key": secrets.token_hex(16)}})
+    metadata = {"name": openbao.TOKEN_SECRET, "namespace": "vault-system"}
+    token = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"root_token": openbao.TOKEN}}
+    cluster.apply(kinds.SECRET, token, "simulator")
 
 
 def _set_phase(cluster: client.Client, pod: trees.Tree, phase: str) -> None:

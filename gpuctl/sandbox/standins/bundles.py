@@ -5,7 +5,7 @@ import pathlib
 import shutil
 
 from gpu_platform import archives, catalog, trees
-from gpu_platform.nvcf import products
+from gpu_platform.nvcf import products, runbooks
 
 from . import charts
 
@@ -16,7 +16,11 @@ environments:
       - ../environments/base.yaml
       - ../environments/{{ requiredEnv "HELMFILE_ENV" }}.yaml
 ---
-repositories: [{name: nvcf, url: registry.invalid/nvcf, oci: true}]
+repositories:
+  - name: nvcf
+    {{- $sources := .Values | get "global.helm.sources" dict }}
+    url: {{ $sources | get "registry" "registry.invalid" }}/{{ $sources | get "repository" "nvcf" }}
+    oci: true
 helmDefaults: {createNamespace: true, wait: true, waitForJobs: true, timeout: 900}
 releases:
 """
@@ -39,9 +43,14 @@ def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> None:
 def _stack(plane: products.PlaneName, product: str) -> dict[str, bytes]:
     stages = products.stages(plane, product)
     entries = {entry["name"]: entry for stage in stages for entry in stage}
-    own = {"standInKeys": sorted({charts.traits_of(e)["key"] for e in entries.values()}), "standInAgent": product}
+    own: trees.Tree = {
+        "standInKeys": sorted({charts.traits_of(e)["key"] for e in entries.values()}),
+        "standInAgent": product,
+    }
+    if plane == "control" and product != products.known()[0]:
+        own = trees.merge(own, trees.nest({runbooks.MODE: "versioned"}))
     files = {
-        "environments/base.yaml": json.dumps(catalog.page("nvcf")[plane]["defaults"] | own).encode(),
+        "environments/base.yaml": json.dumps(trees.merge(catalog.page("nvcf")[plane]["defaults"], own)).encode(),
         "global.yaml.gotmpl": (pathlib.Path(__file__).parent / f"bundle/{plane}.yaml.gotmpl").read_bytes(),
     }
     for number, stage in enumerate(stages):

@@ -77,12 +77,15 @@ helm-nvcf-cert-manager: {crds: *cert-manager-crds}
 helm-nvcf-nats: {templates: [generated-key], stateful: {strategy: RollingUpdate, class: config.jetstream.fileStore.pvc.storageClassName}}
 helm-nvcf-openbao-server:
   key: openbao
+  replicas: 3
   templates: [lingering-hooks]
   stateful: {strategy: OnDelete, class: server.dataStorage.storageClass, size: server.dataStorage.size}
   hooks:
     init: {events: post-install, weight: -5}
     migrations: {events: "post-install,post-upgrade", weight: 1}
 helm-nvcf-cassandra:
+  values:
+    cassandra: {serviceRolePassword: ch@ng3m3, dbUser: {password: cassandra}}
   templates: [passwords]
   stateful: {strategy: RollingUpdate, class: global.defaultStorageClass, size: persistence.size}
   hooks:
@@ -92,6 +95,8 @@ helm-nvcf-api:
   templates: [passwords]
   hooks:
     account-bootstrap: {events: "post-install,post-upgrade"}
+# Like the real one, it has no checksum of its ConfigMap.
+helm-nvcf-vanity-gateway: {ignoresConfig: true}
 helm-nvcf-api-keys: {key: apikeys}
 helm-nvcf-sis: {workload: api}
 helm-nvcf-ess-api: {key: ess}

@@ -25,7 +25,7 @@ metadata:
   name: {{ $name }}
   labels: {{- include "labels" . | nindent 4 }}
 spec:
-  replicas: {{ $own.replicas | default $own.replicaCount | default 1 }}
+  replicas: {{ $own.replicas | default $own.replicaCount | default $traits.replicas | default 1 }}
   selector:
     matchLabels: {app: {{ $name }}}
   {{- with $traits.stateful }}
@@ -47,9 +47,12 @@ spec:
       labels:
         app: {{ $name }}
         {{- include "labels" . | nindent 8 }}
+      {{- if not $traits.ignoresConfig }}
       annotations:
-        checksum/settings: {{ toJson $own | sha256sum }}
+        checksum/settings: {{ omit $own "jwtPluginLifecycle" | toJson | sha256sum }}
+      {{- end }}
     spec:
+      volumes: [{name: settings, configMap: {name: {{ $name }}}}]
       {{- with $own.nodeSelector }}
       nodeSelector: {{ toJson . }}
       {{- end }}

@@ -1,0 +1,1 @@
+"""From an install that Helm or Helmfile made to the config that describes it."""

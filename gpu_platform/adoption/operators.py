@@ -1,0 +1,59 @@
+"""The settings of the operators and the Gateway that a cluster has."""
+
+from collections.abc import Iterable
+
+from .. import catalog, errors, trees
+from ..cluster import client, crds, gateways, helm_records, kinds
+
+
+def installed(key: str, records: Iterable[helm_records.Record]) -> helm_records.Record | None:
+    facts = catalog.page("charts")[key]
+    found = [record for record in records if record.chart == facts["chart"]]
+    if len(found) > 1:
+        raise errors.invalid(
+            key,
+            found=f"the cluster has {' and '.join(record.id for record in found)}",
+            allowed="one release of each operator",
+            next_step=f"uninstall all but one, or set {key}.external",
+        )
+    return found[0] if found else None
+
+
+def from_helm(key: str, record: helm_records.Record) -> trees.Tree:
+    return trees.nest(
+        {
+            "version": record.version,
+            "controllerNamespace" if key == "gateway" else "namespace": record.namespace,
+            "releaseName": None if record.name == catalog.page("charts")[key]["release"] else record.name,
+        }
+    )
+
+
+def driver(record: helm_records.Record, defaults: trees.Tree) -> trees.Tree:
+    """Pinned even if it was the chart's default, or the next chart would change it."""
+    effective = trees.merge(defaults, record.values)
+    if not trees.get(effective, "driver.enabled", True):
+        return {"enabled": False}
+    version = trees.get(effective, "driver.version")
+    return {"version": str(version)} if version else {}
+
+
+def runs_without_helm(cluster: client.Client, key: str) -> bool:
+    """CRDs alone may be left over from an uninstall."""
+    facts = catalog.page("hazards")["operators"]["releases"][catalog.page("charts")[key]["release"]]
+    if not facts["crds"] or facts["crds"][0] not in crds.installed(cluster):
+        return False
+    word = facts["app"].removeprefix("k8s-")
+    return any(word in item["metadata"]["name"] for item in cluster.items(kinds.DEPLOYMENT, metadata_only=True))
+
+
+def gateway(cluster: client.Client, environment: trees.Tree) -> trees.Tree:
+    """The Gateway that NVCF's routes use, which NVIDIA's guide makes with kubectl. Empty if there is none."""
+    api = trees.get(environment, "ingress.gatewayApi", {})
+    name = trees.get(api, "gateways.shared.name") or "nvcf-gateway"
+    namespace = trees.get(api, "gateways.shared.namespace") or "envoy-gateway"
+    if not gateways.address(cluster, name, namespace):
+        return {}
+    return trees.nest(
+        {"name": name, "namespace": namespace, "controllerNamespace": api.get("controllerNamespace") or None}
+    )

@@ -1,0 +1,52 @@
+"""What must go over our values for a release to stay as it is: the user's own edits, wherever they made them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import idle, late, preparation, trees
+from ..charts import rendering, trimming
+from ..cluster import helm_records
+
+# These only decide who looks after CRDs, which is now us.
+_OURS = (
+    ("installCRDs",),
+    ("crds", "enabled"),
+    ("crds", "keep"),
+    ("operator", "upgradeCRD"),
+    ("operator", "cleanupCRD"),
+)
+
+
+def needed(
+    prepared: preparation.Prepared, record: helm_records.Record, known: Mapping[late.Token, str], kubernetes: str
+) -> trees.Tree:
+    """It may hold secrets."""
+    release, defaults = prepared.release, prepared.chart.content.all_defaults
+    ours = late.fill(prepared.values, known)
+    unread = release.values.keys() - prepared.values.keys()
+    reserved = {*idle.settings(release.safeguard), *(_OURS if "." not in release.key else ())}
+
+    def differs(path: trees.Path, live: trees.Tree) -> bool:
+        theirs, own = trees.get(live, path), trees.get(ours, path, trees.get(defaults, path))
+        if late.holds_secret(trees.get(prepared.values, path)):
+            theirs, own = _as_text(theirs), _as_text(own)
+        return trees.get(live, path) is not None and theirs != own and path[0] not in unread and path not in reserved
+
+    def render(values: trees.Tree) -> str:
+        return rendering.render(release, prepared.chart, values, rendering.Setting(kubernetes=kubernetes))
+
+    edits = trees.pick(record.values, (path for path in idle.settings(record.values) if differs(path, record.values)))
+    # What only we would set goes back to the chart's default, or to nothing, where that makes a difference.
+    blank = trees.merge(trees.map_settings(ours, lambda value: type(value)()), defaults)
+    added = [p for p in idle.settings(ours) if trees.get(record.values, p) is None and differs(p, blank)]
+    undone = trees.merge(ours, trees.pick(blank, added), edits)
+
+    def same_without(paths: Sequence[trees.Path]) -> bool:
+        return trimming.render_alike(undone, trees.merge(undone, trees.pick(ours, paths)), render)
+
+    harmless = idle.convict(added, same_without)
+    return trees.merge(trees.pick(blank, (path for path in added if path not in harmless)), edits)
+
+
+def _as_text(tree: Any) -> Any:
+    return trees.map_leaves(tree, lambda _, leaf: str(leaf))

@@ -1,0 +1,142 @@
+"""The config that describes a cluster as it is."""
+
+import dataclasses
+from collections.abc import Collection
+
+from .. import catalog, errors, trees, versions, workspace
+from ..cluster import helm_records
+from ..nvcf import products
+from ..plans import specs, whole
+from ..settings import parsing
+from . import keyring, operators, overrides, planes
+
+# Of a component that the config has already, these say nothing about what is installed.
+_KEPT = ("repository", "timeout", "bundle", "bundleSha256", "protect", "controlPlane", "registrar", "rollout")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Given:
+    """The user's files and options. Environments are by config key."""
+
+    environments: dict[str, trees.Tree] = dataclasses.field(default_factory=dict, repr=False)
+    secrets: trees.Tree = dataclasses.field(default_factory=dict, repr=False)
+    registration: trees.Tree | None = None
+    bundle: str | None = None
+    version: str | None = None
+
+
+class Proposal:
+    def __init__(self, start: workspace.Workspace, config: trees.Tree, given: Given, managed: Collection[str]) -> None:
+        """`managed` are the releases that the stack has already; their components stay as they are."""
+        self._start, self._given = start, given
+        self.config = dict(config)
+        self.ring = keyring.Keyring({t.name: v for t, v in start.known.items() if t.kind == "secret"}, given.secrets)
+        self.keys: list[str] = []
+        self.notes: list[str] = []
+        # By `namespace/name`.
+        self.records: dict[str, helm_records.Record] = {}
+        self._live = {name: history.latest for name, history in helm_records.read(start.cluster).items()}
+        self._managed = managed
+        for plane in products.KEYS:
+            self._take_plane(plane)
+        for key in catalog.page("charts"):
+            self._take_chart(key)
+        self._keep_as_is()
+
+    def space(self) -> workspace.Workspace:
+        settings = parsing.parse(self.config)
+        return workspace.Workspace(settings, self.ring.secrets, self._start.project, self._start.stack)
+
+    def _set(self, key: str, settings: trees.Tree) -> None:
+        kept = {name: value for name, value in (self.config.get(key) or {}).items() if name in _KEPT}
+        self.config[key] = kept | settings
+        self.keys.append(key)
+
+    def _take_plane(self, plane: products.PlaneName) -> None:
+        key, records = products.KEYS[plane], planes.installed(plane, self._live.values())
+        if not records or any(record.id in self._managed for record in records.values()):
+            return
+        earlier = self.config.get(key) or {}
+        environment = self._given.environments.get(key, earlier.get("environment"))
+        if environment is None:
+            raise errors.invalid(
+                "--environment" if key == "nvcf" else "--nvca-environment",
+                found=f"is not given, and the cluster has NVCF's {plane} plane",
+                allowed="the environment file that it was installed with",
+                next_step="give environments/NAME.yaml of that stack",
+            )
+        version = self._given.version or planes.version(plane, records) or earlier.get("version")
+        if not (version or self._given.bundle or earlier.get("bundle")):
+            raise errors.invalid(
+                "--nvcf-version",
+                found=f"the charts of the {plane} plane are of no version that the catalog knows",
+                allowed=f"{', '.join(products.known())}; or any other, with --bundle",
+                next_step="give the version, and its bundle",
+            )
+        settings = trees.nest({"version": version, "bundle": self._given.bundle})
+        if plane == "control":
+            settings |= planes.credentials(records, environment, self.ring)
+        else:
+            settings |= planes.registration(records, self._given.registration)
+        self._set(key, settings | {"environment": self.ring.without_secrets(environment, key)})
+
+    def _take_chart(self, key: str) -> None:
+        cluster, record = self._start.cluster, operators.installed(key, self._live.values())
+        if trees.get(self.config, [key, "external"]) or (record and record.id in self._managed):
+            return
+        settings = operators.from_helm(key, record) if record else {"external": True}
+        if key == "gateway":
+            if door := operators.gateway(cluster, trees.get(self.config, "nvcf.environment", {})):
+                self._set(key, door | settings | ({"existing": True} if record else {}))
+            elif record:
+                self.notes.append(f"{record.id} is left alone: NVCF has no Gateway with an address")
+        elif key == "certManager" and "cert-manager" in planes.installed("control", self._live.values()):
+            self.config.pop(key, None)
+        elif record or operators.runs_without_helm(cluster, key):
+            self._set(key, settings)
+
+    def _planned(self) -> tuple[workspace.Workspace, list[specs.Release]]:
+        space = self.space()
+        plan = whole.plan(space.settings, space.project)
+        parts = [plan.parts[key] for key in self.keys]
+        if notes := [note for part in parts if not part.complete for note in part.notes]:
+            raise errors.RefusedError(notes)
+        return space, [release for part in parts for release in part.releases]
+
+    def _change(self, release: specs.Release, settings: trees.Tree) -> None:
+        self.config = trees.merge(self.config, trees.nest({release.key: settings}))
+
+    def _keep_as_is(self) -> None:
+        space, releases = self._planned()
+        for release in releases:
+            if not (record := self._live.get(release.id)):
+                self._change(release, {"enabled": False})
+                self.notes.append(f"{release.id} is not installed, so {release.key}.enabled is false")
+                continue
+            _require_deployed(record, release)
+            self.records[release.id] = record
+            if not versions.same(record.version, release.chart.version) and not release.chart.files:
+                self._change(release, {"version": record.version})
+            if release.key == "gpuOperator":
+                defaults = space.store.get(release.chart).content.defaults
+                self._change(release, {"driver": operators.driver(record, defaults)})
+        space, releases = self._planned()
+        if space.settings.gateway:
+            space.gateway_address(space.settings.gateway)
+        for prepared in space.prepare(releases):
+            release = prepared.release
+            if values := overrides.needed(prepared, self.records[release.id], space.known, space.kubernetes):
+                self._change(release, {"values": self.ring.without_secrets(values, release.name)})
+        for plane, key in products.KEYS.items():
+            found = planes.installed(plane, self._live.values()).values() if key in self.keys else ()
+            self.notes += [f"{r.id} is left alone: the bundle has it off" for r in found if r.id not in self.records]
+
+
+def _require_deployed(record: helm_records.Record, release: specs.Release) -> None:
+    if record.status != "deployed" or record.chart != release.chart.name:
+        raise errors.invalid(
+            release.key,
+            found=f"{record.id} is {record.chart} and {record.status}",
+            allowed=f"a deployed release of {release.chart.name}",
+            next_step=f"mend it with your own tool; see `helm history {record.name} -n {record.namespace}`",
+        )

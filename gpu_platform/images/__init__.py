@@ -1,0 +1,1 @@
+"""Container images: finding them in charts, pointing them at a mirror, and asking the mirror for them."""

@@ -1,0 +1,70 @@
+"""Recording an existing install in a stack: its config, its secrets and its state."""
+
+import dataclasses
+
+from gpu_platform import cache, errors, memo, review, trees
+from gpu_platform.adoption import proposal as proposals
+from gpu_platform.cluster import crds
+from gpu_platform.diffs import releases
+from gpu_platform.plans import whole
+from gpu_platform.settings import parsing
+from gpu_platform.settings import stack as stack_settings
+
+from . import config_file, stack, state, transition
+
+
+@dataclasses.dataclass(frozen=True)
+class Adoption:
+    proposal: proposals.Proposal
+    # What the stack's outputs would be, had it installed these releases.
+    outputs: trees.Tree
+    # Of the first update.
+    reviewed: review.Review
+    original: bytes = dataclasses.field(repr=False)
+
+    @property
+    def diffs(self) -> list[releases.Diff]:
+        return [diff for diff in self.reviewed.diffs if diff.release in self.proposal.records]
+
+
+def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Adoption:
+    """`cluster` goes over the config's key of that name."""
+    if not chosen.file.exists():
+        chosen.file.write_text("config:\n")
+    original = chosen.file.read_bytes()
+    config = trees.merge(parsing.read_raw(chosen.file), {"cluster": cluster} if cluster else {})
+    shared = {key: value for key, value in config.items() if key not in stack_settings.COMPONENTS}
+    start = chosen.workspace(shared)
+    if chosen.outputs().get("clusterUid", start.cluster_uid) != start.cluster_uid:
+        raise errors.PlatformError("That is another cluster than this stack's. Make a stack for it.")
+    proposal = proposals.Proposal(start, config, given, state.releases(chosen.export()))
+    if not proposal.keys:
+        raise errors.PlatformError("The cluster has nothing that this stack lacks and could take over.")
+    adopted = whole.plan(parsing.parse(shared | {key: proposal.config[key] for key in proposal.keys}), chosen.root)
+    listed = {
+        name: {"chart": record.chart, "version": record.version, "revision": record.revision, "status": record.status}
+        for name, record in proposal.records.items()
+    }
+    outputs = {"releases": listed, "memo": memo.of(adopted), "clusterUid": start.cluster_uid}
+    reviewed = chosen.review(proposal.space(), trees.merge(chosen.outputs(), outputs))
+    return Adoption(proposal, outputs, reviewed, original)
+
+
+def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
+    """The state comes last: until it is written, this can be run again."""
+    proposal, space = adoption.proposal, adoption.proposal.space()
+    with cache.scratch() as scratch:
+        (sealed := scratch / chosen.file.name).write_bytes(adoption.original)
+        for name, text in proposal.ring.new.items():
+            # Pulumi drops one final newline.
+            chosen.config(sealed, "set", "--secret", "--path", f"secrets.{name}", stdin=f"{text}\n")
+        secrets = {key: value for key, value in parsing.read_raw(sealed).items() if key == "secrets"}
+        # Pulumi drops comments, so its copy is used only if it has set up the encryption.
+        base = chosen.file if config_file.header(chosen.file) == config_file.header(sealed) else sealed
+        transition.replace_file(chosen, adoption.original, config_file.rewritten(base, proposal.config | secrets))
+    for diff in adoption.diffs:
+        for added in diff.added if diff.chart == "cert-manager" else ():
+            if added.startswith("CustomResourceDefinition "):
+                crds.give_to_release(space.cluster, added.split()[1], diff.release)
+    protected = {name: name in trees.get(adoption.outputs, "memo.protected", []) for name in proposal.records}
+    chosen.replace_state(state.with_adopted(chosen.export(), chosen.name, space.access, protected, adoption.outputs))

@@ -1,0 +1,77 @@
+import pathlib
+from typing import Annotated
+
+import typer
+
+from . import history, options
+
+
+def adopt(
+    stack: options.Stack = None,
+    context: Annotated[str | None, typer.Option(help="The cluster's context, unless the stack names it.")] = None,
+    environment: Annotated[pathlib.Path | None, typer.Option(help="The control plane's environment file.")] = None,
+    secrets: Annotated[pathlib.Path | None, typer.Option(help="Its secrets file.")] = None,
+    nvca_environment: Annotated[pathlib.Path | None, typer.Option(help="The compute plane's environment file.")] = None,
+    registration: Annotated[pathlib.Path | None, typer.Option(help="Its register-values file.")] = None,
+    bundle: Annotated[str | None, typer.Option(help="NVIDIA's bundle, unedited; by default its archive.")] = None,
+    nvcf_version: Annotated[str | None, typer.Option(help="The product version, if its charts do not tell.")] = None,
+    allow_restarts: Annotated[
+        bool,
+        typer.Option("--allow-restarts", help="Go ahead though the first update would restart or remove something."),
+    ] = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Take over what Helm or Helmfile has installed, as it is."""
+    from gpu_platform import documents, errors, trees
+    from gpu_platform.adoption import proposal
+    from gpu_platform.diffs import reports
+    from gpu_platform.settings import parsing
+
+    from .. import adoption as adoptions
+    from .. import stack as stacks
+    from .. import terminal
+    from ..history import updates
+
+    def read(file: pathlib.Path) -> trees.Tree:
+        return dict(parsing.as_pulumi_sends(documents.read_mapping(file, may_be_empty=True)))
+
+    given = proposal.Given(
+        environments={key: read(file) for key, file in {"nvcf": environment, "nvca": nvca_environment}.items() if file},
+        secrets=read(secrets) if secrets else {},
+        registration=read(registration) if registration else None,
+        bundle=bundle,
+        version=nvcf_version,
+    )
+    chosen = stacks.Stack(stack)
+    adoption = adoptions.plan(chosen, trees.nest({"context": context}), given)
+    made, findings = adoption.proposal, adoption.reviewed.findings
+    edits = list(updates.edits(parsing.read_raw(chosen.file), made.config))
+    terminal.say("\n  ".join(["To take over:", *made.records, *made.notes]))
+    settings = history.describe([edit for edit in edits if ".environment." not in edit.key])
+    terminal.say("\n  ".join([f"{chosen.file.name} gets your environment files, and:", *settings]))
+    for diff in adoption.diffs:
+        if diff.added or diff.changed or diff.removed or diff.hooks_changed:
+            terminal.say(f"The first update would {reports.text(diff)}")
+    for finding in findings:
+        terminal.say(f"{finding.severity}: {finding}")
+    if environment and bundle and environment.resolve().is_relative_to((chosen.root / bundle).resolve()):
+        terminal.say("warning: --bundle is your working copy. Edits in it stay there, and do not become overrides.")
+    unseen = made.records.keys() - {diff.release for diff in adoption.diffs}
+    if unseen and adoption.reviewed.errors:
+        raise errors.PlatformError("The first update cannot be worked out, for the errors above. Nothing was changed.")
+    disturbed = [name for diff in adoption.diffs for name in (*diff.restarts, *diff.stale, *diff.removed)]
+    if disturbed and not allow_restarts:
+        raise errors.PlatformError(
+            f"The first update would restart or remove {', '.join(disturbed)}. Nothing was changed. "
+            "Check that the files and the bundle are those of this install, or pass --allow-restarts."
+        )
+    if not dry_run:
+        terminal.confirm(f"Record {len(made.records)} releases in {chosen.name}?", yes=yes)
+        adoptions.carry_out(chosen, adoption)
+        mend = "mend or waive the errors above, " * bool(adoption.reviewed.errors)
+        terminal.say(f"Done. Stop using Helmfile here. Next: {mend}commit {chosen.file.name}, and run `pulumi up`.")
+    if json:
+        report = {"releases": list(made.records), "notes": made.notes, "changes": history.as_json(edits)}
+        terminal.print_json(report | {"findings": [finding.as_json() for finding in findings], "applied": not dry_run})

@@ -1,0 +1,82 @@
+import dataclasses
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import options
+
+if TYPE_CHECKING:
+    from gpu_platform import workspace
+    from gpu_platform.images import inventory, registry
+
+_USUAL_SYSTEM = "ubuntu22.04"
+
+
+def images(
+    config: options.Config = None,
+    stack: options.Stack = None,
+    systems: Annotated[
+        list[str] | None, typer.Option("--os", help=f"The GPU nodes' system, for driver tags; {_USUAL_SYSTEM} if not.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Ask the mirror for each; exit with 1 if any lacks.")] = False,
+    json: options.Json = False,
+) -> None:
+    """List every chart and image as a pair of source and mirror. With --config, no login is at hand."""
+    from gpu_platform import catalog, errors, workspace
+    from gpu_platform.images import inventory
+    from gpu_platform.settings import parsing
+
+    from .. import project, terminal
+    from .. import stack as stacks
+
+    if config:
+        space = workspace.Workspace(
+            parsing.read_file(options.config_file(config, stack)), {}, project.of_config(config)
+        )
+    else:
+        space = stacks.Stack(stack).workspace()
+    found = inventory.take(space, systems or [_USUAL_SYSTEM], catalog.page("compatibility")["newestKubernetes"])
+    if check and not any(artifact.mirror for artifact in found.artifacts):
+        raise errors.invalid("mirror", found="is not set", allowed="HOST[/PATH], for --check", next_step="set it")
+    answers = _ask(space, [artifact.mirror for artifact in found.artifacts if artifact.mirror and check])
+    wanting = {image: answer for image, answer in answers.items() if answer[0] != "present"}
+    if json:
+        report = [
+            dataclasses.asdict(each) | dict(zip(("state", "reason"), answers.get(each.mirror or "", ()), strict=False))
+            for each in found.artifacts
+        ]
+        terminal.print_json({"artifacts": report, "gaps": found.gaps})
+    else:
+        for artifact in (each for each in found.artifacts if not check or each.mirror in wanting):
+            print(_line(artifact))
+    if not systems and any(artifact.source.endswith(_USUAL_SYSTEM) for artifact in found.artifacts):
+        terminal.say(f"Driver images are listed for {_USUAL_SYSTEM}; see --os.")
+    for reason in dict.fromkeys([*found.gaps, *(reason for _, reason in wanting.values() if reason)]):
+        terminal.say(f"warning: {reason}")
+    if check:
+        terminal.say(f"The mirror has {len(answers) - len(wanting)} of {len(answers)}.")
+    raise typer.Exit(1 if wanting or (check and found.gaps) else 0)
+
+
+def _ask(space: "workspace.Workspace", wanted: list[str]) -> dict[str, "registry.Answer"]:
+    import httpx
+
+    from gpu_platform import late, workspace
+    from gpu_platform.images import registry
+
+    given = [*(secret.login for secret in space.settings.pull_secrets if secret.login), *space.settings.logins]
+    filled = {login.host: late.fill([login.username, login.password], space.known) for login in given}
+    logins = {host: (user, password) for host, (user, password) in filled.items() if not late.find(password)}
+    with httpx.Client(timeout=httpx.Timeout(30, connect=5), follow_redirects=True) as client:
+        return dict(zip(wanted, workspace.in_parallel(lambda i: registry.has(client, i, logins), wanted), strict=True))
+
+
+def _line(artifact: "inventory.Artifact") -> str:
+    if not artifact.index:
+        return " ".join(filter(None, [artifact.source, artifact.mirror]))
+    name, _, version = artifact.source.partition(":")
+    commands = [["helm", "pull", name, "--version", version, "--repo", artifact.index]]
+    if artifact.mirror:
+        commands.append(["helm", "push", f"{name}-{version}.tgz", f"oci://{artifact.mirror.rpartition('/')[0]}"])
+    return "# " + " && ".join(map(shlex.join, commands))

@@ -1,0 +1,104 @@
+"""Editing an exported Pulumi state. Its secrets stay encrypted throughout."""
+
+import copy
+import importlib.metadata
+import uuid
+from collections.abc import Collection, Mapping
+
+from gpu_platform import trees
+from gpu_platform.cluster import client
+from gpu_platform.settings import stack as stack_settings
+
+_RELEASE = "kubernetes:helm.sh/v3:Release"
+_STACK, _PROVIDER = "pulumi:pulumi:Stack", "pulumi:providers:kubernetes"
+# How Pulumi marks a value as secret. It encrypts the plaintext on import.
+_EMPTY_SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": "{}"}
+
+
+def _name(resource: trees.Tree) -> str:
+    return str(resource["urn"].rpartition("::")[2])
+
+
+def releases(state: trees.Tree) -> set[str]:
+    return {_name(found) for found in trees.get(state, "deployment.resources", []) if found["type"] == _RELEASE}
+
+
+def pending(state: trees.Tree) -> list[trees.Tree]:
+    return list(trees.get(state, "deployment.pending_operations", []))
+
+
+def pending_creates(state: trees.Tree) -> dict[str, trees.Tree]:
+    return {
+        _name(entry["resource"]): entry["resource"]
+        for entry in pending(state)
+        if entry["resource"]["type"] == _RELEASE and entry["type"] == "creating"
+    }
+
+
+def describe(operation: trees.Tree) -> str:
+    return f"{operation['type']} {operation['resource']['type'].rpartition(':')[2]} {_name(operation['resource'])}"
+
+
+def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) -> trees.Tree:
+    """Without pending operations, and with these releases added or dropped."""
+    result = copy.deepcopy(state)
+    deployment = result["deployment"]
+    resources = [r for r in deployment.get("resources") or [] if r["type"] != _RELEASE or _name(r) not in drop]
+    for name, created in pending_creates(result).items():
+        if name in add:
+            # A description that no config gives makes the next update upgrade it, which fills in its outputs.
+            inputs = {**created["inputs"], "description": "recovered"}
+            resources.append({**created, "id": name, "inputs": inputs, "outputs": inputs})
+    urns = {resource["urn"] for resource in resources}
+    for resource in resources:
+        lists = [resource.get("dependencies"), *(resource.get("propertyDependencies") or {}).values()]
+        for needed in filter(None, lists):
+            needed[:] = [urn for urn in needed if urn in urns]
+    deployment["resources"] = resources
+    deployment.pop("pending_operations", None)
+    return result
+
+
+def is_empty(state: trees.Tree) -> bool:
+    return not trees.get(state, "deployment.resources")
+
+
+def protected(state: trees.Tree) -> list[str]:
+    return [_name(found) for found in trees.get(state, "deployment.resources", []) if found.get("protect")]
+
+
+def with_adopted(
+    state: trees.Tree, stack: str, access: client.Access, adopted: Mapping[str, bool], outputs: trees.Tree
+) -> trees.Tree:
+    """With a bare entry for each release, protected or not. `pulumi import` would store its passwords in the clear."""
+    result = copy.deepcopy(state)
+    resources = result["deployment"]["resources"] = result["deployment"].get("resources") or []
+    stack, project = stack.rpartition("/")[2], stack_settings.PROJECT
+
+    def entry(kind: str, name: str, **fields: object) -> trees.Tree:
+        urn = f"urn:pulumi:{stack}::{project}::{kind}::{name}"
+        if not (found := next((each for each in resources if each["urn"] == urn), None)):
+            resources.append(found := {"urn": urn, "type": kind, "custom": kind != _STACK, **fields})
+        return found
+
+    root = entry(_STACK, f"{project}-{stack}")
+    root["outputs"] = trees.merge(root.get("outputs") or {}, outputs)
+    # As in `components.target`. With another identifier, the first update would replace every release.
+    inputs = {"context": access.context, "clusterIdentifier": "gpu-platform", "version": _provider_version()}
+    inputs["kubeconfig"] = "" if access.inline else access.kubeconfig or ""
+    provider = entry(_PROVIDER, "cluster", id=str(uuid.uuid4()), inputs=inputs, outputs=inputs, parent=root["urn"])
+    for name, protect in adopted.items():
+        # Secret, so that a refresh before the first update encrypts the values that it reads.
+        bare = {
+            "namespace": name.split("/")[0],
+            "name": name.split("/")[1],
+            "chart": "adopted",
+            "values": _EMPTY_SECRET,
+        }
+        links = {"parent": root["urn"], "provider": f"{provider['urn']}::{provider['id']}"}
+        entry(_RELEASE, name, id=name, inputs=bare, outputs=bare, protect=protect, **links)
+    return result
+
+
+def _provider_version() -> str:
+    return importlib.metadata.version("pulumi-kubernetes")

@@ -1,0 +1,122 @@
+"""The updates that take a component to a version. Each is worked out from what is deployed, so a walk resumes."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from gpu_platform import catalog, errors, trees, upgrade_paths, versions
+from gpu_platform.nvcf import runbooks
+from gpu_platform.settings import parsing
+
+from . import stack
+
+
+@dataclasses.dataclass(frozen=True)
+class Move:
+    stack: stack.Stack
+    key: str
+    # The version, with the step if it is not the last one.
+    label: str
+    config: trees.Tree
+
+
+@dataclasses.dataclass(frozen=True)
+class Bundle:
+    """The goal's own, where the configured one holds a single version."""
+
+    location: str
+    sha256: str | None = None
+
+
+def deployed(chosen: stack.Stack, key: str) -> str:
+    if facts := catalog.page("charts").get(key):
+        records = chosen.records(chosen.workspace()).values()
+        version = next((record.version for record in records if record.chart == facts["chart"]), None)
+    else:
+        version = trees.get(chosen.outputs(), ["memo", key, "version"])
+    if not version:
+        raise errors.PlatformError(f"This stack has not deployed {key}. Set {key}.version and run `pulumi up`.")
+    return str(version)
+
+
+def path(key: str, start: str, goal: str) -> list[str]:
+    steps = upgrade_paths.steps(key, start, goal)
+    if unknown := [step for step in steps if step.endswith("x")]:
+        raise errors.PlatformError(
+            f"The path leads through {unknown[0]}, which the catalog lacks. Upgrade to that first."
+        )
+    return steps
+
+
+def moves(chosen: stack.Stack, key: str, start: str, stops: list[str], bundle: Bundle | None) -> Iterator[Move]:
+    """Lazy: each move is made from the stack files as the one before left them."""
+    if key == "nvcf":
+        # A walk may have been cut off between the control plane and its last step.
+        yield from _compute_planes(chosen, start, None if stops else bundle)
+    for last, stop in zip([start, *stops], stops, strict=False):
+        if key == "nvcf" and (runbook := runbooks.find(last, stop)):
+            yield from _runbook(chosen, runbook, bundle)
+        else:
+            yield _plain(chosen, key, stop, bundle)
+
+
+def _plain(chosen: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:
+    config = parsing.read_raw(chosen.file)
+    return Move(chosen, key, version, config | {key: _at(config.get(key) or {}, version, bundle)})
+
+
+def _at(settings: trees.Tree, version: str, bundle: Bundle | None) -> trees.Tree:
+    moved = settings | {"version": version}
+    if bundle:
+        moved |= {"bundle": bundle.location, "bundleSha256": bundle.sha256}
+    return {name: value for name, value in moved.items() if value is not None}
+
+
+def _runbook(chosen: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | None) -> Iterator[Move]:
+    progress = trees.get(chosen.outputs(), "memo.nvcf.upgrade", {})
+    done = runbook.through(progress.get("step")) if progress.get("to") == runbook.goal else ()
+    for step in runbook.steps[len(done) :]:
+        if step.name == runbooks.COMPUTE:
+            yield from _compute_planes(chosen, runbook.goal, bundle)
+            continue
+        config = parsing.read_raw(chosen.file)
+        nvcf = _at(config["nvcf"], runbook.goal, bundle)
+        if step.name == runbooks.FINISH:
+            spent = {"step", "previous", *["hold"] * (trees.get(nvcf, "hold.version") == runbook.goal)}
+            nvcf = {name: value for name, value in nvcf.items() if name not in spent}
+        else:
+            nvcf |= {"step": step.name, "previous": nvcf.get("previous") or _previous(config["nvcf"], runbook, bundle)}
+            if others := _gpu_stacks(chosen):
+                nvcf["gpuStacks"] = others
+        label = runbook.goal if step.name == runbooks.FINISH else f"{runbook.goal} ({step.name})"
+        yield Move(chosen, "nvcf", label, config | {"nvcf": nvcf})
+
+
+def _previous(nvcf: trees.Tree, runbook: runbooks.Runbook, bundle: Bundle | None) -> trees.Tree:
+    previous: trees.Tree = {"version": runbook.start}
+    if bundle:
+        previous["bundle"] = nvcf.get("bundle") or catalog.page("nvcf")["archive"].format(version=runbook.start)
+        previous |= {name: nvcf[name] for name in ("bundleSha256",) if name in nvcf}
+    return previous
+
+
+def _gpu_stacks(chosen: stack.Stack) -> list[str]:
+    """Those that the config lists, and those of this project that name this stack as their control plane."""
+    found = list(trees.get(parsing.read_raw(chosen.file), "nvcf.gpuStacks", []))
+    own = chosen.name.rpartition("/")[2]
+    for other in stack.every():
+        named = trees.get(parsing.read_raw(other.file), "nvca.controlPlane", "") if other.file.is_file() else ""
+        if named.rpartition("/")[2] == own and other.name not in found:
+            found.append(other.name)
+    return found
+
+
+def _compute_planes(chosen: stack.Stack, version: str, bundle: Bundle | None) -> Iterator[Move]:
+    for each in (chosen, *map(stack.Stack, _gpu_stacks(chosen))):
+        running = trees.get(each.outputs(), "memo.nvca.version")
+        if running and runbooks.find(running, version) and versions.parse(running) < versions.parse(version):
+            if not each.file.is_file():
+                raise errors.PlatformError(
+                    f"The stack {each.name} is next, and its file is not in this project. "
+                    f"Run `gpuctl upgrade nvca --to {version}` in its own, then this again."
+                )
+            yield _plain(each, "nvca", version, bundle)
