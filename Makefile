@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
-LOCKS := requirements.txt requirements-deployments.txt requirements-dev.txt
+LOCKS := requirements.txt requirements-cgpu.txt requirements-deployments.txt requirements-dev.txt
 ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
 .PHONY: dev down test test-slow test-real lint tools lock
@@ -34,6 +34,7 @@ tools: .venv/.synced
 lock: $(UV)  ## rewrite the lock files from pyproject.toml
 	$(LOCK) pyproject.toml -o requirements.txt
 	$(LOCK) pyproject.toml --extra deployments -c requirements.txt -o requirements-deployments.txt $(ONLY_NEW) --no-annotate
+	$(LOCK) pyproject.toml --extra cgpu -c requirements.txt -o requirements-cgpu.txt $(ONLY_NEW) --no-annotate
 	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt
 
 $(UV):
@@ -44,4 +45,5 @@ $(UV):
 .venv/.synced: pyproject.toml $(LOCKS) | $(UV)
 	$(UV) pip install --python .venv --require-hashes $(addprefix -r ,$(LOCKS))
 	$(UV) pip install --python .venv --no-deps --editable .
+	$(BIN)/python -m compileall -q components gpu_platform gpuctl stacks
 	touch $@

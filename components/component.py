@@ -50,17 +50,26 @@ class Component(pulumi.ComponentResource):
     def _finish(self, **outputs: pulumi.Input[object]) -> None:
         self.register_outputs({"releases": self.deployed, **outputs})
 
-    def _object(self, manifest: trees.Tree, after: Sequence[pulumi.Resource] = ()) -> pulumi.CustomResource:
+    def _object(
+        self, manifest: trees.Tree, after: Sequence[pulumi.Resource] = (), *, protect: bool = False
+    ) -> pulumi.CustomResource:
         place = manifest["metadata"].get("namespace")
         name = "/".join(filter(None, [place, manifest["metadata"]["name"]]))
         opts = pulumi.ResourceOptions(
             parent=self,
             provider=self._target.provider,
+            protect=protect or None,
             depends_on=[*after, *(self._target.namespace(place) if place else [])],
         )
         body = self._target.resolve(manifest)
-        if manifest["kind"] == "ResourceQuota":
-            return k8s.core.v1.ResourceQuota(name, metadata=body["metadata"], spec=body["spec"], opts=opts)
+        match manifest["kind"]:
+            case "ResourceQuota":
+                return k8s.core.v1.ResourceQuota(name, metadata=body["metadata"], spec=body["spec"], opts=opts)
+            case "PodDisruptionBudget":
+                return k8s.policy.v1.PodDisruptionBudget(name, metadata=body["metadata"], spec=body["spec"], opts=opts)
+            case "Secret":
+                data = {"type": body["type"], "string_data": body["stringData"]}
+                return k8s.core.v1.Secret(name, metadata=body["metadata"], opts=opts, **data)
         return k8s.apiextensions.CustomResource(
             name, body["apiVersion"], body["kind"], body["spec"], body["metadata"], opts=opts
         )

@@ -31,9 +31,9 @@ class Gateway(component.Component):
             except errors.PlatformError as error:
                 raise pulumi.RunError(str(error)) from None
 
-        if current := target.workspace.gateway_address(args):
-            self.address = pulumi.Output.from_input(current)
-        else:
-            self.address = pulumi.Output.all(*(resource.id for resource in self.resources)).apply(assigned)
+        # Always through the resources: Pulumi fails a targeted update in which a dependency has gone.
+        made = pulumi.Output.from_input([resource.id for resource in self.resources])
+        current = target.workspace.gateway_address(args)
+        self.address = made.apply(lambda _: current) if current else made.apply(assigned)
         target.provide({late.GATEWAY_ADDRESS: self.address})
         self._finish(address=self.address)

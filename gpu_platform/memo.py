@@ -1,6 +1,6 @@
 """What guards need to know of the last update and cannot read from Helm. It is the stack's `memo` output."""
 
-from . import trees
+from . import cache, trees
 from .nvcf import passwords
 from .plans import whole
 
@@ -24,6 +24,16 @@ def of(plan: whole.Plan) -> trees.Tree:
         facts["protected"] = [release.id for release in plan.releases if release.stateful and nvcf.protect]
         generated = passwords.generated(plan.parts["nvcf"]) if nvcf.protect and "nvcf" in plan.parts else []
         facts["protectedPasswords"] = [token.name for token in generated]
+    if settings.nim:
+        facts["nim"] = {
+            "protect": settings.nim.protect,
+            "caches": {
+                w.id: cache.fingerprint(w.manifest["spec"])[:12] for w in plan.workloads if w.kind == "NIMCache"
+            },
+            "services": {service.id: service.revision for w in plan.workloads for service in w.services},
+        }
+    if settings.gpu_operator and settings.gpu_operator.rollout:
+        facts["gpuOperator.paced"] = True
     if gateway := settings.gateway:
         facts["gateway"] = {
             "name": gateway.name,

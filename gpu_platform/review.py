@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from . import changes, errors, observation, ordering, trees, workspace
 from .charts import rendering
@@ -10,8 +10,10 @@ from .cluster import discovery, kinds, observed
 from .diffs import masking, releases
 from .findings import Finding
 from .guards import runbook, situation, verdict
+from .nim import observation as nim
 from .nvcf import nats, openbao
 from .plans import whole
+from .rollouts import fleets, model
 
 _RIGHTS = (
     "list secrets",
@@ -33,6 +35,7 @@ class Review:
     findings: list[Finding]
     diffs: list[releases.Diff] = dataclasses.field(default_factory=list)
     live: observed.Cluster | None = None
+    fleets: Sequence[model.Fleet] = ()
 
     @property
     def errors(self) -> list[Finding]:
@@ -58,7 +61,13 @@ def review(
     secrets = masking.Secrets(value for token, value in space.known.items() if token.is_secret)
     found = [finding.scrubbed(secrets.scrub) for finding in (*found, *verdict.judge(now))]
     found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live))
-    return Review(plan=plan, findings=found, diffs=[evidence.diff for evidence in now.evidence.values()], live=now.live)
+    return Review(
+        plan=plan,
+        findings=found,
+        diffs=[evidence.diff for evidence in now.evidence.values()],
+        live=now.live,
+        fleets=now.fleets,
+    )
 
 
 def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
@@ -133,6 +142,7 @@ def _with_cluster(
         observation.observe(space.cluster, holdings, evidence, with_kinds),
         pull_secrets=observation.pull_secrets(space),
         openbao=openbao.look(space.cluster) if "openbao-server" in now.wanted else observed.OpenBao(),
+        nim=nim.look(space.cluster, decided, declared=bool(plan.workloads)),
         unrecorded=frozenset(holdings.own.keys() - listed),
         vanished=frozenset(space.vanished),
         failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},
@@ -148,6 +158,7 @@ def _with_cluster(
         stack_name=space.stack,
         live=live,
         evidence=evidence,
+        fleets=fleets.survey(space, evidence),
         images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
         idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
     )

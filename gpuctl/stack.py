@@ -70,9 +70,13 @@ class Stack:
     def workspace(self, config: trees.Tree | None = None) -> workspaces.Workspace:
         """The stack's config, decrypted, as the program would see it; or another config, with its secrets."""
         entries = self._json("config", "--show-secrets")
+        if config is not None:
+            entries = {key: entry for key, entry in entries.items() if key.endswith(":secrets")}
         texts = {key: entry.get("value") or "" for key, entry in entries.items()}
         settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
-        return workspaces.Workspace(parsing.parse(config) if config else settings, secrets, self.root, self.name)
+        return workspaces.Workspace(
+            settings if config is None else parsing.parse(config), secrets, self.root, self.name
+        )
 
     def review(self, space: workspaces.Workspace | None = None, outputs: trees.Tree | None = None) -> reviews.Review:
         """What `pulumi preview` would find, without running the program."""

@@ -10,6 +10,8 @@ from components import (
     gateway,
     gpu_operator,
     nim_operator,
+    nim_workloads,
+    node_driver,
     nvca_compute_plane,
     nvcf_dependencies,
     nvcf_ingress,
@@ -32,10 +34,19 @@ def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None)
     outputs: dict[str, Any] = {}
     if settings.cert_manager:
         made.append(cert_manager.CertManager("cert-manager", settings.cert_manager, target))
+    drivers: list[component.Component] = []
     if settings.gpu_operator:
-        made.append(gpu_operator.GpuOperator("gpu-operator", settings.gpu_operator, target))
+        drivers.append(gpu_operator.GpuOperator("gpu-operator", settings.gpu_operator, target))
+    for name, args in {"ascend": settings.ascend, "cgpu": settings.cgpu}.items():
+        drivers += [node_driver.NodeDriver(name, args, target)] if args else []
+    made += drivers
+    operator = None
     if settings.nim_operator:
-        made.append(nim_operator.NimOperator("nim-operator", settings.nim_operator, target))
+        made.append(operator := nim_operator.NimOperator("nim-operator", settings.nim_operator, target))
+    if settings.nim:
+        # Evicting NIMs from a node while others roll would take down more than either does alone.
+        rollouts = [step for each in drivers for step in each.resources]
+        made.append(nim_workloads.NimWorkloads("nim", settings.nim, target, operator=operator, after=rollouts))
 
     serving: list[component.Component] = []
     if settings.gateway:
@@ -66,9 +77,8 @@ def compose(target: targets.Target, plan: whole.Plan, remote: trees.Tree | None)
         )
         outputs["clusterId"] = compute.cluster_id
     # Like `controlPlane`, never exported ahead of what it describes.
-    deployed = pulumi.Output.all(
-        *(release.status for release in target.releases.values()), *(child.id for child in resources)
-    )
+    steps = (step.id for each in made for step in each.resources)
+    deployed = pulumi.Output.all(*(release.status for release in target.releases.values()), *steps)
     outputs["memo"] = deployed.apply(lambda _: memo.of(plan))
     outputs["clusterUid"] = target.workspace.cluster_uid
     return outputs | {"releases": {name: state for each in made for name, state in each.deployed.items()}}

@@ -8,7 +8,8 @@ from gpu_platform.settings import delivery
 # The program installs Helm and Helmfile by itself, on first use.
 _PRE_RUN = (
     "python3 -m venv .venv",
-    ".venv/bin/pip install --quiet --require-hashes -r requirements.txt -r requirements-deployments.txt",
+    ".venv/bin/pip install --quiet --require-hashes "
+    "-r requirements.txt -r requirements-deployments.txt -r requirements-cgpu.txt",
 )
 
 

@@ -8,6 +8,7 @@ from components import target as targets
 from gpu_platform import errors, review, workspace
 from gpu_platform.diffs import reports
 from gpu_platform.nvcf import runbooks
+from gpu_platform.rollouts import fleets
 
 from . import composition, config, references
 
@@ -40,6 +41,9 @@ async def _run() -> pulumi.Inputs:
     for finding in reviewed.findings:
         if finding.severity == "warning":
             pulumi.log.warn(str(finding))
+    for fleet in reviewed.fleets:
+        if lines := list(fleets.report(fleet, settings.consent.nodes)):
+            pulumi.log.info("\n".join(lines))
     if reviewed.errors:
         raise errors.RefusedError(reviewed.errors)
 

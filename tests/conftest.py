@@ -24,7 +24,7 @@ def _isolated(tmp_path_factory):
         (private / name).symlink_to(cache.root() / name)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("PULUMI_", "GPU_PLATFORM_SANDBOX", "HELM_")):
+            if name.startswith(("PULUMI_", "GPU_PLATFORM_SANDBOX", "HELM_", "PYTHONDONTWRITEBYTECODE")):
                 patch.delenv(name)
         patch.setenv("GPU_PLATFORM_CACHE", str(private))
         patch.setenv("KUBECONFIG", str(private / "no-kubeconfig"))

@@ -1,15 +1,14 @@
 """Rendering a chart as Helm would. Values travel on stdin, and the output is never stored."""
 
-import contextlib
 import dataclasses
 import json
 import re
 from collections.abc import Collection
 
-from .. import cache, errors, trees
+from .. import errors, trees
 from ..cluster import client
 from ..plans import specs
-from ..tools import programs
+from ..tools import helm
 from . import store
 
 
@@ -30,17 +29,9 @@ def render(release: specs.Release, chart: store.Stored, values: trees.Tree, sett
     arguments += ["--skip-tests", f"--kube-version={setting.kubernetes}"]
     arguments += [f"--api-versions={name}" for name in sorted(setting.api_versions)]
     arguments += ["--is-upgrade"] * setting.upgrade
-    with contextlib.ExitStack() as cleanup:
-        if access := setting.access:
-            arguments += ["--dry-run=server", f"--kube-context={access.context}"]
-            if access.kubeconfig and access.inline:
-                file = cleanup.enter_context(cache.scratch()) / "kubeconfig"
-                file.write_text(access.kubeconfig)
-                arguments.append(f"--kubeconfig={file}")
-            elif access.kubeconfig:
-                arguments.append(f"--kubeconfig={access.path}")
-        try:
-            return programs.run("helm", arguments, stdin=json.dumps(values, ensure_ascii=False))
-        except errors.ToolError as error:
-            text = re.sub(r"^(WARNING|Use --debug|coalesce\.go).*", "", str(error), flags=re.MULTILINE)
-            raise errors.ToolError(text.strip().removeprefix("Error: ")) from None
+    arguments += ["--dry-run=server"] * bool(setting.access)
+    try:
+        return helm.run(arguments, setting.access, stdin=json.dumps(values, ensure_ascii=False))
+    except errors.ToolError as error:
+        text = re.sub(r"^(WARNING|Use --debug|coalesce\.go).*", "", str(error), flags=re.MULTILINE)
+        raise errors.ToolError(text.strip().removeprefix("Error: ")) from None

@@ -29,7 +29,7 @@ def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
     return [
         observed.Node(
             labels=node["metadata"].get("labels", {}),
-            schedulable=conditions.holds(node, "Ready") and not trees.get(node, "spec.unschedulable"),
+            schedulable=conditions.schedulable(node),
             free={
                 name: amount - used[node["metadata"]["name"]][name]
                 for name, amount in _amounts(trees.get(node, "status.allocatable", {}) if with_room else {}).items()

@@ -33,3 +33,7 @@ def rolling(deployment: trees.Tree) -> str | None:
     if updated < wanted or status.get("replicas", 0) > updated or available < updated:
         return f"of {wanted} pods, {updated} are updated and {available} available"
     return None
+
+
+def schedulable(node: trees.Tree) -> bool:
+    return holds(node, "Ready") and not trees.get(node, "spec.unschedulable")

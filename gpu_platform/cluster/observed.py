@@ -40,6 +40,13 @@ class OpenBao:
     has_recovery_keys: bool = False
 
 
+@dataclasses.dataclass(frozen=True)
+class Nim:
+    resources: Sequence[Resource] = ()
+    # By kind, the schema of its spec in the operator version that the config declares.
+    schemas: Mapping[str, trees.Tree] = dataclasses.field(default_factory=dict, repr=False)
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Cluster:
     # Served now or shipped by the plan, as `group/Kind`.
@@ -61,6 +68,7 @@ class Cluster:
     leftover_hooks: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     # By the name of each pull secret, the namespaces that have it, and whether Pulumi made it there.
     pull_secrets: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
+    nim: Nim = Nim()
     openbao: OpenBao = OpenBao()
     # Read only when NATS is about to restart.
     queues: Queues | None = None

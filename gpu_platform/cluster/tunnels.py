@@ -1,10 +1,12 @@
-"""HTTP to a release's pod by port-forward.
+"""Reaching into a pod: a command, or HTTP.
 
-Unlike the API server's service proxy, it keeps the Authorization and Host headers.
+Unlike the API server's service proxy, a port-forward keeps the Authorization and Host headers.
 """
 
+import contextlib
 import http.client
-from collections.abc import Mapping
+import urllib.parse
+from collections.abc import Mapping, Sequence
 
 from .. import errors, trees
 from . import client, conditions, kinds
@@ -63,6 +65,25 @@ def to_pod(
     finally:
         connection.close()
         forward.close()
+
+
+def execute(cluster: client.Client, namespace: str, name: str, command: Sequence[str]) -> str:
+    """What a command prints in a pod's first container. Empty if it fails."""
+    from kubernetes.stream import ws_client
+
+    url, login = cluster.address(f"{kinds.POD.path(namespace, name)}/exec", {"stdout": "true", "stderr": "true"})
+    url += "".join(f"&command={urllib.parse.quote(word, safe='')}" for word in command)
+    headers = login | {"sec-websocket-protocol": ws_client.V4_CHANNEL_PROTOCOL}
+    try:
+        session = ws_client.WSClient(cluster.api.configuration, url.replace("http", "ws", 1), headers, False)
+        with contextlib.closing(session):
+            session.run_forever(timeout=30)
+            return str(session.read_stdout(timeout=0)) if session.returncode == 0 else ""
+    except Exception as error:
+        reason = str(error).partition(" -+-+- ")[0]
+        raise errors.ClusterError(
+            f"Cannot exec in {namespace}/{name}: {reason}", 403 if "403" in reason else None
+        ) from None
 
 
 def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tree, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from .. import cache, catalog, memo, trees
 from ..findings import Finding
+from ..nim import workloads
 from . import stateful
 from .situation import Situation
 
@@ -118,6 +119,8 @@ def operator_in_use(situation: Situation) -> Iterator[Finding]:
                 next_step="run `pulumi preview`",
             )
         found = situation.live.dependants.get(installed.id, []) if situation.live else []
+        # Our own go in the same update, and before their operator.
+        found = [item for item in found if not workloads.is_ours(item.body)]
         if users := [item for item in found if item.release not in leaving and not item.has_owner]:
             yield Finding(
                 id="operator-in-use",

@@ -36,7 +36,12 @@ def _in_force(situation: Situation, runbook: runbooks.Runbook, step: runbooks.St
 
 def _mode(situation: Situation, *, before: bool) -> str | None:
     was = situation.was("openbao-server")
-    values = (was.values if was else {}) if before else situation.values("openbao-server")
+    if before:
+        values = was.values if was else {}
+    else:
+        # The environment is the goal's, and the release may still be the previous version's.
+        is_whole = situation.plan.parts["nvcf"].complete
+        values = situation.wanted["openbao-server"].values if is_whole else situation.values("openbao-server")
     mode: str | None = trees.get(values, runbooks.MODE)
     return mode
 

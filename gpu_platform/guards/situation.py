@@ -10,6 +10,7 @@ from ..cluster import observed
 from ..diffs import releases
 from ..nvcf import products, secrets_file
 from ..plans import specs, whole
+from ..rollouts import model
 from ..settings import stack
 
 
@@ -56,6 +57,7 @@ class Situation:
     stack_name: str = ""
     live: observed.Cluster | None = None
     evidence: Mapping[str, releases.Evidence] = dataclasses.field(default_factory=dict)
+    fleets: Sequence[model.Fleet] = ()
     # By release.
     images: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)

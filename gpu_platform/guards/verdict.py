@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 from ..findings import Finding
-from . import compatibility, failures, fit, ownership, paths, planes, replacements, runbook, stateful, traps
+from . import compatibility, failures, fit, nim, nodes, ownership, paths, planes, replacements, runbook, stateful, traps
 from .situation import Situation
 
-_MODULES = (compatibility, planes, paths, runbook, stateful, replacements, traps, ownership, fit, failures)
+_MODULES = (compatibility, planes, paths, runbook, stateful, replacements, traps, ownership, fit, nim, nodes, failures)
 
 
 def judge(situation: Situation) -> list[Finding]:

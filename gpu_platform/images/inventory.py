@@ -9,7 +9,7 @@ from ..charts import store
 from ..nvcf import requests
 from ..plans import registries, specs, whole
 from ..settings import site, stack
-from . import references
+from . import extraction, references
 
 
 @dataclasses.dataclass(frozen=True, order=True)
@@ -95,6 +95,10 @@ def _mirrored(source: str, key: str, settings: stack.Stack) -> str | None:
 
 
 def _outside_charts(plan: whole.Plan, gaps: list[str]) -> Iterator[str]:
+    for workload in plan.workloads:
+        # A service's image is in two fields, and a cache's in one.
+        yield from extraction.named([workload.manifest])
+        yield from (leaf for path, leaf in trees.leaves(workload.manifest) if path[-1] == "modelPuller")
     envoy = catalog.page("images")["envoy"]
     for release in (release for release in plan.releases if release.key == "gateway"):
         if tag := envoy["tags"].get(release.chart.version):

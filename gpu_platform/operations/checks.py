@@ -1,12 +1,15 @@
 """Real readiness, beyond Helm's wait. A check returns what it saw, or raises."""
 
 import re
+from collections.abc import Callable
 
 from .. import errors, late, trees, workspace
 from ..cluster import client, conditions, kinds, logs, observed, tunnels
+from ..nim import readiness, workloads
 from ..nvcf import openbao
 from ..plans import specs, whole
 from ..registration import api, health, routes
+from ..rollouts import backends
 
 _ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
 
@@ -100,6 +103,19 @@ class Checks:
         if status != 200 or expected not in body:
             raise FailedError(f"/metrics answered {status}, without `{expected.decode()}`")
         return "served"
+
+    def nim_service(self, service: workloads.Service, pods: Callable[[str], trees.Tree], completion: bool) -> str:
+        if service.spec.get("inferencePlatform") == "kserve":
+            raise UncheckedError("KServe runs it, so its pods are not known")
+        return readiness.probe(self._cluster, service, pods(service.namespace).get(service.name), complete=completion)
+
+    def drivers(self, args: backends.Args) -> str:
+        nodes = backends.of(args, self._space).nodes()
+        if behind := [f"{node.name} is {node.state}" for node in nodes if node.state != "done" and node.version]:
+            raise FailedError(f"{', '.join(behind[:5])}; see `gpuctl nodes`")
+        if unknown := [node.name for node in nodes if node.state != "done"]:
+            raise UncheckedError(f"the version on {', '.join(unknown[:5])} is not known")
+        return f"{len(nodes)} nodes done"
 
     def openbao(self) -> str:
         return f"{len(openbao.members(self._cluster))} unsealed"

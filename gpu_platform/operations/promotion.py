@@ -16,7 +16,10 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
     shared = [
         key for key in (*catalog.page("charts"), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)
     ]
-    if not shared:
+    drivers = [key for key in ("ascend", "cgpu") if target.get(key) and source.get(key)]
+    for key in drivers:
+        config[key] |= {name: source[key][name] for name in ("version", "addonVersion") if name in source[key]}
+    if not shared and not drivers:
         raise errors.PlatformError("The two stacks install no component in common, so there is nothing to promote.")
     for key in shared:
         if key in ("nvcf", "nvca"):

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from .. import errors, trees, workspace
+from ..nim import readiness
 from ..plans import whole
+from ..rollouts import backends
 from . import checks, status
 
 
@@ -19,13 +21,19 @@ class Result:
     detail: str
 
 
-def verify(space: workspace.Workspace, *, only: str | None = None, seconds: float = 0) -> list[Result]:
+def verify(
+    space: workspace.Workspace, *, only: str | None = None, seconds: float = 0, completion: bool = False
+) -> list[Result]:
     """With `seconds`, failed checks are tried again for that long."""
     plan = whole.plan(space.settings, space.project)
     deadline = time.monotonic() + seconds
     while True:
         space.forget_histories()
-        results = [_run(*check) for check in _checks(space, plan) if only in (None, check[0])]
+        results = [
+            _run(*check)
+            for check in _checks(space, plan, completion)
+            if only in (None, check[0]) or (only, check[0]) == ("nimOperator", "nim")
+        ]
         if time.monotonic() >= deadline or all(result.outcome != "failed" for result in results):
             return results
         time.sleep(2)
@@ -41,7 +49,9 @@ def _run(component: str, name: str, check: Callable[[], str]) -> Result:
         return Result(component, name, "unchecked" if lacks_rights else "failed", str(error))
 
 
-def _checks(space: workspace.Workspace, plan: whole.Plan) -> Iterator[tuple[str, str, Callable[[], str]]]:
+def _checks(
+    space: workspace.Workspace, plan: whole.Plan, completion: bool
+) -> Iterator[tuple[str, str, Callable[[], str]]]:
     settings, run = plan.settings, checks.Checks(space, plan)
     rows = {row.release: row for row in status.rows(space, plan, ())}
 
@@ -67,6 +77,11 @@ def _checks(space: workspace.Workspace, plan: whole.Plan) -> Iterator[tuple[str,
         yield "nimOperator", "nim-metrics", run.nim_metrics
     if (nim := run.releases.get("nim-operator")) and trees.get(nim.values, "operator.admissionController.enabled"):
         yield "nimOperator", "nim-webhook", run.nim_webhook
+    pods = functools.cache(functools.partial(readiness.ready_pods, space.cluster))
+    for service in (service for workload in plan.workloads for service in workload.services if service.fewest_replicas):
+        yield "nim", service.name, functools.partial(run.nim_service, service, pods, completion)
+    for key, args in backends.configured(settings).items():
+        yield key, "drivers", functools.partial(run.drivers, args)
     for release, name, check in (
         ("openbao-server", "openbao", run.openbao),
         ("ingress", "routes", run.routes),

@@ -1,9 +1,15 @@
-from .. import trees
-from ..settings import operators, site, stack
+from .. import errors, trees
+from ..settings import drivers, operators, site, stack
 from . import registries, single_chart, specs
 
 KEY = "gpuOperator"
 _GKE_DRIVER = "/home/kubernetes/bin/nvidia"
+_NEEDED_TO_PACE = {
+    "driver.enabled": True,
+    "driver.upgradePolicy.autoUpgrade": True,
+    "driver.nvidiaDriverCRD.enabled": False,
+    "sandboxWorkloads.enabled": False,
+}
 
 
 def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
@@ -17,6 +23,8 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
         **_preset(settings.platform, trees.get(args.values, "driver.enabled", args.driver.enabled)),
         "node-feature-discovery.imagePullSecrets": registries.pull_secret_objects(settings),
     }
+    if args.rollout:
+        values["driver.upgradePolicy"] = _upgrade_policy(args, args.rollout, settings)
     operands = {path.split(".")[0] for path in single_chart.images(KEY, args.version)} | {"vgpuManager"}
     for operand in sorted(operands - {"node-feature-discovery"}):
         values[f"{operand}.imagePullSecrets"] = registries.pull_secret_names(settings)
@@ -28,6 +36,34 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
         namespace_labels={args.namespace: {"pod-security.kubernetes.io/enforce": "privileged"}},
         objects=single_chart.critical_pods_quota(args.namespace, settings),
     )
+
+
+def driver_version(args: operators.GpuOperator) -> str:
+    return str(trees.get(args.values, "driver.version") or args.driver.version or "")
+
+
+def _upgrade_policy(args: operators.GpuOperator, rollout: drivers.Rollout, settings: stack.Stack) -> trees.Tree:
+    if not driver_version(args) or not args.driver.enabled:
+        raise errors.invalid(
+            f"{KEY}.driver.version",
+            found=f"is not set or the driver is off, and {KEY}.rollout is set",
+            allowed="a rollout to an exact version of the operator's own driver",
+            next_step=f"set it, or remove {KEY}.rollout",
+        )
+    for path, value in _NEEDED_TO_PACE.items():
+        single_chart.reserve(
+            KEY, args, path, value, "so holds could not pace the nodes", f"remove it, or {KEY}.rollout"
+        )
+    for path in ("gpuPodDeletion", "drain") if not settings.consent.delete_empty_dir else ():
+        setting, advice = f"driver.upgradePolicy.{path}.deleteEmptyDir", "set consent.deleteEmptyDir, or remove it"
+        single_chart.reserve(KEY, args, setting, False, "so evicted pods would lose their emptyDir unasked", advice)
+    limit = rollout.max_unavailable
+    return {
+        "autoUpgrade": True,
+        "maxParallelUpgrades": max(rollout.canary, rollout.batch_size),
+        "maxUnavailable": limit if limit.endswith("%") else int(limit),
+        "gpuPodDeletion": {"deleteEmptyDir": settings.consent.delete_empty_dir},
+    }
 
 
 def _preset(platform: site.Platform, own_driver: bool) -> trees.Tree:

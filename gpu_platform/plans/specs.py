@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 from .. import catalog, findings, trees
+from ..nim import workloads as nim
 
 
 def role(name: str, chart: str) -> str:
@@ -68,6 +69,7 @@ class Part:
     objects: tuple[trees.Tree, ...] = ()
     # Custom resources that need the releases first, each after the one before it.
     resources: tuple[trees.Tree, ...] = ()
+    workloads: tuple[nim.Workload, ...] = ()
     notes: tuple[findings.Finding, ...] = ()
 
     # Of an NVCF plane: the catalog's name for its version, and its environment with the bundle's defaults.

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import errors, findings, trees
+from ..nim import workloads as nim_workloads
 from ..settings import stack
-from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim_operator, specs
+from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim, nim_operator, specs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Plan:
     @property
     def releases(self) -> list[specs.Release]:
         return [release for part in self.parts.values() for release in part.releases]
+
+    @property
+    def workloads(self) -> tuple[nim_workloads.Workload, ...]:
+        return self.parts["nim"].workloads if "nim" in self.parts else ()
 
     def idle_keys(self) -> list[str]:
         """Environment keys that change nothing. Finding them may run Helmfile again."""
@@ -40,6 +45,7 @@ def attempt(settings: stack.Stack, project: pathlib.Path) -> tuple[Plan, list[fi
         "certManager": (settings.cert_manager, cert_manager.plan),
         "gpuOperator": (settings.gpu_operator, gpu_operator.plan),
         "nimOperator": (settings.nim_operator, nim_operator.plan),
+        "nim": (settings.nim, nim.plan),
         "gateway": (settings.gateway, gateway.plan),
         "nvcf": (settings.nvcf, functools.partial(control_plane.plan, project=project)),
         "nvca": (settings.nvca, functools.partial(compute_plane.plan, project=project)),

@@ -141,6 +141,8 @@ def _location(value: Any) -> Any:
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _HOST = r"[A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?"
 
+Count = Annotated[int, pydantic.Field(ge=0)]
+Positive = Annotated[int, pydantic.Field(ge=1)]
 VersionText = Annotated[str, pydantic.BeforeValidator(_version_text)]
 Version = Annotated[VersionText, pydantic.AfterValidator(_exact_version)]
 Label = Annotated[str, matching(_LABEL, "up to 63 lower-case letters, digits and inner hyphens")]

@@ -23,7 +23,7 @@ class Gateway(operators.Installable):
     """Install Envoy Gateway, but use the Gateway that is there."""
     controller_namespace: fields.Label = "envoy-gateway-system"
     """Where Envoy Gateway runs."""
-    replicas: operators.Count = 2
+    replicas: fields.Count = 2
     """Of the proxy."""
     load_balancer: LoadBalancer = pydantic.Field(default_factory=LoadBalancer)
     """What is in front of the proxy."""

@@ -25,7 +25,7 @@ class ReleaseOverride(fields.Model):
     """In place of the bundle's chart version."""
     values: fields.Values = pydantic.Field(default_factory=dict)
     """Raw chart values, over everything else."""
-    timeout: Annotated[int, pydantic.Field(ge=1)] | None = None
+    timeout: fields.Positive | None = None
     """Seconds, in place of the bundle's."""
 
 
@@ -137,7 +137,7 @@ class Nvca(Plane):
     """How to reach the control plane. Unset: by port-forward through its API server."""
     registration: fields.Values = pydantic.Field(default_factory=dict)
     """The values file of a registration made elsewhere."""
-    health_timeout: Annotated[int, pydantic.Field(ge=1)] = 600
+    health_timeout: fields.Positive = 600
     """Seconds for the NVCFBackend to become healthy."""
 
     @pydantic.model_validator(mode="after")

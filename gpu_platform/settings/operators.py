@@ -1,12 +1,11 @@
 """Settings of cert-manager, the GPU Operator and the NIM Operator."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import pydantic
 
-from . import fields
+from . import drivers, fields
 
-Count = Annotated[int, pydantic.Field(ge=0)]
 Quantities = dict[str, str | int | float]
 
 
@@ -21,7 +20,7 @@ class Installable(fields.Model):
     """Helm's name for it, where that is not the one in the vendor's guide."""
     repository: fields.Repository | None = None
     """Its own chart repository."""
-    timeout: Annotated[int, pydantic.Field(ge=1)] = 600
+    timeout: fields.Positive = 600
     """Seconds for Helm's wait, and for each hook."""
     values: fields.Values = pydantic.Field(default_factory=dict)
     """Raw chart values, over everything else."""
@@ -41,7 +40,7 @@ class Installable(fields.Model):
 class CertManager(Installable):
     namespace: fields.Label = "cert-manager"
     """Where it runs."""
-    replicas: Count | None = None
+    replicas: fields.Count | None = None
     """Of each of its three Deployments."""
 
 
@@ -57,6 +56,8 @@ class GpuOperator(Installable):
     """Where it runs. It is labelled for privileged pods."""
     driver: Driver = pydantic.Field(default_factory=Driver)
     """NVIDIA's driver on each GPU node."""
+    rollout: drivers.Rollout | None = None
+    """Change drivers canary first, on the nodes of `consent.nodes`. Unset: the operator changes them all."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
     """With false, only missing CRDs are created."""
 
@@ -136,7 +137,7 @@ class AdmissionController(fields.Model):
 class NimOperator(Installable):
     namespace: fields.Label = "nim-operator"
     """Where it runs."""
-    replicas: Count | None = None
+    replicas: fields.Count | None = None
     """Of the operator."""
     logging: Logging | None = None
     """The operator's log."""

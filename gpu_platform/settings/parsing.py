@@ -175,7 +175,7 @@ def _finding(path: trees.Path, found: str, allowed: str, next_step: str) -> find
 
 
 def _explain(error: pydantic_core.ErrorDetails) -> findings.Finding:
-    path, context = error["loc"], error.get("ctx", {})
+    path, context = tuple(step for step in error["loc"] if step != "[key]"), error.get("ctx", {})
     match error["type"]:
         case "setting":
             return _finding((*path, *context["at"]), context["found"], context["allowed"], context["next_step"])

@@ -5,8 +5,9 @@ from typing import Annotated
 import pydantic
 
 from . import consent as consents
-from . import delivery, fields, operators, site
+from . import delivery, drivers, fields, operators, site
 from . import gateway as gateways
+from . import nim as workloads
 from . import nvcf as planes
 
 PROJECT = "gpu-platform"
@@ -34,6 +35,12 @@ class Stack(fields.Model):
     """NVIDIA's GPU Operator."""
     nim_operator: operators.NimOperator | None = None
     """NVIDIA's NIM Operator."""
+    nim: workloads.Nim | None = None
+    """NIM workloads."""
+    ascend: drivers.Ascend | None = None
+    """The driver of Ascend NPUs, through an NPU operator that is installed already."""
+    cgpu: drivers.Cgpu | None = None
+    """Alibaba Cloud's cGPU, on nodes that have it already."""
     gateway: gateways.Gateway | None = None
     """Envoy Gateway, and the Gateway that NVCF's routes attach to."""
     nvcf: planes.Nvcf | None = None
@@ -55,4 +62,4 @@ class Stack(fields.Model):
         return self.cluster.platform if self.cluster else "generic"
 
 
-COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "gateway", "nvcf", "nvca")
+COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")

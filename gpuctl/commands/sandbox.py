@@ -1,3 +1,4 @@
+import enum
 import os
 import pathlib
 import shlex
@@ -109,6 +110,22 @@ def status(folder: Folder = None, json: options.Json = False) -> None:
         print(f"Running on 127.0.0.1:{facts['port']}" if running else "Not running", f"({sandbox.folder})")
         terminal.print_table(["PROCESS", "PID"], ([name, pid or "stopped"] for name, pid in pids.items()))
     raise typer.Exit(0 if running else 1)
+
+
+class Accelerator(enum.StrEnum):
+    NVIDIA = "nvidia"
+    ASCEND = "ascend"
+    CGPU = "cgpu"
+
+
+@app.command()
+def add_nodes(kind: Accelerator, count: Annotated[int, typer.Option(min=1, max=50)] = 3, folder: Folder = None) -> None:
+    """Add simulated accelerator nodes, to try a driver rollout on."""
+    from ..sandbox import fleets
+
+    sandbox = _sandbox(folder)
+    sandbox.facts()
+    print(*fleets.add(sandbox.connect(), kind, count), sep="\n")
 
 
 def _sandbox(folder: pathlib.Path | None) -> "layout.Sandbox":

@@ -32,6 +32,8 @@ def upgrade(
     from ..history import rollback
 
     key, chosen = options.component(component, "COMPONENT"), stacks.Stack(stack)
+    if key in ("nim", "ascend", "cgpu"):
+        raise typer.BadParameter(f"{key} has no path to walk; edit it and run `pulumi up`", param_hint="COMPONENT")
     config, start = parsing.read_raw(chosen.file), upgrades.deployed(chosen, key)
     parsing.parse(trees.merge(config, {key: {"version": to}}))
     stops = upgrades.path(key, start, to)

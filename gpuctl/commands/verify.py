@@ -14,6 +14,7 @@ def verify(
     stack: options.Stack = None,
     only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
     wait: Annotated[int, typer.Option(min=0, help="Seconds for which failed checks are tried again.")] = 0,
+    completion: Annotated[bool, typer.Option("--completion", help="Also ask each NIM for one completion.")] = False,
     json: options.Json = False,
 ) -> None:
     """Check that the platform really works, beyond Helm's wait. Exits with 1 if a check fails."""
@@ -23,7 +24,7 @@ def verify(
     from .. import terminal
 
     component = options.component(only, "--only") if only else None
-    results = verification.verify(stacks.Stack(stack).workspace(), only=component, seconds=wait)
+    results = verification.verify(stacks.Stack(stack).workspace(), only=component, seconds=wait, completion=completion)
     if json:
         terminal.print_json({"checks": [dataclasses.asdict(result) for result in results]})
     else:

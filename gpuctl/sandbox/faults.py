@@ -16,6 +16,8 @@ class Faults:
     failing_jobs: list[str] = dataclasses.field(default_factory=list)
     # Seconds from a pod's creation until it is ready, or done.
     slow_pods: dict[str, float] = dataclasses.field(default_factory=dict)
+    # Parts of the names of images that cannot be pulled.
+    unpullable: list[str] = dataclasses.field(default_factory=list)
     # The checks of `gpuctl verify` that are to fail, and other trouble, by name.
     unhealthy: list[str] = dataclasses.field(default_factory=list)
 

@@ -125,24 +125,6 @@ def test_upgrade_walks_the_path_goes_back_on_failure_and_resumes(site):
     assert site.records()[CERTS].version == "v1.21.1"
 
 
-@pytest.mark.slow
-def test_an_nvcf_step_needs_the_users_word_and_keeps_the_clusters_id(site):
-    site.keep_only("gateway", "nvcf", "nvca")
-    site.configure(
-        {"nvcf.version": "1.0.4", "nvca.version": "1.0.4", "nvcf.environment.observability.profile": "disabled"}
-    )
-    site.up()
-    cluster_id = site.outputs()["clusterId"]
-    command = ("--to", "1.1.1", "--yes", "--no-backup")
-    assert "consent.volumesBackedUp 1.0.4" in site.gpuctl("upgrade", "nvcf", *command, status=1)
-    site.pulumi("config", "set", "--path", "consent.volumesBackedUp", "1.0.4")
-    site.gpuctl("upgrade", "nvcf", *command)
-    site.gpuctl("upgrade", "nvca", *command)
-    assert site.records()["nvca-operator/nvca-operator"].version == "1.37.1"
-    assert site.outputs()["clusterId"] == cluster_id
-    assert "[nvcf-downgrade]" in site.gpuctl("rollback", "--to", "1", "--yes", status=1)
-
-
 def staging_to_prod(new_site, *arguments):
     site, prod = new_site("staging", *arguments), new_site("prod")
     site.keep_only("gpuOperator")

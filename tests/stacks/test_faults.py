@@ -49,7 +49,7 @@ def converge(site, *arguments):
     """The next update works, or says how to make it work. Return what it said first."""
     site.inject()
     kept = treasures(site)
-    with start_up(site, *arguments) as first:
+    with site.start_up(*arguments) as first:
         output = first.communicate(timeout=200)[0]
     if first.returncode:
         assert "gpuctl recover --stack dev" in output or "currently locked" in output, output
@@ -63,22 +63,10 @@ def converge(site, *arguments):
 
 
 @contextlib.contextmanager
-def start_up(site, *arguments):
-    command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive", *arguments]
-    with subprocess.Popen(
-        command, cwd=site.root, env=site.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as run:
-        try:
-            yield run
-        finally:
-            run.kill()
-
-
-@contextlib.contextmanager
 def caught_midway(site):
     """An update that is waiting for one of OpenBao's hooks."""
     site.inject(slow_pods={f"{BAO}-init": 600, f"{BAO}-migrations": 600})
-    with start_up(site) as run:
+    with site.start_up() as run:
 
         def pending():
             return any(trees.get(job, "status.active") for job in site.cluster.items(kinds.JOB, "vault-system"))

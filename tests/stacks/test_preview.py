@@ -130,7 +130,7 @@ def test_it_is_our_cluster_and_our_release(new_site):
         "cert-manager",
         "--create-namespace",
     )
-    assert "[already-installed]" in site.up(fails=True)
+    assert "gpuctl adopt --stack dev" in site.up(fails=True)
     site.run("helm", "uninstall", "cert-manager", "-n", "cert-manager", "--wait")
     site.up()
 

@@ -32,6 +32,16 @@ REACHABLE = {
 }
 
 
+# The fewest releases that still make a control plane, for scenarios that update it many times.
+SMALL = {"nvcf.environment.observability.profile": "disabled"} | {
+    f"nvcf.releases.{name}.enabled": False
+    for name in (
+        *("cert-manager", "ess-api", "notary-service", "reval", "nats-auth-callout-service", "nvct-api"),
+        *("invocation-service", "grpc-proxy", "ratelimiter", "state-metrics"),
+    )
+}
+
+
 def with_bundle(folder):
     return trees.merge(PLATFORM, {"nvcf": {"bundle": str(folder)}, "nvca": {"bundle": str(folder)}})
 

@@ -28,6 +28,11 @@ class ChartServer(http.server.ThreadingHTTPServer):
         self.requests = []
         self._index = {}
 
+    def hold(self, *images):
+        for image in images:
+            path, _, tag = image.partition("/")[2].rpartition(":")
+            self.files[f"/v2/{path}/manifests/{tag}"] = b"{}"
+
     def publish_folder(self, folder):
         for _, chart in folders.charts_in(folder):
             self.publish(chart.name, chart.version, archives.pack(chart.files, chart.name))

@@ -1,5 +1,6 @@
 """A copy of the project with a sandbox, used as a user would use it."""
 
+import contextlib
 import json
 import os
 import pathlib
@@ -7,7 +8,9 @@ import shutil
 import subprocess
 import sys
 
-from gpu_platform.cluster import helm_records
+import psutil
+
+from gpu_platform.cluster import client, helm_records, kinds
 from gpu_platform.settings import parsing
 from gpuctl import config_file
 from gpuctl.sandbox import faults, layout
@@ -15,6 +18,11 @@ from tests.support import configs
 
 CHECKOUT = pathlib.Path(__file__).parents[2]
 OPERATORS = ("certManager", "gpuOperator", "nimOperator")
+# How OpenBao's pods must be replaced.
+ONE_AT_A_TIME = [
+    *(f"openbao-server-{n} {event}" for n in (1, 2) for event in ("replaced as standby", "unsealed")),
+    *(f"openbao-server-0 {event}" for event in ("stepped down", "replaced as standby", "unsealed")),
+]
 
 
 class Site:
@@ -66,6 +74,49 @@ class Site:
 
     def up(self, *arguments, **options):
         return self.pulumi("up", "--yes", "--skip-preview", *arguments, **options)
+
+    def start_up(self, *arguments):
+        return self.start("pulumi", "up", "--yes", "--skip-preview", "--non-interactive", *arguments)
+
+    @contextlib.contextmanager
+    def start(self, *command):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen(command, cwd=self.root, env=self.environment, **pipes) as run:
+            try:
+                yield run
+            finally:
+                run.kill()
+
+    def kill_when(self, moment, *command):
+        """Run a command, by default `pulumi up`, and SIGKILL it with all that it started. Then recover."""
+        with self.start(*command) if command else self.start_up() as run:
+            client.wait(lambda: moment() or run.poll() is not None, seconds=120, failure=lambda: "it never got there")
+            assert run.poll() is None, run.stdout.read()
+            family = [parent := psutil.Process(run.pid), *parent.children(recursive=True)]
+            for process in family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            run.wait()
+        self.gpuctl("recover", "--yes")
+
+    def pods(self, namespace=None, **selectors):
+        """The UID of each pod that is meant to keep running."""
+        return {
+            f"{pod['metadata']['namespace']}/{pod['metadata']['name']}": pod["metadata"]["uid"]
+            for pod in self.cluster.items(kinds.POD, namespace, **selectors)
+            if pod["spec"]["restartPolicy"] == "Always" and not pod["metadata"].get("deletionTimestamp")
+        }
+
+    def volumes(self):
+        return {claim["metadata"]["uid"] for claim in self.cluster.items(kinds.VOLUME_CLAIM)}
+
+    def openbao_events(self):
+        log = self.sandbox.folder / "openbao.log"
+        return log.read_text().splitlines() if log.exists() else []
+
+    def errors(self):
+        """The ids of the guards that would refuse the next update."""
+        return {found["id"] for found in self.report("diff", status=1)["findings"] if found["severity"] == "error"}
 
     def outputs(self):
         return json.loads(self.pulumi("stack", "output", "--json", stdout_only=True))

@@ -7,7 +7,20 @@ import threading
 from gpu_platform.cluster import client, kinds
 
 from .. import layout
-from . import admission, cloud, kubelet, nodes, nvca, operators, pods, watching
+from . import (
+    admission,
+    cloud,
+    daemons,
+    gpu_upgrades,
+    kubelet,
+    nim_operator,
+    nodes,
+    npu_operator,
+    nvca,
+    operators,
+    pods,
+    watching,
+)
 
 RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.NODE, nodes.reconcile),
@@ -16,6 +29,9 @@ RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.VOLUME, cloud.reclaim),
     (kinds.SERVICE, cloud.balance),
     (kinds.CLUSTER_POLICY, operators.cluster_policy),
+    (kinds.NIM_CACHE, nim_operator.cache),
+    (kinds.NIM_SERVICE, nim_operator.service),
+    (kinds.NIM_PIPELINE, nim_operator.pipeline),
     (kinds.GATEWAY_CLASS, operators.gateway_class),
     (kinds.GATEWAY, operators.gateway),
     *(
@@ -36,6 +52,8 @@ def main() -> None:
     for kind, reconcile in RECONCILERS:
         threading.Thread(target=watching.watch, args=(sandbox.connect(), kind, reconcile), daemon=True).start()
     threading.Thread(target=kubelet.Server(sandbox).serve_forever, daemon=True).start()
+    drivers = {"nvidia": gpu_upgrades.reconcile, "ascend": npu_operator.reconcile}
+    threading.Thread(target=daemons.run, args=(sandbox.connect(), drivers), daemon=True).start()
     nodes.keep_alive(cluster)
 
 

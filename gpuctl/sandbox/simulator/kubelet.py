@@ -63,14 +63,29 @@ class _Kubelet(_Handler):
             self.wfile.write(_response((200, self.server.services.log(pod))))
         elif pod and action == "portForward" and self.headers.get("Upgrade", "").lower() == "websocket":
             self._forward(pod, int(urllib.parse.parse_qs(url.query)["port"][0]))
+        elif pod and action == "exec" and self.headers.get("Upgrade", "").lower() == "websocket":
+            self._execute(pod, urllib.parse.parse_qs(url.query)["command"])
         else:
             self.send_error(404)
 
-    def _forward(self, pod: trees.Tree, port: int) -> None:
-        """One request and its answer. A message's first byte is its channel: 0 for data, 1 for errors."""
+    def _accept(self) -> wsproto.WSConnection:
         link = wsproto.WSConnection(wsproto.ConnectionType.SERVER)
         link.initiate_upgrade_connection([(k.encode(), v.encode()) for k, v in self.headers.items()], self.path)
         self.wfile.write(link.send(events.AcceptConnection(subprotocol="v4.channel.k8s.io")))
+        return link
+
+    def _execute(self, pod: trees.Tree, command: list[str]) -> None:
+        """Channel 1 is the command's output, and 3 its outcome."""
+        link, printed = self._accept(), self.server.services.execute(pod, command)
+        failure = {"status": "Failure", "details": {"causes": [{"reason": "ExitCode", "message": "1"}]}}
+        outcome = json.dumps(failure if printed is None else {"status": "Success"})
+        for message in (f"\1{printed or ''}\n", f"\3{outcome}"):
+            self.wfile.write(link.send(events.BytesMessage(message.encode())))
+        self.wfile.write(link.send(events.CloseConnection(1000)))
+
+    def _forward(self, pod: trees.Tree, port: int) -> None:
+        """One request and its answer. A message's first byte is its channel: 0 for data, 1 for errors."""
+        link = self._accept()
         for channel in (b"\0", b"\1"):
             self.wfile.write(link.send(events.BytesMessage(channel + port.to_bytes(2, "little"))))
         if request := _receive(link, self.connection):

@@ -1,4 +1,4 @@
-"""Four nodes, one of them with GPUs."""
+"""Four nodes, one of them with GPUs, and whichever are added."""
 
 import contextlib
 import time
@@ -10,6 +10,7 @@ from .. import faults
 from . import watching
 
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
+NVIDIA_LABELS = {"nvidia.com/gpu.present": "true"}
 KUBELET_PORT = 10250
 _LEASE = client.Kind("coordination.k8s.io/v1", "leases")
 
@@ -21,14 +22,13 @@ def schedulable(nodes: list[trees.Tree]) -> bool:
 
 def keep_alive(cluster: client.Client) -> None:
     """Register the nodes, then renew their leases for ever."""
-    for number, name in enumerate(GPUS, start=1):
-        _renew(cluster, name)
-        _register(cluster, name, number)
+    for name, gpus in GPUS.items():
+        register(cluster, name, *((NVIDIA_LABELS, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
     while True:
         time.sleep(10)
         with contextlib.suppress(errors.ClusterError):
-            for name in GPUS:
-                _renew(cluster, name)
+            for node in cluster.items(kinds.NODE, metadata_only=True):
+                _renew(cluster, node["metadata"]["name"])
 
 
 def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
@@ -48,19 +48,20 @@ def _startup_taints(node: trees.Tree) -> list[trees.Tree]:
     return [taint for taint in trees.get(node, "spec.taints", []) if taint["key"] in keys]
 
 
-def _register(cluster: client.Client, name: str, number: int) -> None:
-    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-    capacity = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
-    if GPUS[name]:
-        labels["nvidia.com/gpu.present"] = "true"
-        capacity["nvidia.com/gpu"] = str(GPUS[name])
-    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
+def register(
+    cluster: client.Client, name: str, labels: dict[str, str], devices: dict[str, str], extra: trees.Tree | None = None
+) -> None:
+    _renew(cluster, name)
+    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", **labels}
+    capacity = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250", **devices}
+    node = trees.merge({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}, extra or {})
     status = {
         "capacity": capacity,
         "allocatable": capacity,
         "conditions": [watching.condition("Ready") | {"lastHeartbeatTime": watching.timestamp()}],
         # A documentation address: a label for the egress socket, never dialled.
-        "addresses": [{"type": "InternalIP", "address": f"192.0.2.{number}"}],
+        "addresses": [{"type": "InternalIP", "address": "192.0.2.1"}],
+        "nodeInfo": {"kernelVersion": "5.10.134-16.al8.x86_64"},
         "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
     }
     cluster.patch(kinds.NODE, cluster.apply(kinds.NODE, node, "simulator"), {"status": status}, "status")

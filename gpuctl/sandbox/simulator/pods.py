@@ -31,6 +31,9 @@ def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
         age = time.time() - datetime.datetime.fromisoformat(metadata["creationTimestamp"]).timestamp()
         if any(name.startswith(prefix) and age < delay for prefix, delay in rules.slow_pods.items()):
             return 0.5
+        if any(part in each["image"] for part in rules.unpullable for each in pod["spec"]["containers"]):
+            _back_off(cluster, pod)
+            return 0.5
         if pod["spec"]["restartPolicy"] == "Always":
             _set_phase(cluster, pod, "Running")
         elif name.startswith(tuple(rules.failing_jobs)):
@@ -40,6 +43,12 @@ def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
                 _write_unseal_key(cluster)
             _set_phase(cluster, pod, "Succeeded")
     return None
+
+
+def _back_off(cluster: client.Client, pod: trees.Tree) -> None:
+    waiting = {"ready": False, "restartCount": 0, "imageID": "", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
+    statuses = [{"name": each["name"], "image": each["image"], **waiting} for each in pod["spec"]["containers"]]
+    cluster.patch(kinds.POD, pod, {"status": {"containerStatuses": statuses}}, "status")
 
 
 def _write_unseal_key(cluster: client.Client) -> None:

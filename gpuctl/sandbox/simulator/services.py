@@ -1,11 +1,17 @@
 """What a pod would say, going by the release that it belongs to."""
 
+import json
+
 from gpu_platform import trees
+from gpu_platform.cluster import kinds
 from gpu_platform.plans import specs
 
 from .. import faults, layout
 from ..standins import registrar
 from . import openbao
+
+# On a node, the version that its host would report.
+HOST_CGPU = "sandbox.invalid/host-cgpu"
 
 
 class Services:
@@ -20,7 +26,18 @@ class Services:
         outcome = "failed, as a fault rule says" if pod["status"]["phase"] == "Failed" else "started"
         return f"simulated pod {pod['metadata']['name']} {outcome}\n"
 
+    def execute(self, pod: trees.Tree, command: list[str]) -> str | None:
+        """None if the command would fail."""
+        node = self._cluster.get(kinds.NODE, pod["spec"]["nodeName"])
+        on_host = command[command.index("--") + 1 :] if command[:3] == ["nsenter", "-t", "1"] else []
+        return {
+            ("cat", "/proc/cgpu_km/version"): trees.get(node, ["metadata", "annotations", HOST_CGPU]),
+            ("nvidia-container-cli", "--version"): "cli-version: 1.13.5\nlib-version: 1.13.5",
+        }.get(tuple(on_host))
+
     def answer(self, pod: trees.Tree, request: registrar.Request) -> registrar.Reply:
+        if trees.get(pod, ["metadata", "labels", "app.kubernetes.io/part-of"]) == "nim-service":
+            return self._nim(pod, request)
         match _release(pod), request.path:
             case "admin-issuer-proxy", _:
                 return self._registrar.answer("api-keys", request)
@@ -37,6 +54,17 @@ class Services:
             case "nim-operator", "/metrics" if not self._broken("nim-metrics"):
                 return 200, "# TYPE nimService_status_total gauge\n"
         return 404, "this pod has no stand-in for that"
+
+    def _nim(self, pod: trees.Tree, request: registrar.Request) -> registrar.Reply:
+        model = pod["metadata"]["labels"]["app"]
+        match request.method, request.path:
+            case "GET", "/v1/health/ready":
+                return 503 if self._broken("nim-ready") else 200, {}
+            case "GET", "/v1/models":
+                return 200, {"data": [{"id": model}]}
+            case "POST", "/v1/completions" if json.loads(request.body).get("model") == model:
+                return (500, {}) if self._broken("nim-completion") else (200, {"choices": [{"text": "simulated"}]})
+        return 404, {}
 
     def _broken(self, name: str) -> bool:
         return name in faults.get(self._cluster).unhealthy

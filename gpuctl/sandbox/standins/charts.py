@@ -68,7 +68,7 @@ def files(name: str, version: str, traits: trees.Tree) -> dict[str, bytes]:
     for crd in traits.get("crds", []):
         if _reached(version, crd.get("since")):
             place = "templates" if crd.get("templated") else "crds"
-            texts[f"{place}/{crd['plural']}.yaml"] = json.dumps(_crd(crd, version), indent=1)
+            texts[f"{place}/{crd['plural']}.yaml"] = json.dumps(crd_of(crd, version), indent=1)
     return {path: text.encode() for path, text in texts.items()}
 
 
@@ -76,7 +76,7 @@ def _reached(version: str, since: str | None) -> bool:
     return not since or versions.parse(version) >= versions.parse(since)
 
 
-def _crd(crd: trees.Tree, version: str) -> trees.Tree:
+def crd_of(crd: trees.Tree, version: str) -> trees.Tree:
     anything = {"x-kubernetes-preserve-unknown-fields": True}
     fields = {name: anything for name, since in crd.get("fields", {}).items() if _reached(version, since)}
     spec = {"type": "object", "properties": fields} if fields else anything

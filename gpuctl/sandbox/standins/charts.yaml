@@ -20,7 +20,9 @@ gpu-operator:
   templates: [cluster-policy]
   values:
     operator: {repository: nvcr.io/nvidia, image: gpu-operator, upgradeCRD: true}
-    driver: {enabled: true, repository: nvcr.io/nvidia, image: driver, version: 580.105.08}
+    driver:
+      {enabled: true, repository: nvcr.io/nvidia, image: driver, version: 580.105.08,
+       manager: {repository: nvcr.io/nvidia/cloud-native, image: k8s-driver-manager}}
   hooks:
     upgrade-crd: {events: pre-upgrade, switch: upgradeCRD}
   crds:
@@ -48,7 +50,9 @@ k8s-nim-operator:
       plural: nimservices
       group: apps.nvidia.com
       version: v1alpha1
-      fields: {image: , authSecret: , replicas: , scale: , storage: , multiNode: 3.0.0, priorityClassName: 3.1.0}
+      fields:
+        {image: , authSecret: , replicas: , scale: , storage: , resources: , env: , expose: , annotations: ,
+         podAffinity: , multiNode: 3.0.0, priorityClassName: 3.1.0}
     - {kind: NIMCache, plural: nimcaches, group: apps.nvidia.com, version: v1alpha1}
     - {kind: NIMPipeline, plural: nimpipelines, group: apps.nvidia.com, version: v1alpha1}
 

@@ -74,6 +74,8 @@ CASES = [
     ("pull-secret", {"settings": CREATED, "pull_secrets": {"pull": {"nvcf": False}}}, ERROR),
     ("pull-secret", {"settings": CREATED, "pull_secrets": {"pull": {"nvcf": True, "nvca-system": False}}}, None),
     ("pull-secret", {"settings": {"pullSecrets": [{"name": "pull"}]}}, WARNING),
+    ("recovery-keys", {"openbao": observed.OpenBao(has_recovery_keys=True)}, WARNING),
+    ("recovery-keys", {}, None),
     ("missing-api", changing(ROUTE), ERROR),
     ("missing-api", changing(item("Queue", api="scheduling.run.ai/v2")), WARNING),
     ("missing-api", changing(ROUTE) | {"kinds": {"gateway.networking.k8s.io/HTTPRoute"}}, None),
@@ -170,3 +172,9 @@ def test_after_a_failure(guard, state, severity):
     now = situations.on_cluster(earlier={})
     before = {API: dataclasses.replace(now.before[API], **state)}
     assert situations.severity(guard, dataclasses.replace(now, before=before)) == severity
+
+
+@pytest.mark.parametrize(("image", "severity"), [("ghcr.io/a:1", ERROR), ("mirror.invalid/a:1", None)])
+def test_an_image_that_escapes_the_mirror(image, severity):
+    now = situations.of({"mirror": "mirror.invalid/team"}, images={API: [image]})
+    assert situations.severity("foreign-image", now) == severity

@@ -133,7 +133,7 @@ STEPS = [
     ("nvcf-downgrade", both("1.0.3"), both("1.0.1"), None),
     ("nvcf-manual-hop", both("0.6.1"), both("1.0.1"), ERROR),
     ("nvcf-manual-hop", both("1.0.1"), both("1.0.4"), None),
-    ("nvcf-runbook", both("1.0.4"), both("1.1.1"), WARNING),
+    ("nvcf-runbook", both("1.0.4"), both("1.1.1"), ERROR),
     ("nvcf-runbook", both("1.1.1"), both("1.1.1"), None),
     ("storage-change", {}, {f"{ENV}.global.storageClass": "gp3"}, ERROR),
     ("storage-change", {}, {f"{ENV}.global.storageSize": "20Gi"}, ERROR),

@@ -4,7 +4,12 @@ metadata:
   name: cluster-policy
   labels: {{- include "labels" . | nindent 4 }}
 spec:
-  driver: {{ toJson .Values.driver }}
+  {{- $driver := deepCopy .Values.driver }}
+  {{- $_ := set $driver.manager "version" .Chart.Version }}
+  {{- with $driver.upgradePolicy }}
+  {{- $_ := set $driver "upgradePolicy" (set (omit . "gpuPodDeletion") "podDeletion" (.gpuPodDeletion | default dict)) }}
+  {{- end }}
+  driver: {{ toJson $driver }}
   {{- if semverCompare ">=26.7.0" .Chart.Version }}
   hostPaths: {kubeletRootDir: /var/lib/kubelet}
   {{- end }}

@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+
+import pulumi
+
+from gpu_platform import trees
+from gpu_platform.nim import workloads
+from gpu_platform.plans import nim
+from gpu_platform.settings import nim as settings
+
+from . import component, nim_operator
+from . import target as targets
+from .steps import nim_readiness
+
+
+class NimWorkloads(component.Component):
+    """NIMCaches, then NIMServices and NIMPipelines a few at a time, each ready before the next."""
+
+    def __init__(
+        self,
+        name: str,
+        args: settings.Nim,
+        target: targets.Target,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        operator: nim_operator.NimOperator | None = None,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> None:
+        """Without `operator`, it must be installed already."""
+        super().__init__("NimWorkloads", name, target, opts)
+        part = nim.plan(args, target.settings)
+        self._timeout = args.timeout
+        self._operator = pulumi.Output.from_input(
+            [s["revision"] for s in operator.deployed.values()] if operator else []
+        )
+        first = [*after, *(operator.releases.values() if operator else ()), *map(self._object, part.objects)]
+        caches = {w.id: self._workload(w, first, protect=args.protect) for w in part.workloads if w.kind == "NIMCache"}
+        ready: list[pulumi.Resource] = []
+        for workload in (workload for workload in part.workloads if workload.kind != "NIMCache"):
+            used = {f"{s.namespace}/{trees.get(s.spec, 'storage.nimCache.name')}" for s in workload.services}
+            budgets = [self._object(budget) for budget in map(nim.budget, workload.services) if budget]
+            turn = [ready[-args.parallel]] if len(ready) >= args.parallel else []
+            ready.append(
+                self._workload(workload, [*first, *turn, *budgets, *(caches[n] for n in used & caches.keys())])
+            )
+        self._finish()
+
+    def _workload(
+        self, workload: workloads.Workload, after: Sequence[pulumi.Resource], *, protect: bool = False
+    ) -> pulumi.Resource:
+        # Unknown while the operator changes, so that a preview does not try the spec against the old CRD.
+        labels = self._operator.apply(lambda _: workload.manifest["metadata"]["labels"])
+        resource = self._object(
+            trees.merge(workload.manifest, {"metadata": {"labels": labels}}), after, protect=protect
+        )
+        opts = pulumi.ResourceOptions(parent=self, depends_on=[resource])
+        step = nim_readiness.NimReadiness(
+            workload, self._target.access, operator=self._operator, timeout=self._timeout, opts=opts
+        )
+        self.resources.append(step)
+        return step

@@ -1,0 +1,38 @@
+import pulumi
+
+from gpu_platform import trees
+from gpu_platform.cluster import client
+from gpu_platform.rollouts import backends, cgpu, engine
+from gpu_platform.settings import drivers
+from gpu_platform.tools import programs
+
+from . import base
+
+
+class NodeRolloutProvider(base.RepeatableProvider):
+    """Deleting the step changes no driver."""
+
+    def run(self, props: base.Props) -> base.Props:
+        policy = drivers.Rollout.model_validate(props["policy"])
+        engine.run(backends.make(base.connect(props), props), props["window"], policy, programs.report)
+        return {}
+
+    def still_done(self, props: base.Props) -> bool:
+        return not engine.has_work(backends.make(base.connect(props), props), props["window"])
+
+    def delete(self, _id: str, _props: base.Props) -> None:
+        if _props["backend"] == "cgpu":
+            with base.plain_errors():
+                cgpu.require_none_away(base.connect(_props))
+
+
+class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):
+    """Brings the nodes of the window to a driver version. `described` is from `backends.describe`."""
+
+    def __init__(
+        self, described: trees.Tree, access: client.Access, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        props = {**base.access_props(access), **described}
+        super().__init__(
+            NodeRolloutProvider(), described["backend"], props, opts, ("kubeconfig", *backends.SECRET_PROPS)
+        )

@@ -1,0 +1,113 @@
+"""What would block a driver rollout halfway, or hurt more than was agreed."""
+
+from collections.abc import Iterator
+
+from .. import errors, trees
+from ..findings import Finding
+from ..rollouts import fleets, model
+from .situation import Situation
+
+
+def objections(situation: Situation) -> Iterator[Finding]:
+    for fleet in situation.fleets:
+        yield from fleet.objections
+
+
+def unpaced(situation: Situation) -> Iterator[Finding]:
+    args, ascend = situation.settings.gpu_operator, situation.settings.ascend
+    lifted = trees.get(situation.memo, "gpuOperator.paced")
+    has_driver = args and not args.external and args.driver.enabled
+    if args and has_driver and not args.rollout and (lifted or fleets.driver_changes(situation.evidence)):
+        yield Finding(
+            id="rollout-unpaced",
+            severity="warning",
+            key="gpuOperator.rollout",
+            found="is not set, so the operator will evict GPU pods and change the driver on every node, unasked",
+            allowed="that, or a canary and a window",
+            next_step="to pace it: pulumi config set --path gpuOperator.rollout.canary 1",
+        )
+    if ascend and ascend.auto_upgrade:
+        yield Finding(
+            id="rollout-unpaced",
+            severity="warning",
+            key="ascend.autoUpgrade",
+            found="is on, so the operator reboots every node by itself, whatever the window says",
+            allowed="that, where automatic reboots were agreed",
+            next_step="to pace it, remove the key",
+        )
+
+
+def window(situation: Situation) -> Iterator[Finding]:
+    approved = situation.settings.consent.nodes
+    known = {node.name for fleet in situation.fleets for node in fleet.nodes}
+    if situation.live and (strangers := [name for name in approved if name not in known]):
+        yield Finding(
+            id="rollout-window",
+            severity="warning",
+            key="consent.nodes",
+            found=f"no rollout knows {', '.join(strangers[:5])}",
+            allowed="the names of accelerator nodes, as `gpuctl nodes` lists them",
+            next_step=errors.suggestion(strangers[0], known) or "remove them",
+        )
+    for fleet in situation.fleets:
+        if reason := model.why_stuck(fleet.nodes, approved, fleet.policy):
+            yield Finding(
+                id="rollout-blocked",
+                key="consent.nodes",
+                found=reason,
+                allowed="schedulable nodes in the window, and a free slot for them",
+                next_step=f"mend those nodes, change the window, or raise {fleet.key}.rollout.maxUnavailable",
+            )
+
+
+def evictions(situation: Situation) -> Iterator[Finding]:
+    consent = situation.settings.consent
+    for fleet in situation.fleets:
+        pods = [pod for name in consent.nodes for pod in fleet.pods.get(name, ())]
+        # ACK drains a node itself, and wiping its disk has a consent of its own.
+        by_operator = fleet.key != "cgpu"
+        causes = [
+            (
+                "emptyDir",
+                [pod.name for pod in pods if pod.has_empty_dir and by_operator and not consent.delete_empty_dir],
+                "have an emptyDir, which the operator will not delete",
+                "if they can lose it: pulumi config set --path consent.deleteEmptyDir true",
+            ),
+            (
+                "budget",
+                [f"{pod.name} ({pod.budget})" for pod in pods if not pod.budget_can_allow],
+                "have a PodDisruptionBudget that never allows an eviction",
+                "loosen the budget, or add a replica",
+            ),
+            (
+                "unmanaged",
+                [pod.name for pod in pods if not pod.has_controller],
+                "have no controller, so they are not evicted unless forced",
+                "stop them first",
+            ),
+            (
+                None,
+                [f"{pod.name} ({pod.budget})" for pod in pods if pod.budget and pod.budget_can_allow],
+                "have a PodDisruptionBudget that allows no eviction just now",
+                "see that their other replicas become ready",
+            ),
+            (
+                None,
+                [pod.name for pod in pods if not pod.evicted],
+                "use the accelerator without a request, so nothing evicts them and the driver may not unload",
+                "stop them first",
+            ),
+        ]
+        for cause, names, why, advice in (each for each in causes if each[1]):
+            yield Finding(
+                id="rollout-blocked",
+                severity="error" if cause else "warning",
+                key="consent.nodes",
+                found=f"{len(names)} pods in the window {why}: {', '.join(names[:5])}",
+                allowed="pods that can be evicted",
+                next_step=advice,
+                subject=cause and f"{fleet.key}:{cause}@{fleet.target}",
+            )
+
+
+GUARDS = (objections, unpaced, window, evictions)

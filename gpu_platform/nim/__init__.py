@@ -1,0 +1,1 @@
+"""NIM workloads: their manifests, and whether they work."""

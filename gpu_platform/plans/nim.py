@@ -1,0 +1,118 @@
+from .. import cache, catalog, errors, idle, trees
+from ..images import references
+from ..nim import workloads
+from ..settings import nim, site, stack
+from . import registries, specs
+
+_AUTH, _PULL = "gpu-platform-ngc-api", "gpu-platform-ngc-pull"
+# A change of these leaves the pods alone.
+_BESIDE_PODS = (("replicas",), ("scale",), ("metrics",), ("expose", "ingress"), ("expose", "router"))
+
+
+def plan(args: nim.Nim, settings: stack.Stack) -> specs.Part:
+    def workload(key: str, kind: str, name: str, spec: trees.Tree) -> workloads.Workload:
+        metadata = {
+            "name": name,
+            "namespace": args.namespace,
+            "labels": {workloads.OURS: "true"},
+            # Pulumi's default, foreground, hangs on these kinds before 2.0.2.
+            "annotations": {"pulumi.com/deletionPropagationPolicy": "background"},
+        }
+        manifest = {"apiVersion": workloads.API, "kind": kind, "metadata": metadata, "spec": spec}
+        return workloads.Workload(f"nim.{key}.{name}", manifest)
+
+    made = (
+        *(workload("caches", "NIMCache", name, _cache(one, args, settings)) for name, one in args.caches.items()),
+        *(workload("services", "NIMService", n, _service(one, args, settings)) for n, one in args.services.items()),
+        *(workload("pipelines", "NIMPipeline", n, _pipeline(one, args, settings)) for n, one in args.pipelines.items()),
+    )
+    keys: dict[str, str] = {}
+    for service in (service for each in made for service in each.services):
+        if keys.setdefault(service.name, service.key) != service.key:
+            raise errors.invalid(
+                service.key,
+                found=f"{keys[service.name]} has that name too",
+                allowed="one service of a name, in a pipeline or not",
+                next_step="rename one",
+            )
+    return specs.Part(objects=_secrets(args), workloads=made)
+
+
+def budget(service: workloads.Service) -> trees.Tree | None:
+    """One pod may always go, and so may any that is not ready, so a node can still be drained."""
+    if service.fewest_replicas < 2 or not service.has_deployment:
+        return None
+    selector = {"matchLabels": {"app": service.name}}
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": service.name, "namespace": service.namespace},
+        "spec": {"maxUnavailable": 1, "selector": selector, "unhealthyPodEvictionPolicy": "AlwaysAllow"},
+    }
+
+
+def _secrets(args: nim.Nim) -> tuple[trees.Tree, ...]:
+    if not args.api_key:
+        return ()
+    login = site.Login(password=args.api_key, **catalog.page("nim")["registry"])
+    return tuple(
+        {"kind": "Secret", "metadata": {"name": name, "namespace": args.namespace}, "type": kind, "stringData": data}
+        for name, kind, data in (
+            (_AUTH, "Opaque", {"NGC_API_KEY": args.api_key}),
+            (_PULL, "kubernetes.io/dockerconfigjson", {".dockerconfigjson": registries.docker_config(login)}),
+        )
+    )
+
+
+def _pull_secrets(args: nim.Nim, settings: stack.Stack) -> list[str]:
+    return [*[_PULL] * bool(args.api_key and not settings.mirror), *(registries.pull_secret_names(settings) or ())]
+
+
+def _image(text: str, settings: stack.Stack) -> str:
+    return registries.image(str(references.parse(text) or text), settings) if settings.mirror else text
+
+
+def _cache(one: nim.Cache, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
+    source = {
+        "modelPuller": one.image and _image(one.image, settings),
+        "authSecret": _AUTH if args.api_key else args.auth_secret,
+        "pullSecret": next(iter(_pull_secrets(args, settings)), None),
+        "model.profiles": one.profiles,
+    }
+    volume = {"create": True, "size": one.size, "storageClass": one.storage_class, "volumeAccessMode": one.access_mode}
+    typed = {"source.ngc": one.image and trees.nest(source), "storage.pvc": one.size and trees.nest(volume)}
+    return trees.merge(trees.nest(typed), one.spec)
+
+
+def _service(one: nim.Service, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
+    repository, _, tag = _image(one.image, settings).rpartition(":") if one.image else (None, "", None)
+    scaled = one.autoscale or trees.get(one.spec, "scale.enabled")
+    typed = {
+        "image.repository": repository,
+        "image.tag": tag,
+        "image.pullSecrets": _pull_secrets(args, settings) or None,
+        "authSecret": _AUTH if args.api_key else args.auth_secret,
+        "storage.nimCache.name": one.cache,
+        "storage.nimCache.profile": one.profile,
+        "resources.limits": {"nvidia.com/gpu": one.gpus} if one.gpus and "draResources" not in one.spec else None,
+        "replicas": 1 if one.replicas is None and not scaled else one.replicas,
+        "scale": one.autoscale and {"enabled": True, "hpa": one.autoscale.model_dump(by_alias=True)},
+        "env": [{"name": name, "value": value} for name, value in one.env.items()] or None,
+        "expose.service": {"type": "ClusterIP", "port": 8000},
+    }
+    return _stamped(trees.merge(trees.nest(typed), one.spec))
+
+
+def _stamped(spec: trees.Tree) -> trees.Tree:
+    of_pods = idle.without(spec, (path for path in _BESIDE_PODS if isinstance(trees.get(spec, path[:-1]), dict)))
+    return trees.merge(spec, {"annotations": {workloads.REVISION: cache.fingerprint(of_pods)[:12]}})
+
+
+def _pipeline(one: nim.Pipeline, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
+    # The operator deletes the service of an entry that does not say `enabled: true`.
+    entries = [{"name": name, "enabled": True, "spec": _service(s, args, settings)} for name, s in one.services.items()]
+    raw = one.spec.get("services", [])
+    for entry in raw if isinstance(raw, list) else [raw]:
+        has_spec = isinstance(trees.get(entry, "spec"), dict)
+        entries.append({"enabled": True, **entry, "spec": _stamped(entry["spec"])} if has_spec else entry)
+    return one.spec | {"services": entries}

@@ -1,0 +1,50 @@
+"""From settings to a back end, by way of plain data that a step can store."""
+
+from collections.abc import Callable
+
+from .. import late, trees, workspace
+from ..cluster import client
+from ..plans import gpu_operator, specs
+from ..settings import drivers, operators, stack
+from . import ascend, cgpu, cgpu_addon, engine, nvidia
+
+SECRET_PROPS = ("accessKeyId", "accessKeySecret", "nodePassword")
+_CLASSES: dict[str, Callable[[client.Client, trees.Tree], engine.Backend]] = {
+    "gpuOperator": nvidia.Nvidia,
+    "ascend": ascend.Ascend,
+    "cgpu": cgpu.Cgpu,
+}
+
+Args = operators.GpuOperator | drivers.Ascend | drivers.Cgpu
+
+
+def configured(settings: stack.Stack) -> dict[str, Args]:
+    """By config key, the components that pace their nodes."""
+    found = {"gpuOperator": settings.gpu_operator, "ascend": settings.ascend, "cgpu": settings.cgpu}
+    return {key: args for key, args in found.items() if args and args.rollout and not getattr(args, "external", False)}
+
+
+def describe(args: Args, space: workspace.Workspace) -> trees.Tree:
+    """Secrets are still tokens."""
+    assert args.rollout
+    consent = space.settings.consent
+    shared = {"window": sorted(set(consent.nodes)), "policy": args.rollout.model_dump(by_alias=True)}
+    if isinstance(args, operators.GpuOperator):
+        version = gpu_operator.driver_version(args)
+        return shared | {"backend": "gpuOperator", "namespace": args.namespace, "version": version}
+    own = args.model_dump(by_alias=True, exclude={"rollout"})
+    if isinstance(args, drivers.Ascend):
+        return shared | own | {"backend": "ascend", "deleteEmptyDir": consent.delete_empty_dir}
+    chart = None
+    if args.cluster_type == "dedicated" and args.repository:
+        wanted = specs.Chart(name=cgpu_addon.RELEASE, version=args.addon_version, repository=args.repository)
+        chart = space.store.get(wanted).relative_path
+    return shared | own | {"backend": "cgpu", "wipe": sorted(consent.wipe_system_disks), "chart": chart}
+
+
+def make(cluster: client.Client, props: trees.Tree) -> engine.Backend:
+    return _CLASSES[props["backend"]](cluster, props)
+
+
+def of(args: Args, space: workspace.Workspace) -> engine.Backend:
+    return make(space.cluster, late.fill(describe(args, space), space.known))

@@ -1,0 +1,218 @@
+"""cGPU changes on a node only when that node leaves its pool and joins it again, which wipes its system disk."""
+
+import dataclasses
+import functools
+import importlib.util
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from .. import errors, trees, versions
+from ..cluster import client, conditions, kinds, tunnels
+from ..findings import Finding
+from . import cgpu_addon, cgpu_journal, cgpu_tables, driver_pods, engine, model
+
+if TYPE_CHECKING:
+    from . import ack
+
+NODES, PODS = "ack.node.gpu.schedule in (cgpu,core_mem,mps)", "name=cgpu-installer"
+POOL, DRIVER = "alibabacloud.com/nodepool-id", "ack.aliyun.com/nvidia-driver-version"
+# What we last read on the host. Nothing in the API says it, and a fleet cannot be asked node by node on every run.
+_SEEN = "gpu-platform/cgpu-version"
+_ON_HOST = ("nsenter", "-t", "1", "-i", "-p", "-n", "-u", "-m", "--")
+_VERSION, _TOOLKIT = ("cat", "/proc/cgpu_km/version"), ("nvidia-container-cli", "--version")
+
+
+class Cgpu(engine.Backend):
+    def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
+        self._cluster, self._props = cluster, props
+        self._version, self._window = props["version"].removeprefix("v"), set(props["window"])
+        self._nodes: dict[str, trees.Tree] = {}
+        self._pods: dict[str, driver_pods.DriverPod] = {}
+        self._read: dict[tuple[str, ...], str] = {}
+        self._begun: set[str] = set()
+
+    @functools.cached_property
+    def _api(self) -> "ack.Ack":
+        from . import ack
+
+        return ack.Ack(self._props)
+
+    def _on_host(self, name: str, command: Sequence[str]) -> str | None:
+        """The first version number that a command prints there."""
+        if not (pod := self._pods.get(name)) or not pod.ready:
+            return None
+        if (key := (pod.uid, *command)) not in self._read:
+            printed = tunnels.execute(self._cluster, pod.namespace, pod.name, [*_ON_HOST, *command])
+            if match := re.search(r"\d+(\.\d+)+", printed):
+                self._read[key] = match[0]
+        return self._read.get(key)
+
+    def _list(self) -> None:
+        self._nodes = {node["metadata"]["name"]: node for node in self._cluster.items(kinds.NODE, labelSelector=NODES)}
+        self._pods = driver_pods.by_node(self._cluster, "kube-system", PODS)
+
+    def nodes(self) -> list[model.Node]:
+        self._list()
+        journal = cgpu_journal.read(self._cluster)
+        return [self._node(name, journal.get(name)) for name in sorted(self._nodes.keys() | journal.keys())]
+
+    def _node(self, name: str, entry: cgpu_journal.Entry | None) -> model.Node:
+        node = self._nodes.get(name)
+        version, available = (
+            trees.get(node, ["metadata", "annotations", _SEEN]),
+            bool(node and conditions.schedulable(node)),
+        )
+        if entry:
+            away = entry.phase == "attach" or (entry.phase == "remove" and not (node and entry.error))
+            detail = entry.error or f"at `{entry.phase}`"
+            detail += f"; instance {entry.instance} may be out of the pool {entry.pool}" * away
+            return model.Node(name, "failed" if entry.error else "working", version, detail, available, owed=away)
+        if name in self._window or name in self._begun:
+            version = self._on_host(name, _VERSION)
+        if version == self._version:
+            return model.Node(name, "done" if available else "idle", version, available=available)
+        return model.Node(name, "pending", version, "" if version else "its version has not been read", available)
+
+    def objections(self, nodes: Sequence[model.Node]) -> Iterator[Finding]:
+        if not importlib.util.find_spec("alibabacloud_cs20151215"):
+            yield Finding(
+                id="config",
+                key="cgpu",
+                found="is set, and Alibaba Cloud's SDK is not installed",
+                allowed="this key with the `cgpu` extra",
+                next_step=".venv/bin/pip install 'gpu-platform[cgpu]'; in a checkout, add -r requirements-cgpu.txt",
+            )
+        yield from self._addon_objections()
+        due = [node for node in model.waiting(nodes, self._window) if not node.owed and node.state != "working"]
+        if unconsented := [
+            entry for node in due if (entry := f"{node.name}@{self._version}") not in self._props["wipe"]
+        ]:
+            yield Finding(
+                id="cgpu-wipe",
+                key="consent.wipeSystemDisks",
+                found=f"lacks {', '.join(unconsented)}, and re-adding a node wipes its system disk",
+                allowed="NODE@VERSION for each node of the window that is to change",
+                next_step="back those disks up, then add the entries",
+            )
+        for node in (node for node in due if node.name in self._nodes):
+            yield from self._node_objections(node)
+
+    def _addon_objections(self) -> Iterator[Finding]:
+        if self._props["clusterType"] != "dedicated":
+            return
+        record, wanted = cgpu_addon.release(self._cluster), self._props["addonVersion"]
+        if not record or not (versions.same(record.version, wanted) or self._props.get("chart")):
+            yield Finding(
+                id="cgpu-addon",
+                key="cgpu.repository",
+                found=f"{cgpu_addon.RELEASE} is {record.version if record else 'missing'}, and we have no chart",
+                allowed=f"that release at {wanted}, or a repository that has its chart",
+                next_step="set the repository; or update the release in ACK's console, under Applications, Helm",
+            )
+
+    def _node_objections(self, node: model.Node) -> Iterator[Finding]:
+        body = self._nodes[node.name]
+        labels = body["metadata"]["labels"]
+        if not (_instance(body) and labels.get(POOL) and (node.version or node.state == "failed")):
+            yield Finding(
+                id="cgpu-node",
+                key="consent.nodes",
+                found=f"{node.name} lacks an instance ID, a node pool, or a cGPU whose version can be read",
+                allowed="nodes of a pool that have cGPU already",
+                next_step=f"see `kubectl get pods -n kube-system -l {PODS} -o wide`, or take it out of the window",
+            )
+            return
+        kind = labels.get("node.kubernetes.io/instance-type") or labels.get("beta.kubernetes.io/instance-type", "")
+        facts = {
+            # Joining installs the driver anew, so the one that it has now says nothing.
+            "driver": labels.get(DRIVER) or self._props.get("driverVersion"),
+            "family": re.split(r"[.-]", kind.removeprefix("ecs."))[0],
+            "toolkit": self._on_host(node.name, _TOOLKIT),
+            "kernel": trees.get(body, "status.nodeInfo.kernelVersion"),
+        }
+        for table, verdict in cgpu_tables.judge(self._version, facts).items():
+            if verdict != "supported":
+                yield Finding(
+                    id="cgpu-compatibility",
+                    key="cgpu.version",
+                    found=f"{node.name}: its {table}, {facts[table] or 'not known'}, is {verdict} for {self._version}",
+                    allowed="what all four of Alibaba Cloud's tables support",
+                    next_step="choose another version" if facts[table] else "for a driver, set cgpu.driverVersion",
+                    subject=f"{table}:{facts[table] or 'none'}@{self._version}" if verdict == "unknown" else None,
+                )
+
+    def prepare(self) -> None:
+        cgpu_addon.upgrade(self._cluster, self._api, self._props)
+        for node in self.nodes():
+            if node.state == "done" and node.name in self._window:
+                driver_pods.mark(self._cluster, node.name, annotations={_SEEN: node.version})
+
+    def begin(self, node: model.Node) -> None:
+        self._begun.add(node.name)
+        entry = cgpu_journal.read(self._cluster).get(node.name)
+        if entry and (node.owed or not entry.error):
+            entry = dataclasses.replace(entry, error=None)
+        elif f"{node.name}@{self._version}" not in self._props["wipe"]:
+            raise errors.PlatformError(f"consent.wipeSystemDisks lacks {node.name}@{self._version}. Add it; run again.")
+        elif entry:
+            entry = cgpu_journal.Entry(instance=entry.instance, pool=entry.pool)
+        else:
+            body = self._nodes[node.name]
+            entry = cgpu_journal.Entry(instance=_instance(body), pool=body["metadata"]["labels"][POOL])
+        cgpu_journal.write(self._cluster, node.name, entry)
+
+    def advance(self) -> None:
+        for name, entry in cgpu_journal.read(self._cluster).items():
+            if name not in self._begun or entry.error:
+                continue
+            try:
+                moved = self._next(name, entry)
+            except errors.ClusterError as error:
+                if not error.status or error.status >= 500:
+                    raise
+                moved = dataclasses.replace(entry, task=None, error=str(error).rstrip("."))
+            if moved != entry:
+                cgpu_journal.write(self._cluster, name, moved)
+
+    def _next(self, name: str, entry: cgpu_journal.Entry) -> cgpu_journal.Entry | None:
+        """A run may have died between a call and its note, so the pool's membership decides, not the note."""
+        if entry.task:
+            reason = self._api.outcome(entry.task)
+            return entry if reason is None else dataclasses.replace(entry, task=None, error=reason or None)
+        if entry.phase == "verify":
+            return self._verify(name, entry)
+        member = self._api.membership(entry.pool, entry.instance)
+        if entry.phase == "remove":
+            if not member:
+                return dataclasses.replace(entry, phase="attach")
+            return (
+                entry
+                if member == "removing"
+                else dataclasses.replace(entry, task=self._api.remove(entry.pool, entry.instance))
+            )
+        if member:
+            return dataclasses.replace(entry, phase="verify")
+        return dataclasses.replace(entry, task=self._api.attach(entry.pool, entry.instance))
+
+    def _verify(self, name: str, entry: cgpu_journal.Entry) -> cgpu_journal.Entry | None:
+        self._list()
+        if not (version := self._on_host(name, _VERSION)) or name not in self._nodes:
+            return entry
+        driver_pods.mark(self._cluster, name, annotations={_SEEN: version})
+        if version != self._version:
+            return dataclasses.replace(entry, error=f"it came back with cGPU {version}; check cgpu.addonVersion")
+        return None if conditions.schedulable(self._nodes[name]) else entry
+
+
+def _instance(node: trees.Tree) -> str:
+    return str(trees.get(node, "spec.providerID", "")).rpartition(".")[2]
+
+
+def require_none_away(cluster: client.Client) -> None:
+    for name, entry in cgpu_journal.read(cluster).items():
+        if entry.phase != "verify":
+            raise errors.PlatformError(
+                f"{name} (instance {entry.instance}) may be out of the pool {entry.pool}. Keep `cgpu` until an update "
+                f"has brought it back; or attach it yourself and remove it from the ConfigMap {cgpu_journal.NAME}."
+            )

@@ -1,0 +1,44 @@
+"""The add-on that installs cGPU on a node as it joins. Upgrading it changes no node that has joined already."""
+
+from typing import TYPE_CHECKING
+
+from .. import errors, trees, versions
+from ..cluster import client, helm_records
+from ..tools import helm
+
+if TYPE_CHECKING:
+    from . import ack
+
+ADDON, RELEASE = "ack-ai-installer", "ack-cgpu"
+
+
+def release(cluster: client.Client) -> helm_records.Record | None:
+    """A dedicated cluster's."""
+    return next((history.baseline for history in helm_records.read(cluster, [RELEASE]).values()), None)
+
+
+def upgrade(cluster: client.Client, api: "ack.Ack", props: trees.Tree) -> None:
+    wanted = props["addonVersion"]
+    if (found := api.cluster_type()) != props["clusterType"]:
+        raise errors.invalid(
+            "cgpu.clusterType",
+            found=f"found {props['clusterType']}, and ACK says that {props['clusterId']} is {found}",
+            allowed="the cluster's own type; the vendor has no procedure for others than pro, edge-pro and dedicated",
+            next_step="correct it, or cgpu.clusterId",
+        )
+    if found == "dedicated":
+        if (record := release(cluster)) and not versions.same(record.version, wanted):
+            arguments = ["upgrade", RELEASE, props["chart"], f"--namespace={record.namespace}"]
+            helm.run(
+                [*arguments, "--reset-then-reuse-values", "--atomic", "--timeout=10m"], cluster.access, timeout=1300
+            )
+        return
+    version, state = api.addon(ADDON)
+    task = api.upgrade_addon(ADDON, wanted) if version != wanted and state != "upgrading" else None
+
+    def upgraded() -> bool:
+        if task and (reason := api.outcome(task)):
+            raise errors.PlatformError(f"{reason}. No node was changed.")
+        return api.addon(ADDON) == (wanted, "active")
+
+    client.wait(upgraded, seconds=900, failure=lambda: f"the add-on {ADDON} is not active at {wanted}.")

@@ -1,0 +1,50 @@
+"""The pods of a driver's DaemonSet, and the nodes that they are on."""
+
+import dataclasses
+
+from .. import trees
+from ..cluster import client, conditions, kinds
+
+_UNPULLABLE = ("ImagePullBackOff", "InvalidImageName")
+
+
+@dataclasses.dataclass(frozen=True)
+class DriverPod:
+    name: str
+    namespace: str
+    uid: str
+    image: str
+    revision: str | None
+    ready: bool
+    unpullable: bool
+
+    @property
+    def version(self) -> str:
+        """A tag goes on to name the kernel or the system."""
+        return self.image.partition("@")[2] or self.image.rpartition(":")[2].partition("-")[0]
+
+
+def by_node(cluster: client.Client, namespace: str | None, selector: str) -> dict[str, DriverPod]:
+    return {
+        pod["spec"]["nodeName"]: _driver_pod(pod)
+        for pod in cluster.items(kinds.POD, namespace, labelSelector=selector)
+        if pod["spec"].get("nodeName") and not pod["metadata"].get("deletionTimestamp")
+    }
+
+
+def _driver_pod(pod: trees.Tree) -> DriverPod:
+    statuses = [*trees.get(pod, "status.initContainerStatuses", []), *trees.get(pod, "status.containerStatuses", [])]
+    return DriverPod(
+        name=pod["metadata"]["name"],
+        namespace=pod["metadata"]["namespace"],
+        uid=pod["metadata"]["uid"],
+        image=pod["spec"]["containers"][0]["image"],
+        revision=pod["metadata"]["labels"].get("controller-revision-hash"),
+        ready=conditions.holds(pod, "Ready"),
+        unpullable=any(trees.get(status, "state.waiting.reason") in _UNPULLABLE for status in statuses),
+    )
+
+
+def mark(cluster: client.Client, node: str, **metadata: dict[str, str | None]) -> None:
+    """Set a node's labels or annotations. None removes one."""
+    cluster.patch(kinds.NODE, {"metadata": {"name": node}}, {"metadata": metadata})

@@ -1,0 +1,96 @@
+"""Canary, verify, batches, and a stop at the first failure."""
+
+import abc
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from .. import errors, findings
+from ..cluster import client
+from ..settings import drivers
+from . import model
+
+
+class Backend(abc.ABC):
+    """All of a node's state is in the cluster, and every method is safe to call again."""
+
+    # Matches the resources whose pods are evicted. None: the node is drained.
+    evicts: str | None = None
+
+    @abc.abstractmethod
+    def nodes(self) -> list[model.Node]:
+        """By name, against the target. It only reads."""
+
+    def objections(self, nodes: Sequence[model.Node]) -> Iterator[findings.Finding]:
+        return iter(())
+
+    def is_prepared(self) -> bool:
+        return True
+
+    @abc.abstractmethod
+    def prepare(self) -> None:
+        """What comes before any node."""
+
+    @abc.abstractmethod
+    def begin(self, node: model.Node) -> None: ...
+
+    def advance(self) -> None:  # noqa: B027 - where an operator does the work, there is nothing to do
+        """Take the nodes that have begun one step on."""
+
+    def end(self, name: str) -> None:  # noqa: B027
+        """Take back what `begin` allowed, whatever became of the node."""
+
+
+def has_work(backend: Backend, window: Collection[str]) -> bool:
+    return not backend.is_prepared() or bool(model.waiting(backend.nodes(), window))
+
+
+def run(
+    backend: Backend,
+    window: Collection[str],
+    policy: drivers.Rollout,
+    report: Callable[[str], None] = lambda text: None,
+) -> None:
+    backend.prepare()
+    finished: set[str] = set()
+    while model.waiting(nodes := backend.nodes(), window):
+        if policy.soak and any(node.state == "done" and node.name in window for node in nodes):
+            time.sleep(policy.soak)
+            nodes = backend.nodes()
+        if relapsed := [node for node in nodes if node.name in finished and node.state != "done"]:
+            raise _stopped(relapsed, "did not stay well")
+        if not (batch := model.next_batch(nodes, window, policy)):
+            raise errors.PlatformError(f"The rollout cannot go on: {model.why_stuck(nodes, window, policy)}.")
+        report(f"Changing the driver on {', '.join(node.name for node in batch)}")
+        _change(backend, batch, policy.timeout)
+        finished |= {node.name for node in batch}
+
+
+def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> None:
+    """A failure waits for the rest of its batch, so that no node is left halfway."""
+    latest = {node.name: node for node in batch}
+
+    def settled() -> bool:
+        backend.advance()
+        found = {node.name: node for node in backend.nodes()}
+        latest.update({name: found.get(name, model.Node(name, "failed", detail="it is gone")) for name in latest})
+        return all(node.state in ("done", "failed") for node in latest.values())
+
+    def overdue() -> str:
+        return str(_stopped([node for node in latest.values() if node.state != "done"], "did not finish"))
+
+    try:
+        for node in batch:
+            backend.begin(node)
+        client.wait(settled, seconds=seconds, failure=overdue)
+    finally:
+        for node in batch:
+            backend.end(node.name)
+    if failed := [node for node in latest.values() if node.state == "failed"]:
+        raise _stopped(failed, "failed")
+
+
+def _stopped(nodes: Sequence[model.Node], how: str) -> errors.PlatformError:
+    listed = "; ".join(f"{node.name} {how} ({node.detail or node.state})" for node in nodes)
+    return errors.PlatformError(
+        f"{listed}. No further node was begun. Mend the cause and run `pulumi up`, or run `gpuctl rollback`."
+    )

@@ -1,0 +1,73 @@
+"""The pods that a driver change would evict, or pull the driver from under."""
+
+import collections
+import re
+from collections.abc import Collection, Iterator
+
+from .. import trees
+from ..cluster import capacity, client, kinds
+from . import model
+
+_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
+_VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
+
+
+def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None) -> dict[str, list[model.Pod]]:
+    """By node. `evicts` matches the resources whose pods go; without it, all go but those of DaemonSets."""
+    found = collections.defaultdict(list)
+    budgets = _Budgets(cluster)
+    for pod in cluster.items(kinds.POD, fieldSelector=_ENDED):
+        spec, metadata = pod["spec"], pod["metadata"]
+        owner = trees.get(metadata, ["ownerReferences", 0, "kind"])
+        if spec.get("nodeName") not in nodes or owner in ("DaemonSet", "Node"):
+            continue
+        name = f"{metadata['namespace']}/{metadata['name']}"
+        if not evicts or spec.get("resourceClaims") or any(re.match(evicts, what) for what in capacity.requests(spec)):
+            budget = next(budgets.exhausted(metadata), {})
+            status = budget.get("status", {})
+            found[spec["nodeName"]].append(
+                model.Pod(
+                    name=name,
+                    has_empty_dir=any("emptyDir" in volume for volume in spec.get("volumes", [])),
+                    has_controller=bool(owner),
+                    budget=trees.get(budget, "metadata.name"),
+                    budget_can_allow=not budget or status.get("desiredHealthy", 0) < status.get("expectedPods", 1),
+                )
+            )
+        elif _sees_devices(spec):
+            found[spec["nodeName"]].append(model.Pod(name=name, evicted=False))
+    return found
+
+
+def _sees_devices(spec: trees.Tree) -> bool:
+    variables = (variable for container in spec["containers"] for variable in container.get("env", []))
+    named = any(each["name"] in _VISIBLE and each.get("value") not in ("", "void", "none") for each in variables)
+    return named or spec.get("runtimeClassName", "").startswith(("nvidia", "ascend"))
+
+
+class _Budgets:
+    """Those that allow no eviction, indexed by one label that each selects on."""
+
+    def __init__(self, cluster: client.Client) -> None:
+        self._by_label = collections.defaultdict(list)
+        for budget in cluster.items(kinds.BUDGET):
+            if not trees.get(budget, "status.disruptionsAllowed") and "selector" in budget["spec"]:
+                label = next(iter(trees.get(budget, "spec.selector.matchLabels", {}).items()), None)
+                self._by_label[budget["metadata"]["namespace"], label].append(budget)
+
+    def exhausted(self, metadata: trees.Tree) -> Iterator[trees.Tree]:
+        labels = metadata.get("labels", {})
+        for label in (None, *labels.items()):
+            for budget in self._by_label.get((metadata["namespace"], label), ()):
+                if _selects(budget["spec"]["selector"], labels):
+                    yield budget
+
+
+def _selects(selector: trees.Tree, labels: dict[str, str]) -> bool:
+    def holds(term: trees.Tree) -> bool:
+        matches = labels.get(term["key"]) in term["values"] if term.get("values") else term["key"] in labels
+        return matches == (term["operator"] in ("In", "Exists"))
+
+    return selector.get("matchLabels", {}).items() <= labels.items() and all(
+        map(holds, selector.get("matchExpressions", []))
+    )

@@ -1,0 +1,87 @@
+"""What a rollout knows of nodes, and which go next."""
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+from .. import findings
+from ..settings import drivers
+
+# `idle`: there is nothing that we could do on it.
+State = Literal["done", "pending", "working", "failed", "idle"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Node:
+    name: str
+    state: State
+    version: str | None = None
+    detail: str = ""
+    # Ready, and not cordoned.
+    available: bool = True
+    # We left it in a state that must be ended, whatever the window says.
+    owed: bool = False
+
+    @property
+    def takes_a_slot(self) -> bool:
+        return self.state in ("working", "failed") or not self.available
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Pod:
+    """One that a node's change affects."""
+
+    name: str
+    # False: it uses the accelerator without a request, so nothing evicts it.
+    evicted: bool = True
+    has_empty_dir: bool = False
+    has_controller: bool = True
+    # A budget that allows no eviction now, and whether it ever would.
+    budget: str | None = None
+    budget_can_allow: bool = True
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Fleet:
+    """One back end's nodes, as the next update would find them."""
+
+    key: str
+    target: str
+    policy: drivers.Rollout
+    nodes: Sequence[Node] = ()
+    # By pending node.
+    pods: Mapping[str, Sequence[Pod]] = dataclasses.field(default_factory=dict)
+    # The back end's own.
+    objections: Sequence[findings.Finding] = ()
+
+
+def waiting(nodes: Sequence[Node], window: Collection[str]) -> list[Node]:
+    """Those that a rollout has yet to finish."""
+    approved = set(window)
+    return [n for n in nodes if n.owed or (n.name in approved and n.state in ("pending", "working", "failed"))]
+
+
+def next_batch(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> list[Node]:
+    """Empty when nothing is waiting, or when nothing can go. It needs no memory, so a rollout resumes anywhere."""
+    candidates, approved = waiting(nodes, window), set(window)
+    proven = sum(node.state == "done" and node.name in approved for node in nodes)
+    size = policy.canary - proven if proven < policy.canary else policy.batch_size
+    if under_way := [node for node in candidates if node.state == "working"]:
+        return under_way
+    if failed := [node for node in candidates if node.state == "failed"]:
+        return failed[:size]
+    room = policy.unavailable_limit(len(nodes)) - sum(node.takes_a_slot for node in nodes)
+    return [node for node in candidates if node.available][: max(0, min(size, room))]
+
+
+def why_stuck(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> str | None:
+    """Why nodes of the window would be left waiting even if every change went well."""
+    candidates = waiting(nodes, window)
+    if out := [node.name for node in candidates if node.state == "pending" and not node.available]:
+        return f"{', '.join(out[:5])} of the window is cordoned or not ready"
+    ours = {node.name for node in candidates}
+    holders = [node.name for node in nodes if node.takes_a_slot and node.name not in ours]
+    limit = policy.unavailable_limit(len(nodes))
+    if len(holders) >= limit and any(node.state == "pending" for node in candidates):
+        return f"{', '.join(holders[:5])} (cordoned, not ready or failed) take all {limit} slots of maxUnavailable"
+    return None

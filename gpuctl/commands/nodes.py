@@ -1,0 +1,87 @@
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import options
+
+if TYPE_CHECKING:
+    from gpu_platform import trees
+    from gpu_platform.rollouts import model
+    from gpu_platform.settings import consent as consents
+
+
+def nodes(
+    stack: options.Stack = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Add the next batch to the window, and update.")] = False,
+    wipe: Annotated[
+        bool, typer.Option("--wipe-system-disks", help="With --approve: the batch's cGPU nodes may be wiped.")
+    ] = False,
+    close: Annotated[bool, typer.Option("--close", help="End the window: withdraw every consent to nodes.")] = False,
+    write_only: Annotated[bool, typer.Option("--write-only", help="Only edit the file, for a pull request.")] = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Show each accelerator node's driver, or approve the next batch."""
+    from gpu_platform import errors
+    from gpu_platform.rollouts import fleets
+    from gpu_platform.settings import parsing
+
+    from .. import stack as stacks
+    from .. import terminal, transition
+
+    if (approve and close) or (wipe and not approve):
+        raise typer.BadParameter("give --approve, with --wipe-system-disks if need be, or --close")
+    chosen = stacks.Stack(stack)
+    space, config = chosen.workspace(), parsing.read_raw(chosen.file)
+    consent = space.settings.consent
+    found = chosen.review(space).fleets if approve else fleets.survey(space, {})
+    if not found and not close:
+        raise errors.PlatformError("This stack paces no nodes. Set gpuOperator.rollout, ascend or cgpu.")
+    window = set(consent.nodes)
+    rows = [
+        {"component": fleet.key, "target": fleet.target, **dataclasses.asdict(node), "approved": node.name in window}
+        | {"pods": [dataclasses.asdict(pod) for pod in fleet.pods.get(node.name, ())]}
+        for fleet in found
+        for node in fleet.nodes
+    ]
+    if not json:
+        columns = ("name", "component", "version", "target", "state", "approved", "detail")
+        terminal.print_table([column.upper() for column in columns], ([row[c] for c in columns] for row in rows))
+    for objection in (objection for fleet in found for objection in fleet.objections if not approve):
+        terminal.say(f"{objection.severity}: {objection}")
+    if approve or close:
+        spent = ("nodes", "deleteEmptyDir", "wipeSystemDisks") if close else ()
+        given = {key: value for key, value in (config.get("consent") or {}).items() if key not in spent}
+        given |= _next_window(found, consent, wipe=wipe) if approve else {}
+        wanted = {key: value for key, value in (config | {"consent": given}).items() if key != "consent" or value}
+        if write_only:
+            transition.write(chosen, wanted, yes=yes, dry_run=dry_run)
+        else:
+            message = "Change the approved nodes" if approve else "Close the maintenance window"
+            transition.deploy(chosen, wanted, message, yes=yes, dry_run=dry_run, backup=False)
+        window = set(given.get("nodes", ()))
+    if json:
+        terminal.print_json({"nodes": rows, "window": sorted(window)})
+
+
+def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *, wipe: bool) -> "trees.Tree":
+    from gpu_platform import errors
+    from gpu_platform.rollouts import model
+
+    from .. import terminal
+
+    names, wiped, chosen = list(consent.nodes), list(consent.wipe_system_disks), []
+    for fleet in found:
+        outside = [node.name for node in fleet.nodes if node.state != "done"]
+        # What is approved already comes first.
+        batch = model.waiting(fleet.nodes, names) or model.next_batch(fleet.nodes, [*names, *outside], fleet.policy)
+        chosen += [node.name for node in batch]
+        wiped += [f"{node.name}@{fleet.target.removeprefix('v')}" for node in batch if wipe and fleet.key == "cgpu"]
+    if not chosen:
+        raise errors.PlatformError("No node can go next: all are done, or no slot is free. See `gpuctl nodes`.")
+    terminal.say(f"Next: {', '.join(chosen)}")
+    lists = {"nodes": [*names, *chosen], "wipeSystemDisks": wiped}
+    return {key: list(dict.fromkeys(entries)) for key, entries in lists.items() if entries}

@@ -1,0 +1,68 @@
+"""What simulated driver operators have in common."""
+
+import contextlib
+import logging
+import re
+import time
+from collections.abc import Callable, Mapping
+
+from gpu_platform import errors, trees
+from gpu_platform.cluster import capacity, client, kinds
+
+# Driver operators are played only where `gpuctl sandbox add-nodes` has made nodes for them.
+FLEET = "sandbox.invalid/fleet"
+
+
+def run(cluster: client.Client, operators: Mapping[str, Callable[[client.Client], None]]) -> None:
+    while True:
+        fleets = set()
+        try:
+            nodes = cluster.items(kinds.NODE, metadata_only=True, labelSelector=FLEET)
+            fleets = {node["metadata"]["labels"][FLEET] for node in nodes}
+            for name in fleets & operators.keys():
+                operators[name](cluster)
+        except errors.ClusterError as error:
+            logging.warning("%s", error)
+        time.sleep(0.1 if fleets else 1)
+
+
+def ensure(
+    cluster: client.Client,
+    namespace: str,
+    name: str,
+    labels: dict[str, str],
+    nodes: dict[str, str],
+    image: str,
+    *first: str,
+) -> None:
+    """An OnDelete DaemonSet on the nodes with those labels. `first` are the images of its init containers."""
+    pod = {
+        "nodeSelector": nodes,
+        "initContainers": [{"name": f"first-{number}", "image": each} for number, each in enumerate(first)],
+        "containers": [{"name": "driver", "image": image}],
+    }
+    spec = {
+        "selector": {"matchLabels": labels},
+        "updateStrategy": {"type": "OnDelete"},
+        "template": {"metadata": {"labels": labels}, "spec": pod},
+    }
+    metadata = {"name": name, "namespace": namespace, "labels": labels}
+    body = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec}
+    cluster.apply(kinds.DAEMON_SET, body, "simulator")
+
+
+def cordon(cluster: client.Client, node: trees.Tree, cordoned: bool) -> None:
+    cluster.patch(kinds.NODE, node, {"spec": {"unschedulable": cordoned or None}})
+
+
+def evict(cluster: client.Client, node: str, resource: str, *, empty_dirs: bool) -> bool | None:
+    """True once no pod there requests the resource, None while some do, and False if one never will go."""
+    pods = cluster.items(kinds.POD, fieldSelector=f"spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed")
+    users = [pod for pod in pods if any(re.match(resource, name) for name in capacity.requests(pod["spec"]))]
+    if not empty_dirs and any("emptyDir" in volume for pod in users for volume in pod["spec"].get("volumes", [])):
+        return False
+    for metadata in (pod["metadata"] for pod in users):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": metadata["name"]}}
+        with contextlib.suppress(errors.ClusterError):  # a budget says not yet
+            cluster.call("POST", f"{kinds.POD.path(metadata['namespace'], metadata['name'])}/eviction", eviction)
+    return None if users else True

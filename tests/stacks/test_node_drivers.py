@@ -1,0 +1,217 @@
+"""Driver rollouts, with the real engine, provider and API server, simulated operators and a mock of ACK."""
+
+import pytest
+
+from gpu_platform import archives
+from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.rollouts import ascend, cgpu_journal, driver_pods
+from gpuctl.sandbox import fleets
+from gpuctl.sandbox.simulator import npu_operator, services
+from gpuctl.sandbox.standins import charts
+from tests.support import ack, leaks, servers
+
+pytestmark = pytest.mark.tools
+ROLL_BACK = ("rollback", "--yes", "--no-backup")
+
+
+def ready_drivers(site, selector, count):
+    def look():
+        pods = driver_pods.by_node(site.cluster, None, selector)
+        return pods if sum(pod.ready for pod in pods.values()) == count else None
+
+    return client.wait(look, seconds=30, failure=lambda: "the driver pods did not start")
+
+
+def changed(site, selector, before):
+    """The version on each node whose driver pod is no longer the same one."""
+    now = driver_pods.by_node(site.cluster, None, selector)
+    return {name: now[name].version for name in now if now[name].uid != before[name].uid}
+
+
+def all_schedulable(site):
+    return all(map(conditions.schedulable, site.cluster.items(kinds.NODE)))
+
+
+def fail_kill_resume_and_roll_back(site, selector, key, old, new, window):
+    """`window` is three of four nodes."""
+    before = ready_drivers(site, selector, 4)
+    site.configure({key: new, "consent.nodes": window})
+    site.inject(unpullable=[f":{new}-"])
+    output = site.up(fails=True)
+    assert "3 of 4 nodes change, 1 first, then 2 at a time" in output
+    assert f"{window[0]} failed (" in output
+    assert "cannot be pulled" in output
+    assert changed(site, selector, before) == {window[0]: new}
+    site.gpuctl(*ROLL_BACK)
+    assert changed(site, selector, before) == {window[0]: old}
+    assert all_schedulable(site)
+
+    before = ready_drivers(site, selector, 4)
+    site.configure({key: new})
+    site.inject(slow_pods={f"{before[window[0]].namespace}/{before[window[0]].name[:-5]}": 600})
+    site.kill_when(lambda: changed(site, selector, before))
+    assert changed(site, selector, before) == {window[0]: new}
+    site.inject()
+    canary = ready_drivers(site, selector, 4)[window[0]]
+    assert f"Changing the driver on {window[1]}, {window[2]}" in site.up()
+    assert changed(site, selector, before) == dict.fromkeys(window, new)
+    assert ready_drivers(site, selector, 4)[window[0]] == canary
+
+    site.gpuctl(*ROLL_BACK)
+    assert changed(site, selector, before) == dict.fromkeys(window, old)
+    assert all_schedulable(site)
+    site.up("--expect-no-changes")
+
+
+def nvidia(site):
+    selector, window = "app=nvidia-driver-daemonset", site.gpuctl("sandbox", "add-nodes", "nvidia").split()
+    site.keep_only("gpuOperator", "nimOperator")
+    site.configure({"gpuOperator.rollout": {"batchSize": 2, "maxUnavailable": 2, "timeout": 60}})
+    site.configure({"nim.services.llm": {"image": "nvcr.io/nim/llm:1", "replicas": 4, "gpus": 5}})
+    site.up()
+    ready_drivers(site, selector, 4)
+    good = site.file.read_bytes()
+    site.configure({"gpuOperator.driver.version": "595.91.07", "consent.nodes": window})
+    site.run("kubectl", "cordon", window[2])
+    refusal = site.up(fails=True)
+    for words in ("evicts nim-service/llm-", "consent.deleteEmptyDir true", f"{window[2]} of the window is cordoned"):
+        assert words in refusal
+    site.run("kubectl", "uncordon", window[2])
+    site.file.write_bytes(good)
+    site.configure({"consent.deleteEmptyDir": True, "nim.services.llm.replicas": 2})
+    site.up()
+
+    fail_kill_resume_and_roll_back(site, selector, "gpuOperator.driver.version", "580.126.20", "595.91.07", window)
+
+    # A new chart changes the driver's pod and not its image, and is paced all the same.
+    before = ready_drivers(site, selector, 4)
+    site.configure({"gpuOperator.version": "v26.7.0", "consent.nodes": None})
+    assert "outside the window: gpu-node-1, nvidia-1" in site.up()
+    assert not changed(site, selector, before)
+    assert site.report("nodes", "--approve", "--yes")["window"] == ["gpu-node-1"]
+    assert changed(site, selector, before) == {"gpu-node-1": "580.126.20"}
+    assert [node["state"] for node in site.report("nodes")["nodes"]] == ["done", "pending", "pending", "pending"]
+    assert "nvidia-1 is pending" in site.gpuctl("verify", "--only", "gpuOperator", status=1)
+
+    site.configure({"gpuOperator.rollout": None})
+    assert "[rollout-unpaced]" in site.up()
+    assert client.wait(lambda: len(changed(site, selector, before)) == 4, seconds=60, failure=lambda: "holds stayed")
+
+
+@pytest.mark.slow
+def test_nvidia(site):
+    nvidia(site)
+
+
+@pytest.mark.real
+def test_nvidia_on_the_real_charts(new_site, real_charts):
+    nvidia(new_site("site", "--charts", real_charts))
+
+
+@pytest.mark.slow
+def test_ascend(site):
+    *window, outside = site.gpuctl("sandbox", "add-nodes", "ascend", "--count", 4).split()
+    site.keep_only()
+    site.configure(
+        {"ascend": {"version": "25.3.RC1", "rollout": {"batchSize": 2, "maxUnavailable": "50%", "timeout": 60}}}
+    )
+    ready_drivers(site, ascend.PODS, 4)
+    site.up()
+
+    control = site.cluster.get(npu_operator.CONTROL, npu_operator.NAME, npu_operator.NAMESPACE)
+    site.cluster.patch(npu_operator.CONTROL, control, {"spec": {"driver": {"installMode": "host"}}})
+    driver_pods.mark(site.cluster, outside, annotations={ascend.APPROVAL: "true"})
+    lists = charts.crd_of(
+        {"kind": "ImageWhiteList", "plural": "imagewhitelists", "group": "app.alauda.io", "version": "v1alpha1"},
+        "0.0.0",
+    )
+    site.cluster.apply(kinds.CRD, lists)
+    site.run("kubectl", "create", "namespace", "cpaas-system")
+    listed = (
+        "{apiVersion: app.alauda.io/v1alpha1, kind: ImageWhiteList, metadata: {name: a}, spec: {repoList: [other]}}"
+    )
+    site.run("kubectl", "create", "-n", "cpaas-system", "-f", "-", stdin=f"---\n{listed}")
+    site.configure({"ascend.version": "25.5.0"})
+    assert site.errors() == {"ascend-mode", "ascend-approval", "ascend-image"}
+    site.cluster.patch(npu_operator.CONTROL, control, {"spec": control["spec"]})
+    driver_pods.mark(site.cluster, outside, annotations={ascend.APPROVAL: None})
+    site.run("kubectl", "delete", "imagewhitelists", "a", "-n", "cpaas-system")
+
+    fail_kill_resume_and_roll_back(site, ascend.PODS, "ascend.version", "25.3.RC1", "25.5.0", window)
+    assert "approve" not in str([node["metadata"].get("annotations") for node in site.cluster.items(kinds.NODE)])
+    copies = list(site.cluster.items(kinds.CONFIG_MAP, npu_operator.NAMESPACE, labelSelector="gpu-platform/copy-of"))
+    assert '"version": "25.3.RC1"' in copies[0]["data"]["npuoperatorctl.json"]
+    spec = site.cluster.get(npu_operator.CONTROL, npu_operator.NAME, npu_operator.NAMESPACE)["spec"]
+    assert spec["driver"]["upgradePolicy"]["autoUpgrade"] is False
+
+
+def hosts(site):
+    nodes = site.cluster.items(kinds.NODE, labelSelector="ack.node.gpu.schedule")
+    return {node["metadata"]["name"]: node["metadata"]["annotations"][services.HOST_CGPU] for node in nodes}
+
+
+def cycles(*names):
+    return [f"{action} i-{name}" for name in names for action in ("remove", "attach")]
+
+
+@pytest.mark.slow
+def test_cgpu(site):
+    *window, outside = site.gpuctl("sandbox", "add-nodes", "cgpu").split()
+    old, new = fleets.CGPU_VERSION, "1.5.20"
+    with servers.running(ack.Ack(site.cluster, [*window, outside])) as cloud:
+        site.keep_only()
+        site.set_secret("ack", ack.SECRET)
+        site.configure({"cgpu": cloud.settings | {"version": old, "addonVersion": "1.0.0", "rollout": {"timeout": 60}}})
+        ready_drivers(site, "name=cgpu-installer", 3)
+        site.up()
+
+        site.configure({"cgpu.version": new, "cgpu.addonVersion": "1.1.0", "consent.nodes": window})
+        site.run(
+            "kubectl", "label", "node", window[1], "--overwrite", "ack.aliyun.com/nvidia-driver-version=580.126.20"
+        )
+        assert site.errors() == {"cgpu-wipe", "cgpu-compatibility"}
+        wipes = [f"{name}@{version}" for name in window for version in (old, new)]
+        site.configure({"consent.wipeSystemDisks": wipes, "allow": [f"cgpu-compatibility:driver:580.126.20@{new}"]})
+        assert not cloud.writes
+
+        cloud.failing = {"attach"}
+        assert f"instance i-{window[0]} may be out of the pool" in site.up(fails=True)
+        assert cloud.writes == ["upgrade 1.1.0", *cycles(window[0])]
+        assert hosts(site) == {window[1]: old, outside: old}
+        assert site.report("nodes")["nodes"][0]["owed"]
+        assert "may be out of the pool" in site.pulumi("destroy", "--yes", "--skip-preview", fails=True)
+
+        cloud.failing, cloud.stalled = set(), {"attach"}
+        site.kill_when(lambda: cgpu_journal.read(site.cluster)[window[0]].task)
+        cloud.stalled = set()
+        site.up()
+        assert cloud.writes[3:] == [f"attach i-{window[0]}", *cycles(window[1])]
+        assert hosts(site) == {window[0]: new, window[1]: new, outside: old}
+
+        cloud.writes.clear()
+        site.gpuctl(*ROLL_BACK)
+        assert cloud.writes == ["upgrade 1.0.0", *cycles(*window)]
+        assert set(hosts(site).values()) == {old}
+        site.up("--expect-no-changes")
+
+        dedicated_cluster(site, cloud, window[0], new)
+    assert not leaks.find(site, [ack.SECRET])
+
+
+def dedicated_cluster(site, cloud, canary, version):
+    """Its add-on is a Helm release. This one does not bring the version that was asked for."""
+    for number in ("1.0.0", "1.1.0"):
+        archives.write(
+            charts.files("ack-cgpu", number, {"key": "cgpu", "only": ["hooks"]}),
+            site.sandbox.charts / f"ack-cgpu-{number}",
+        )
+    site.run("helm", "install", "ack-cgpu", site.sandbox.charts / "ack-cgpu-1.0.0", "-n", "kube-system", "--set=kept=1")
+    site.configure({"cgpu.version": version, "cgpu.addonVersion": "1.1.0", "cgpu.clusterType": "dedicated"})
+    assert site.errors() == {"cgpu-addon"}
+    site.configure({"cgpu.repository": "https://charts.invalid"})
+    cloud.writes.clear()
+    cloud.detail = {"cluster_type": "Kubernetes"}
+    assert f"it came back with cGPU {fleets.CGPU_VERSION}" in site.up(fails=True)
+    assert cloud.writes == cycles(canary)
+    record = site.records()["kube-system/ack-cgpu"]
+    assert (record.version, record.values) == ("1.1.0", {"kept": 1})
