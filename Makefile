@@ -5,7 +5,7 @@ LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-h
 LOCKS := requirements.txt requirements-cgpu.txt requirements-deployments.txt requirements-dev.txt
 ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
-.PHONY: dev down test test-slow test-real lint tools lock
+.PHONY: dev down test test-slow test-real test-pulumi lint tools lock docs bench
 
 dev: .venv/.synced  ## start the sandbox and deploy the dev stack to it
 	$(BIN)/gpuctl sandbox up --deploy $(SANDBOX_ARGS)
@@ -21,6 +21,18 @@ test-slow: tools  ## the long sandbox scenarios
 
 test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
 	$(BIN)/pytest -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
+
+test-pulumi: tools  ## the sandbox tests on another Pulumi CLI: make test-pulumi PULUMI=DIR
+	test -x "$(PULUMI)/pulumi" -a -x "$(PULUMI)/pulumi-language-python"
+	PATH="$(abspath $(PULUMI)):$$PATH" $(BIN)/pytest -m "tools and not real"
+
+bench: tools  ## make bench [BENCH_ARGS="--charts DIR --bundles DIR --version 0.8.0"]
+	$(BIN)/python -m benchmarks.against_helmfile $(BENCH_ARGS)
+	$(BIN)/python -m benchmarks.at_scale
+
+docs: .venv/.synced  ## rewrite what is generated from the settings models
+	$(BIN)/gpuctl schema > stack.schema.json
+	$(BIN)/gpuctl schema --markdown > docs/reference.md
 
 lint: .venv/.synced
 	$(BIN)/ruff check .

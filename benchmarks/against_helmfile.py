@@ -72,7 +72,7 @@ class Bench:
         check = ("check", "--config", site.file, "--kubernetes", "1.35")
         site.gpuctl(*check)
         for _ in range(5):
-            self.time("import pydantic", site.run, sys.executable, "-c", "from pydantic import BaseModel")
+            self.time("import pydantic", site.run, sys.executable, "-c", "import pydantic")
             self.time("gpuctl --help", site.gpuctl, "--help")
             self.time("gpuctl check, warm", site.gpuctl, *check)
 

@@ -56,6 +56,13 @@ def load_manifests(text: str | bytes) -> list[dict[str, Any]]:
     return [found for found in yaml.load_all(text, _ManifestLoader) if isinstance(found, dict) and found]
 
 
+def load_bounded(data: bytes) -> Any:
+    """Raise ValueError for what nests or expands beyond the limits."""
+    _check_depth(data)
+    _check_nodes(yaml.compose(data, _Loader), unique_keys=False)
+    return load(data)
+
+
 def read_mapping(path: pathlib.Path, *, may_be_empty: bool = False) -> dict[str, Any]:
     """Read a file that a user wrote. Errors give a position and never quote it: it may hold secrets."""
     try:
@@ -106,7 +113,7 @@ def _check_depth(data: bytes) -> None:
             raise ValueError(f"it nests deeper than {MAX_DEPTH} levels")
 
 
-def _check_nodes(root: yaml.Node | None) -> None:
+def _check_nodes(root: yaml.Node | None, *, unique_keys: bool = True) -> None:
     pending = [(root, 0)]
     for _ in range(MAX_NODES):
         if not pending:
@@ -121,7 +128,7 @@ def _check_nodes(root: yaml.Node | None) -> None:
             for key, value in node.value:
                 if not isinstance(key, yaml.ScalarNode):
                     raise ValueError(f"line {key.start_mark.line + 1}: a key is not text")
-                if key.value in seen:
+                if unique_keys and key.value in seen:
                     raise ValueError(f"line {key.start_mark.line + 1}: the key {key.value!r} is given twice")
                 seen.add(key.value)
                 pending.append((value, depth + 1))

@@ -17,6 +17,7 @@ from .commands import (
     drift,
     history,
     images,
+    init,
     nodes,
     outdated,
     parts,
@@ -25,6 +26,7 @@ from .commands import (
     releases,
     rollback,
     sandbox,
+    schema,
     status,
     tools,
     upgrade,
@@ -39,6 +41,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    init.init,
+    schema.schema,
     releases.releases,
     check.check,
     diff.diff,

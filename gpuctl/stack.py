@@ -133,7 +133,7 @@ class Stack:
             return json.loads(_run(*arguments, "--json", f"--stack={self.name}"))
 
     def _stream(self, *arguments: str) -> None:
-        colour = "always" if sys.stderr.isatty() and not os.environ.get("NO_COLOR") else "never"
+        colour = "always" if terminal.wants_colour(sys.stderr) else "never"
         options = [f"--stack={self.name}", f"--color={colour}", "--suppress-outputs", "--suppress-progress"]
         try:
             _run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)

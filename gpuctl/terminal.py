@@ -1,11 +1,16 @@
 """Talking to the user. Reports go to stdout; progress and questions to stderr. Text is never markup."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from gpu_platform import errors
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
 
 
 def say(text: str) -> None:
@@ -25,7 +30,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in rows:
         grid.add_row(*(text.Text("" if cell is None else str(cell)) for cell in row))
     # A pipe has no width, and a folded line is of no use to grep.
-    console.Console(width=None if sys.stdout.isatty() else 10_000).print(grid)
+    width = None if sys.stdout.isatty() else 10_000
+    console.Console(width=width, color_system="auto" if wants_colour(sys.stdout) else None).print(grid)
 
 
 def confirm(question: str, *, yes: bool) -> None:

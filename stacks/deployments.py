@@ -1,16 +1,13 @@
 """The stack's own Pulumi Deployments settings. This module needs the `deployments` extra."""
 
+import pathlib
+
 import pulumi
 import pulumi_pulumiservice as service
 
 from gpu_platform.settings import delivery
 
-# The program installs Helm and Helmfile by itself, on first use.
-_PRE_RUN = (
-    "python3 -m venv .venv",
-    ".venv/bin/pip install --quiet --require-hashes "
-    "-r requirements.txt -r requirements-deployments.txt -r requirements-cgpu.txt",
-)
+_REQUIREMENTS = ("requirements.txt", "requirements-deployments.txt", "requirements-cgpu.txt")
 
 
 def declare(args: delivery.Deployments) -> service.DeploymentSettings:
@@ -19,6 +16,9 @@ def declare(args: delivery.Deployments) -> service.DeploymentSettings:
     watched = [f"Pulumi.{stack}.yaml", "Pulumi.yaml", "__main__.py", "requirements*.txt"]
     watched += [f"{folder}/**" for folder in ("components", "gpu_platform", "stacks")]
     prefix = f"{args.directory.strip('/')}/" if args.directory else ""
+    # The program installs Helm and Helmfile by itself, on first use. pip checks hashes where a file has them.
+    files = " ".join(f"-r {name}" for name in _REQUIREMENTS if pathlib.Path(name).exists())
+    setup = ["python3 -m venv .venv", f".venv/bin/pip install --quiet {files}"]
     settings = service.DeploymentSettings(
         "deployments",
         organization=organization,
@@ -38,7 +38,7 @@ def declare(args: delivery.Deployments) -> service.DeploymentSettings:
             paths=[prefix + path for path in watched],
         ),
         operation_context=service.DeploymentSettingsOperationContextArgs(
-            pre_run_commands=[*_PRE_RUN, *args.pre_run_commands],
+            pre_run_commands=[*setup, *args.pre_run_commands],
             options=service.OperationContextOptionsArgs(skip_install_dependencies=True),
             oidc=_oidc(args.oidc) if args.oidc else None,
         ),

@@ -28,7 +28,7 @@ async def _run() -> pulumi.Inputs:
             "deployments",
             found="is set, and pulumi-pulumiservice is not installed",
             allowed="this key with the `deployments` extra",
-            next_step=".venv/bin/pip install -r requirements.txt -r requirements-deployments.txt",
+            next_step=".venv/bin/pip install -r requirements.txt; in a checkout, run `make tools`",
         )
     remote = None
     if settings.nvca and settings.nvca.control_plane:

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -35,7 +36,11 @@ def access_props(access: client.Access) -> Props:
 
 
 def connect(props: Props) -> client.Client:
-    return client.Client(client.Access(props["context"], props.get("kubeconfig")))
+    return _client(client.Access(props["context"], props.get("kubeconfig")))
+
+
+# One process runs every step, and a cloud's login can take seconds.
+_client = functools.cache(client.Client)
 
 
 @contextlib.contextmanager

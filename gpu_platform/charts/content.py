@@ -36,7 +36,13 @@ class Content:
 
     @functools.cached_property
     def defaults(self) -> trees.Tree:
-        return documents.load(self.files.get("values.yaml", b"")) or {}
+        try:
+            return documents.load_bounded(self.files.get("values.yaml", b"")) or {}
+        except (ValueError, yaml.YAMLError) as error:
+            reason = str(error).splitlines()[0]
+            raise errors.FetchError(
+                f"The values.yaml of {self.name} cannot be read: {reason}. Mend the chart."
+            ) from None
 
     @property
     def all_defaults(self) -> trees.Tree:

@@ -85,7 +85,7 @@ def decode(secret: trees.Tree) -> Record:
             started=datetime.datetime.fromisoformat(body["info"]["last_deployed"]),
             by_pulumi=conditions.by_pulumi(secret),
         )
-    except (KeyError, TypeError, ValueError, zlib.error):
+    except (KeyError, TypeError, ValueError, RecursionError, zlib.error):
         where = "{namespace}/{name}".format(**secret["metadata"])
         raise errors.PlatformError(
             f"Secret {where} is not a readable Helm record of at most {MAX_BYTES} bytes. "

@@ -7,6 +7,7 @@ from .. import cache, catalog, credentials, quantities, trees, versions
 from ..findings import Finding
 from ..images import mirroring
 from ..nvcf import openbao
+from ..settings import fields
 from .situation import Situation
 
 
@@ -190,6 +191,20 @@ def inline_credentials(situation: Situation) -> Iterator[Finding]:
         )
 
 
+def quoted_switches(situation: Situation) -> Iterator[Finding]:
+    for release in situation.plan.releases:
+        for path, leaf in trees.leaves(release.overrides):
+            if fields.is_quoted_switch(path, leaf) and leaf != "true":
+                yield Finding(
+                    id="quoted-switch",
+                    severity="warning",
+                    key=f"{release.key}.values.{trees.spell(path)}",
+                    found=f"is the text {leaf!r}, and most charts take any text for on",
+                    allowed="true or false, with no quotes",
+                    next_step="write one of those",
+                )
+
+
 def idle_keys(situation: Situation) -> Iterator[Finding]:
     for key in situation.idle:
         yield Finding(
@@ -212,5 +227,6 @@ GUARDS = (
     placeholders,
     foreign_images,
     inline_credentials,
+    quoted_switches,
     idle_keys,
 )

@@ -81,7 +81,7 @@ class Cgpu(engine.Backend):
                 key="cgpu",
                 found="is set, and Alibaba Cloud's SDK is not installed",
                 allowed="this key with the `cgpu` extra",
-                next_step=".venv/bin/pip install 'gpu-platform[cgpu]'; in a checkout, add -r requirements-cgpu.txt",
+                next_step=".venv/bin/pip install -r requirements.txt; in a checkout, run `make tools`",
             )
         yield from self._addon_objections()
         due = [node for node in model.waiting(nodes, self._window) if not node.owed and node.state != "working"]

@@ -51,6 +51,7 @@ def run(
     report: Callable[[str], None] = lambda text: None,
 ) -> None:
     backend.prepare()
+    window = set(window)
     finished: set[str] = set()
     while model.waiting(nodes := backend.nodes(), window):
         if policy.soak and any(node.state == "done" and node.name in window for node in nodes):

@@ -95,6 +95,23 @@ def _unmangled(tree: trees.Tree) -> trees.Tree:
     return tree
 
 
+def _real_switches(tree: trees.Tree) -> trees.Tree:
+    for path, leaf in trees.leaves(tree):
+        if is_quoted_switch(path, leaf):
+            raise problem(
+                f"found the text {leaf!r}, which templates take for on and conditions for off",
+                "true or false, with no quotes",
+                "write one of those",
+                at=path,
+            )
+    return tree
+
+
+def is_quoted_switch(path: trees.Path, leaf: Any) -> bool:
+    words = ("true", "false", "yes", "no", "on", "off")
+    return path[-1:] == ("enabled",) and isinstance(leaf, str) and leaf.strip().lower() in words
+
+
 def _no_nulls(tree: trees.Tree) -> trees.Tree:
     for path, leaf in trees.leaves(tree):
         if leaf is None:
@@ -111,6 +128,7 @@ class FromEnvironment(Model):
     """A location that differs between machines."""
 
     env: str
+    """The environment variable that holds it."""
 
 
 def locate(location: str | FromEnvironment, key: str) -> str:
@@ -138,12 +156,15 @@ def _location(value: Any) -> Any:
     raise problem("found something else than a location", "a path, or {env: NAME}", "correct the value")
 
 
+SECRET_REF: trees.Tree = {"type": "object", "properties": {"secretRef": {"type": "string"}}, "required": ["secretRef"]}
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _HOST = r"[A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?"
 
 Count = Annotated[int, pydantic.Field(ge=0)]
 Positive = Annotated[int, pydantic.Field(ge=1)]
-VersionText = Annotated[str, pydantic.BeforeValidator(_version_text)]
+VersionText = Annotated[
+    str, pydantic.BeforeValidator(_version_text), pydantic.WithJsonSchema({"type": ["string", "integer"]})
+]
 Version = Annotated[VersionText, pydantic.AfterValidator(_exact_version)]
 Label = Annotated[str, matching(_LABEL, "up to 63 lower-case letters, digits and inner hyphens")]
 Name = Annotated[str, matching(rf"{_LABEL}(\.{_LABEL})*", "lower-case letters, digits, hyphens and dots")]
@@ -152,9 +173,10 @@ Registry = Annotated[str, matching(rf"{_HOST}(/[a-z0-9._-]+)*", "HOST or HOST/PA
 Repository = Annotated[str, matching(rf"(https|oci)://{_HOST}(/[^\s@]*)?", "an https:// or oci:// address")]
 Context = Annotated[str, matching(".+", "the name of a kubeconfig context")]
 Kubeconfig = Annotated[str, pydantic.AfterValidator(lambda text: _from_secrets(text) if {*text} & {*"\n{"} else text)]
-Credential = Annotated[str, pydantic.BeforeValidator(_from_secrets)]
+Credential = Annotated[str, pydantic.BeforeValidator(_from_secrets), pydantic.WithJsonSchema(SECRET_REF)]
 Location = Annotated[str | FromEnvironment, pydantic.BeforeValidator(_location)]
 # Raw trees keep their text to the letter.
 _Key = Annotated[str, pydantic.StringConstraints(strip_whitespace=False)]
-Environment = Annotated[dict[_Key, Any], pydantic.AfterValidator(_unmangled)]
-Values = Annotated[Environment, pydantic.AfterValidator(_no_nulls)]
+_Raw = Annotated[dict[_Key, Any], pydantic.AfterValidator(_unmangled)]
+Environment = Annotated[_Raw, pydantic.AfterValidator(_real_switches)]
+Values = Annotated[_Raw, pydantic.AfterValidator(_no_nulls)]

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-Stack = Annotated[str | None, typer.Option("--stack", "-s", help="The stack; by default the selected one.")]
+
+def _stacks(incomplete: str) -> list[str]:
+    from .. import project
+
+    files = (project.above(pathlib.Path.cwd()) or pathlib.Path.cwd()).glob("Pulumi.*.yaml")
+    return sorted(name for file in files if (name := file.stem.removeprefix("Pulumi.")).startswith(incomplete))
+
+
+Stack = Annotated[
+    str | None, typer.Option("--stack", "-s", help="The stack; by default the selected one.", autocompletion=_stacks)
+]
 Config = Annotated[pathlib.Path | None, typer.Option("--config", help="A stack file; by default that of --stack.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing anything.")]

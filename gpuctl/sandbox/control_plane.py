@@ -88,6 +88,7 @@ def commands(port: int) -> dict[str, list[str | os.PathLike[str]]]:
             "--root-ca-file=ca.crt",
             "--service-account-private-key-file=accounts.key",
             "--pvclaimbinder-sync-period=1s",
+            "--node-monitor-grace-period=8760h",  # simulated nodes send no heartbeats
             "--flex-volume-plugin-dir=flex",
             "--controllers=*,-persistentvolume-attach-detach-controller",
         ],

@@ -66,6 +66,7 @@ class Sandbox:
             "PULUMI_BACKEND_URL": (self.folder / "backend").as_uri(),
             "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
             "PULUMI_SKIP_UPDATE_CHECK": "true",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "true",  # Pulumi asks pip which plugins the program needs
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
             "GPU_PLATFORM_SANDBOX": str(self.folder),
             "GPU_PLATFORM_SANDBOX_CHARTS": str(self.charts),

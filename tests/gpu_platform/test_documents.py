@@ -1,6 +1,11 @@
+import base64
+import gzip
+
 import pytest
 
 from gpu_platform import documents, errors
+from gpu_platform.charts import content
+from gpu_platform.cluster import helm_records
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 30))
 
@@ -24,7 +29,7 @@ def test_files_as_editors_save_them(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("content", "reason"),
+    ("data", "reason"),
     [
         pytest.param(b"a: 1\na: 2\n", "line 2: the key 'a' is given twice", id="duplicate"),
         pytest.param(b"password: 'hunter2\n", "line 2", id="syntax"),
@@ -38,8 +43,22 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         pytest.param(b"#" * 2**21, "larger than", id="large"),
     ],
 )
-def test_a_bad_file_is_refused_with_its_cause_and_never_quoted(tmp_path, content, reason):
-    (tmp_path / "f").write_bytes(content)
+def test_a_bad_file_is_refused_with_its_cause_and_never_quoted(tmp_path, data, reason):
+    (tmp_path / "f").write_bytes(data)
     with pytest.raises(errors.RefusedError, match=reason) as refused:
         documents.read_mapping(tmp_path / "f")
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_charts_values_have_the_same_limits():
+    chart = content.Content({"Chart.yaml": b"name: c", "values.yaml": LAUGHS.encode()})
+    with pytest.raises(errors.FetchError, match="expands to more than"):
+        _ = chart.defaults
+
+
+@pytest.mark.parametrize("body", [b"[" * 10**5, b'{"name": "' + b"a" * 2000], ids=["deep", "large"])
+def test_a_helm_record_beyond_the_limits_is_refused(monkeypatch, body):
+    monkeypatch.setattr(helm_records, "MAX_BYTES", 1000 if b"name" in body else 10**6)
+    packed = base64.b64encode(base64.b64encode(gzip.compress(body)))
+    with pytest.raises(errors.PlatformError, match="not a readable Helm record"):
+        helm_records.decode({"metadata": {"namespace": "n", "name": "r"}, "data": {"release": packed}})

@@ -1,4 +1,4 @@
-import re
+import shutil
 
 import pytest
 
@@ -8,10 +8,16 @@ from tests.support import sites
 pytestmark = [pytest.mark.tools, pytest.mark.slow]
 
 
-def test_the_documented_program_deploys_one_component_alone(site):
-    (program,) = re.findall(r"```python\n(.*?)```", (sites.CHECKOUT / "docs/architecture.md").read_text(), re.DOTALL)
-    here = f"site.Cluster(context={layout.CONTEXT!r}), charts=site.Charts(folder={str(site.sandbox.charts)!r})"
-    (site.root / "__main__.py").write_text(program.replace('site.Cluster(context="staging")', here))
+def test_the_example_uses_components_directly(site):
+    shutil.copy(sites.CHECKOUT / "examples/own_program/__main__.py", site.root)
+    site.pulumi(
+        "config",
+        "set-all",
+        f"--plaintext=example:context={layout.CONTEXT}",
+        f"--plaintext=example:charts={site.sandbox.charts}",
+    )
     site.up()
     site.up("--expect-no-changes")
-    assert site.revisions() == {"cert-manager/cert-manager": 1}
+    assert site.revisions() == dict.fromkeys(site.outputs()["releases"], 1)
+    assert len(site.revisions()) == 2
+    assert "self-signed" in site.run("kubectl", "get", "clusterissuers")

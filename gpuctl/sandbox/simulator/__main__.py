@@ -54,7 +54,8 @@ def main() -> None:
     threading.Thread(target=kubelet.Server(sandbox).serve_forever, daemon=True).start()
     drivers = {"nvidia": gpu_upgrades.reconcile, "ascend": npu_operator.reconcile}
     threading.Thread(target=daemons.run, args=(sandbox.connect(), drivers), daemon=True).start()
-    nodes.keep_alive(cluster)
+    nodes.register_defaults(cluster)
+    threading.Event().wait()
 
 
 if __name__ == "__main__":

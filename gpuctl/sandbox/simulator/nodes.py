@@ -1,9 +1,6 @@
 """Four nodes, one of them with GPUs, and whichever are added."""
 
-import contextlib
-import time
-
-from gpu_platform import errors, trees
+from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 
 from .. import faults
@@ -12,7 +9,6 @@ from . import watching
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
 NVIDIA_LABELS = {"nvidia.com/gpu.present": "true"}
 KUBELET_PORT = 10250
-_LEASE = client.Kind("coordination.k8s.io/v1", "leases")
 
 
 def schedulable(nodes: list[trees.Tree]) -> bool:
@@ -20,15 +16,9 @@ def schedulable(nodes: list[trees.Tree]) -> bool:
     return untainted >= GPUS.keys()
 
 
-def keep_alive(cluster: client.Client) -> None:
-    """Register the nodes, then renew their leases for ever."""
+def register_defaults(cluster: client.Client) -> None:
     for name, gpus in GPUS.items():
         register(cluster, name, *((NVIDIA_LABELS, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
-    while True:
-        time.sleep(10)
-        with contextlib.suppress(errors.ClusterError):
-            for node in cluster.items(kinds.NODE, metadata_only=True):
-                _renew(cluster, node["metadata"]["name"])
 
 
 def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
@@ -51,7 +41,6 @@ def _startup_taints(node: trees.Tree) -> list[trees.Tree]:
 def register(
     cluster: client.Client, name: str, labels: dict[str, str], devices: dict[str, str], extra: trees.Tree | None = None
 ) -> None:
-    _renew(cluster, name)
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", **labels}
     capacity = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250", **devices}
     node = trees.merge({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}, extra or {})
@@ -65,13 +54,3 @@ def register(
         "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
     }
     cluster.patch(kinds.NODE, cluster.apply(kinds.NODE, node, "simulator"), {"status": status}, "status")
-
-
-def _renew(cluster: client.Client, name: str) -> None:
-    lease = {
-        "apiVersion": _LEASE.api_version,
-        "kind": "Lease",
-        "metadata": {"name": name, "namespace": "kube-node-lease"},
-        "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": watching.timestamp()},
-    }
-    cluster.apply(_LEASE, lease, "simulator")

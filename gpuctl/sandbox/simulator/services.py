@@ -30,10 +30,12 @@ class Services:
         """None if the command would fail."""
         node = self._cluster.get(kinds.NODE, pod["spec"]["nodeName"])
         on_host = command[command.index("--") + 1 :] if command[:3] == ["nsenter", "-t", "1"] else []
-        return {
-            ("cat", "/proc/cgpu_km/version"): trees.get(node, ["metadata", "annotations", HOST_CGPU]),
-            ("nvidia-container-cli", "--version"): "cli-version: 1.13.5\nlib-version: 1.13.5",
-        }.get(tuple(on_host))
+        match on_host:
+            case ["cat", "/proc/cgpu_km/version"]:
+                return str(trees.get(node, ["metadata", "annotations", HOST_CGPU], "")) or None
+            case ["nvidia-container-cli", "--version"]:
+                return "cli-version: 1.13.5\nlib-version: 1.13.5"
+        return None
 
     def answer(self, pod: trees.Tree, request: registrar.Request) -> registrar.Reply:
         if trees.get(pod, ["metadata", "labels", "app.kubernetes.io/part-of"]) == "nim-service":

@@ -53,6 +53,8 @@ CONFIGS = [
     ("add-on-needs", {f"{ADD_ONS}.groveOperator.enabled": True}, ERROR),
     ("add-on-needs", {f"{ADD_ONS}.{name}.enabled": True for name in ("kaiScheduler", "dynamoOperator")}, ERROR),
     ("add-on-needs", {f"{ADD_ONS}.{name}.enabled": True for name in ("kaiScheduler", "groveOperator")}, None),
+    ("quoted-switch", {"certManager.values.prometheus.enabled": "false"}, WARNING),
+    ("quoted-switch", {"certManager.values.prometheus.enabled": False}, None),
     ("plane-versions", {"nvcf.version": "1.0.4"}, ERROR),
     ("plane-versions", {"nvcf.version": "1.0.4", "nvca.version": "1.0.1"}, ERROR),
     ("plane-versions", {"nvca.version": "1.0.4"}, WARNING),

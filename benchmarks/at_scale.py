@@ -1,0 +1,115 @@
+"""Time, memory and API calls at the usual size and at ten times that, on simulated nodes and stand-in charts.
+
+python -m benchmarks.at_scale
+"""
+
+import contextlib
+import os
+import pathlib
+import shutil
+import sys
+import tempfile
+import time
+import unittest.mock
+
+import psutil
+
+from gpu_platform import review, workspace
+from gpu_platform.cluster import client
+from gpu_platform.rollouts import driver_pods
+from gpu_platform.settings import parsing
+from gpuctl.sandbox.simulator import daemons, nodes
+from tests.support import sites
+
+USUAL = {"nodes": 100, "NIMServices": 20, "stacks": 5, "history entries": 100}
+DRIVER = {"app.kubernetes.io/component": "nvidia-driver"}
+
+
+def grow(site, size):
+    cluster = site.cluster
+
+    def add_node(number):
+        nodes.register(cluster, f"gpu-{number}", nodes.NVIDIA_LABELS, {"nvidia.com/gpu": "8"})
+
+    def drivers_run():
+        return sum(pod.ready for pod in driver_pods.by_node(cluster, "gpu-operator", "").values()) > size["nodes"]
+
+    workspace.in_parallel(add_node, range(1, size["nodes"]))
+    images = ("nvcr.io/nvidia/driver:580.126.20-ubuntu22.04", "nvcr.io/nvidia/k8s-driver-manager:v26.3.3")
+    daemons.ensure(cluster, "gpu-operator", "driver", DRIVER, nodes.NVIDIA_LABELS, *images)
+    client.wait(drivers_run, seconds=600, failure=lambda: "the driver pods did not start")
+    services = {f"llm-{number}": {"image": "nvcr.io/nim/llm:1"} for number in range(size["NIMServices"])}
+    site.configure({"nim": {"parallel": 20, "services": services}, "gpuOperator.rollout.batchSize": 10})
+    site.up()
+
+    backend = site.sandbox.folder / "backend/.pulumi"
+    for number in range(1, size["stacks"]):
+        if not (file := site.root / f"Pulumi.s{number}.yaml").exists():
+            shutil.copy(site.file, file)
+            site.pulumi("stack", "init", f"s{number}", "--no-select")
+    entries = sorted((backend / "history/gpu-platform/dev").glob("*.history.json"))
+    for number in range(size["history entries"] - len(entries)):
+        shutil.copy(entries[-1], entries[-1].with_name(f"dev-1{len(entries) + number:018}.history.json"))
+
+
+def measure(site, *command):
+    """Seconds, and the most memory that any one of its Python processes held, in MB."""
+    started, peak = time.perf_counter(), 0
+    with site.start("sh", "-c", 'exec "$@" >/dev/null', "sh", *command) as run:
+        while run.poll() is None and time.perf_counter() < started + 900:
+            with contextlib.suppress(psutil.Error):
+                family = [parent := psutil.Process(run.pid), *parent.children(recursive=True)]
+                ours = [each for each in family if each.name().startswith(("python", "gpuctl"))]
+                peak = max([peak, *(each.memory_info().rss for each in ours)])
+            time.sleep(0.1)
+        assert run.poll() == 0, run.stdout.read()
+    return f"{time.perf_counter() - started:.1f} s, {peak / 2**20:.0f} MB"
+
+
+def api_calls(site):
+    """Of everything that is read before the first resource."""
+    environment = unittest.mock.patch.dict(os.environ, site.sandbox.environment())
+    counting = unittest.mock.patch.object(client.Client, "send", autospec=True, side_effect=client.Client.send)
+    with environment, counting as send:
+        review.review(workspace.Workspace(parsing.read_file(site.file), {}, site.root, "dev"), site.outputs())
+    return send.call_count
+
+
+def column(site, size):
+    grow(site, size)
+    found = {
+        "`pulumi up`, nothing changed": measure(site, "pulumi", "up", "--yes", "--skip-preview"),
+        "`gpuctl nodes`": measure(site, "gpuctl", "nodes"),
+        "`gpuctl history`": measure(site, "gpuctl", "history"),
+        "`gpuctl status --all`": measure(site, "gpuctl", "status", "--all"),
+    }
+    settled = site.file.read_bytes()
+    site.configure({"gpuOperator.driver.version": "595.91.07"})
+    found["`pulumi preview` of a new driver"] = measure(site, "pulumi", "preview")
+    found["API calls for its guards and diffs"] = api_calls(site)
+    site.file.write_bytes(settled)
+    print(found, file=sys.stderr)
+    return found
+
+
+def main():
+    os.environ.update(PULUMI_SKIP_UPDATE_CHECK="true", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION="true")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sizes = [{name: count * factor for name, count in USUAL.items()} for factor in (1, 10)]
+    with tempfile.TemporaryDirectory() as name:
+        site = sites.Site(pathlib.Path(name) / "site")
+        try:
+            site.gpuctl("sandbox", "up")
+            site.keep_only("gpuOperator", "nimOperator")
+            site.up()
+            usual, large = (column(site, size) for size in sizes)
+        finally:
+            site.gpuctl("sandbox", "down")
+    headings = (", ".join(f"{count:,} {name}" for name, count in size.items()) for size in sizes)
+    print("| Work | {} | {} |\n|---|---|---|".format(*headings))
+    for work in usual:
+        print(f"| {work} | {usual[work]} | {large[work]} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""The JSON Schema and the reference page, from the settings models and their fields' docstrings."""
+
+import ast
+import itertools
+import json
+import pathlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import trees
+from . import fields, stack
+
+_SECRETS = {
+    "type": "object",
+    "description": "Encrypted values, by name: `pulumi config set --secret --path secrets.NAME`.",
+}
+_KINDS = {"string": "text", "integer": "number", "boolean": "true or false", "object": "mapping"}
+
+
+def _docstrings() -> dict[tuple[str, str], str]:
+    """By class and field. Pydantic can read them too, but would on every start."""
+    found = {}
+    for file in pathlib.Path(__file__).parent.glob("*.py"):
+        for model in (node for node in ast.parse(file.read_text()).body if isinstance(node, ast.ClassDef)):
+            for field, after in itertools.pairwise(model.body):
+                match field, after:
+                    case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[model.name, name] = text
+    return found
+
+
+def _models(base: type[fields.Model] = fields.Model) -> Iterator[type[fields.Model]]:
+    for model in base.__subclasses__():
+        yield model
+        yield from _models(model)
+
+
+def _definitions() -> dict[str, trees.Tree]:
+    """By model, `Stack` among them."""
+    top = stack.Stack.model_json_schema(by_alias=True)
+    definitions: dict[str, trees.Tree] = {"Stack": top, **top.pop("$defs")}
+    texts = _docstrings()
+    for model in (model for model in _models() if model.__name__ in definitions):
+        definitions[model.__name__].pop("title")
+        for name, field in model.model_fields.items():
+            entry = definitions[model.__name__]["properties"][field.alias or name]
+            entry.pop("title", None)
+            entry["description"] = next(texts[key] for base in model.__mro__ if (key := (base.__name__, name)) in texts)
+    top["properties"]["secrets"] = _SECRETS
+    return definitions
+
+
+def schema() -> str:
+    """Of a whole stack file, for editors. `gpuctl check` knows rules that a schema cannot state."""
+
+    def with_references(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(with_references, node))
+        if not isinstance(node, dict) or node == fields.SECRET_REF or node.get("required") == ["secretRef"]:
+            return node
+        if node.get("type") in ("string", ["string", "integer"]) and "enum" not in node:
+            rest = {key: value for key, value in node.items() if key != "type"}
+            return rest | {"anyOf": [{"type": node["type"]}, {"$ref": "#/$defs/SecretRef"}]}
+        return {key: with_references(value) for key, value in node.items()}
+
+    definitions = with_references(_definitions())
+    keys = {f"{stack.PROJECT}:{key}": entry for key, entry in definitions.pop("Stack")["properties"].items()}
+    # Providers' keys are beside ours, so only our own prefix is closed.
+    config = {
+        "type": "object",
+        "properties": keys,
+        "propertyNames": {"anyOf": [{"enum": list(keys)}, {"not": {"pattern": f"^{stack.PROJECT}:"}}]},
+    }
+    whole = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"A stack file of {stack.PROJECT}",
+        "type": "object",
+        "properties": {"config": config},
+        "$defs": definitions | {"SecretRef": fields.SECRET_REF},
+    }
+    return json.dumps(whole, indent=1) + "\n"
+
+
+def markdown() -> str:
+    definitions = _definitions()
+    lines = [
+        "# Configuration reference",
+        "",
+        "`make docs` writes this page from the settings models. [Configuration](configuration.md) has the rules.",
+    ]
+    order = ["Stack"]
+    for name in order:  # it grows as tables name further models
+        lines += ["", f"## {name}", "", "| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
+        for key, entry in definitions[name]["properties"].items():
+            default = "required" if key in definitions[name].get("required", ()) else ""
+            default = default if entry.get("default") is None else f"`{json.dumps(entry['default'])}`"
+            lines.append(f"| `{key}` | {_takes(entry, order)} | {default} | {entry['description']} |")
+    return "\n".join(lines) + "\n"
+
+
+def _takes(entry: trees.Tree, order: list[str]) -> str:
+    if name := entry.get("$ref", "").rpartition("/")[2]:
+        order += [name] * (name not in order)
+        return f"[{name}](#{name.lower()})"
+    if choices := entry.get("anyOf"):
+        return " or ".join(dict.fromkeys(_takes(each, order) for each in choices if each.get("type") != "null"))
+    if "enum" in entry:
+        return ", ".join(f"`{choice}`" for choice in entry["enum"])
+    if entry.get("required") == ["secretRef"]:
+        return "secretRef"
+    if entry.get("type") == "array":
+        return f"list of {_takes(entry['items'], order)}"
+    if isinstance(values := entry.get("additionalProperties"), dict):
+        return f"mapping of {_takes(values, order)}"
+    return _KINDS.get(entry["type"] if isinstance(entry["type"], str) else "string", "number")
