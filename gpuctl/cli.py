@@ -1,5 +1,8 @@
 """Exit status everywhere: 0 fine, 1 refused or failed, 2 bad usage."""
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -70,6 +73,10 @@ app.add_typer(tools.app, name="tools")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A short run spends a fifth of its time in the garbage collector and in pydantic's search for plugins.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         app(arguments, prog_name="gpuctl")
     except (errors.PlatformError, OSError) as error:

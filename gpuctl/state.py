@@ -2,6 +2,7 @@
 
 import copy
 import importlib.metadata
+import json
 import uuid
 from collections.abc import Collection, Mapping
 
@@ -11,12 +12,26 @@ from gpu_platform.settings import stack as stack_settings
 
 _RELEASE = "kubernetes:helm.sh/v3:Release"
 _STACK, _PROVIDER = "pulumi:pulumi:Stack", "pulumi:providers:kubernetes"
-# How Pulumi marks a value as secret. It encrypts the plaintext on import.
-_EMPTY_SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": "{}"}
 
 
 def _name(resource: trees.Tree) -> str:
     return str(resource["urn"].rpartition("::")[2])
+
+
+def _secret(value: trees.Tree) -> trees.Tree:
+    """As Pulumi marks one. It encrypts the plaintext on import."""
+    return {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": json.dumps(value)}
+
+
+def _bare(release: str) -> trees.Tree:
+    """An entry that no config matches, so the next update upgrades the release and fills it in.
+
+    A refresh before then reads the release's values. Without a secret `__inputs` that has secret `values`, the
+    provider would store them in the clear.
+    """
+    namespace, _, name = release.partition("/")
+    inputs = {"namespace": namespace, "name": name, "chart": "unknown", "values": _secret({})}
+    return {"id": release, "inputs": inputs, "outputs": inputs | {"__inputs": _secret(inputs)}}
 
 
 def releases(state: trees.Tree) -> set[str]:
@@ -46,9 +61,7 @@ def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) ->
     resources = [r for r in deployment.get("resources") or [] if r["type"] != _RELEASE or _name(r) not in drop]
     for name, created in pending_creates(result).items():
         if name in add:
-            # A description that no config gives makes the next update upgrade it, which fills in its outputs.
-            inputs = {**created["inputs"], "description": "recovered"}
-            resources.append({**created, "id": name, "inputs": inputs, "outputs": inputs})
+            resources.append(created | _bare(name))
     urns = {resource["urn"] for resource in resources}
     for resource in resources:
         lists = [resource.get("dependencies"), *(resource.get("propertyDependencies") or {}).values()]
@@ -88,15 +101,8 @@ def with_adopted(
     inputs["kubeconfig"] = "" if access.inline else access.kubeconfig or ""
     provider = entry(_PROVIDER, "cluster", id=str(uuid.uuid4()), inputs=inputs, outputs=inputs, parent=root["urn"])
     for name, protect in adopted.items():
-        # Secret, so that a refresh before the first update encrypts the values that it reads.
-        bare = {
-            "namespace": name.split("/")[0],
-            "name": name.split("/")[1],
-            "chart": "adopted",
-            "values": _EMPTY_SECRET,
-        }
         links = {"parent": root["urn"], "provider": f"{provider['urn']}::{provider['id']}"}
-        entry(_RELEASE, name, id=name, inputs=bare, outputs=bare, protect=protect, **links)
+        entry(_RELEASE, name, protect=protect, **_bare(name), **links)
     return result
 
 

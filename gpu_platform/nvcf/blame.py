@@ -14,11 +14,15 @@ def refusal(
     reason = _reason(failure)
     named = re.match(r"[a-z]\w*(\.\w+)+(?= )", reason)
     setting = named[0] if named else trees.spell(_culprit(reason, environment, evaluate))
+    value = trees.get(environment, setting)
+    advice = "correct the setting, then run `gpuctl releases`"
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+|true|false", value):
+        advice = f"it is the text {value!r}; try it without quotes"
     return errors.invalid(
         f"{key}.environment.{setting}".rstrip("."),
         found=f"NVIDIA's bundle rejects this: {late.describe(reason)}",
         allowed="what the bundle's environments/base.yaml describes",
-        next_step="correct the setting, then run `gpuctl releases`",
+        next_step=advice,
     )
 
 

@@ -54,11 +54,13 @@ def evaluate(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
     for name, data in bundle.files.items():
         if "/helmfile.d/" in name and (match := _ACTIVE_FEATURES.search(data)):
             raise UnsupportedError(f"{name} uses Helmfile's `{match[1].decode()}`")
-    given = dataclasses.asdict(inputs)
-    if any(credentials.inline(given)):
+    if any(credentials.inline(dataclasses.asdict(inputs))):
         return _build(bundle, inputs)  # guards refuse it; until then it stays out of the cache
-    key = cache.fingerprint(_CACHE_FORMAT, bundle.stack, archives.digest(bundle.files), given)
-    return dict(cache.remembered(f"evaluations/{key}", lambda: _build(bundle, inputs)))
+    return dict(cache.remembered(f"evaluations/{identity(bundle, inputs)}", lambda: _build(bundle, inputs)))
+
+
+def identity(bundle: bundles.Bundle, inputs: Inputs) -> str:
+    return cache.fingerprint(_CACHE_FORMAT, bundle.stack, archives.digest(bundle.files), dataclasses.asdict(inputs))
 
 
 def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:

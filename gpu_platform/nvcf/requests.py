@@ -25,7 +25,8 @@ class Request:
 
 def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
     """The user's environment file over what the rest of the stack's config implies."""
-    given = request.args.environment
+    # An empty section is null, and Helmfile would wipe all of its defaults for that.
+    given = {name: section for name, section in request.args.environment.items() if section is not None}
     for path, leaf in trees.leaves(given):
         if isinstance(leaf, str) and "ref+" in leaf and "://" in leaf:
             raise errors.invalid(

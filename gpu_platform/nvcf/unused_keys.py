@@ -3,13 +3,20 @@
 import dataclasses
 from collections.abc import Sequence
 
-from .. import documents, errors, idle, trees
+from .. import cache, documents, errors, idle, trees
 from . import bundles, helmfile
 
 
 def find(given: trees.Tree, bundle: bundles.Bundle, inputs: helmfile.Inputs, evaluated: trees.Tree) -> list[trees.Path]:
     if not given:
         return []
+    key = cache.fingerprint(helmfile.identity(bundle, inputs), given)
+    return list(map(tuple, cache.remembered(f"unused/{key}", lambda: _find(given, bundle, inputs, evaluated))))
+
+
+def _find(
+    given: trees.Tree, bundle: bundles.Bundle, inputs: helmfile.Inputs, evaluated: trees.Tree
+) -> list[trees.Path]:
     files = bundle.files.items()
     named = idle.named_in("\n".join(data.decode(errors="replace") for name, data in files if name.endswith(".gotmpl")))
     defaults = trees.merge(

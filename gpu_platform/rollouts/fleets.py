@@ -67,6 +67,9 @@ def report(fleet: model.Fleet, window: list[str], most: int = 12) -> Iterator[st
         yield f"  {node.name} ({node.version or 'unknown'}, {node.state}): {what}"
     if due[most:]:
         yield f"  ... {len(due) - most} more; see `gpuctl nodes`"
+    if due and (holders := [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names]):
+        limit = fleet.policy.unavailable_limit(len(fleet.nodes))
+        yield f"  cordoned, not ready or failed, and so taking {len(holders)} of {limit} slots: {_some(holders, most)}"
     if later:
         yield f"  outside the window: {_some(later, most)}; `gpuctl nodes --approve` takes the next batch"
 

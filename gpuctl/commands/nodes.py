@@ -41,7 +41,7 @@ def nodes(
     if not found and not close:
         raise errors.PlatformError("This stack paces no nodes. Set gpuOperator.rollout, ascend or cgpu.")
     window = set(consent.nodes)
-    rows = [
+    rows: list[trees.Tree] = [
         {"component": fleet.key, "target": fleet.target, **dataclasses.asdict(node), "approved": node.name in window}
         | {"pods": [dataclasses.asdict(pod) for pod in fleet.pods.get(node.name, ())]}
         for fleet in found
@@ -49,7 +49,11 @@ def nodes(
     ]
     if not json:
         columns = ("name", "component", "version", "target", "state", "approved", "detail")
-        terminal.print_table([column.upper() for column in columns], ([row[c] for c in columns] for row in rows))
+        evicted = {node: _evicted(pods) for fleet in found for node, pods in fleet.pods.items()}
+        terminal.print_table(
+            [*map(str.upper, columns), "EVICTS"],
+            ([*(row[c] for c in columns), evicted.get(row["name"])] for row in rows),
+        )
     for objection in (objection for fleet in found for objection in fleet.objections if not approve):
         terminal.say(f"{objection.severity}: {objection}")
     if approve or close:
@@ -65,6 +69,14 @@ def nodes(
         window = set(given.get("nodes", ()))
     if json:
         terminal.print_json({"nodes": rows, "window": sorted(window)})
+
+
+def _evicted(pods: Sequence["model.Pod"]) -> str:
+    return "\n".join(
+        pod.name + " (emptyDir)" * pod.has_empty_dir + f" (budget {pod.budget})" * bool(pod.budget)
+        for pod in pods
+        if pod.evicted
+    )
 
 
 def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *, wipe: bool) -> "trees.Tree":

@@ -74,3 +74,8 @@ def test_we_read_what_pulumi_reads(tmp_path, encoding):
     ours = parsing.read_raw(file)
     theirs = json.loads(programs.run("pulumi", ["config", "--json"], env=env, cwd=tmp_path))
     assert ours == parsing.own_keys({key: entry["objectValue"] for key, entry in theirs.items()})
+
+
+def test_an_empty_section_of_nvidias_environment_changes_nothing():
+    plane = configs.PLATFORM["nvcf"] | {"environment": {"global": None, "cassandra": None}}
+    assert configs.plan({}, configs.PLATFORM | {"nvcf": plane}).releases == configs.plan({}, configs.PLATFORM).releases

@@ -65,6 +65,7 @@ def adopts(site, copy, *options):
     assert config["nimOperator"] == {"external": True}
 
     site.pulumi("refresh", "--yes", "--skip-preview")
+    assert not leaks.find(site, MARKERS)
     site.pulumi("up", "--yes", "--diff")
     assert site.pods() == pods
     assert site.revisions() == dict.fromkeys(before, 2)

@@ -13,7 +13,7 @@ from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 from gpuctl.recovery import liveness
 from gpuctl.sandbox import processes
-from tests.support import servers
+from tests.support import leaks, servers
 
 pytestmark = [pytest.mark.tools, pytest.mark.slow]
 BAO, CASSANDRA, CERTS = "vault-system/openbao-server", "cassandra-system/cassandra", "cert-manager/cert-manager"
@@ -152,7 +152,9 @@ def sigkill(site, installing):
     assert not site.report("recover", "--dry-run")["applied"]
     if not installing:
         site.pulumi("cancel", "--yes")
-    assert ("currently locked" if installing else "[pending-release]") in converge(site)
+    assert ("currently locked" if installing else "[pending-release]") in converge(site, "--refresh")
+    password = site.records()[CASSANDRA].values["cassandra"]["serviceRolePassword"]
+    assert not leaks.find(site, [password])
 
 
 def both_phases(site, fault, change):

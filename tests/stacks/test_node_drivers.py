@@ -95,7 +95,7 @@ def nvidia(site):
 
     site.configure({"gpuOperator.rollout": None})
     assert "[rollout-unpaced]" in site.up()
-    assert client.wait(lambda: len(changed(site, selector, before)) == 4, seconds=60, failure=lambda: "holds stayed")
+    assert not list(site.cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu-driver-upgrade.skip"))
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from gpu_platform.nvcf import openbao
 from tests.support import configs, sites
 
 pytestmark = pytest.mark.tools
+NATS_NOTE = "nvcf.releases.nats.values.nats.podTemplate.merge.metadata.annotations.note"
 VANITY = "nvcf.releases.vanity-gateway.values.vanityGateway"
 
 
@@ -33,6 +34,10 @@ def parts(site):
     assert site.upgraded_since(revisions) == {"nvcf/vanity-gateway"}
     assert {name.split("-")[0] for name in pods.keys() - site.pods().keys()} == {"nvcf/vanity"}
     assert "did you mean api?" in site.gpuctl("update", "--release", "apii", status=1)
+    site.configure({NATS_NOTE: "a"})
+    site.inject(unhealthy=["nats-drain"])
+    assert site.errors() == {"nats-drain"}
+    site.configure({"nvcf.releases.nats": None})
     replaces_openbaos_pods(site, {"nvcf.protect": False})
 
     pods, revisions = site.pods(), site.revisions()

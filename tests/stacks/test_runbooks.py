@@ -84,3 +84,11 @@ def test_from_1_0_1_to_1_1_1_across_stacks_killed_once_and_back(site):
     assert versions(site)[API] == at_1_0_4[API]
     assert site.volumes() == volumes
     assert not leaks.find(site, ["stand-in-root-token"])
+
+
+@pytest.mark.real
+def test_releases_from_two_real_bundles(real_bundles):
+    settings = {"nvcf.version": "0.8.0", "nvcf.hold.version": "0.7.0", "nvca": None, "mirror": "mirror.invalid"}
+    releases = {release.name: release for release in configs.plan(settings, configs.with_bundle(real_bundles)).releases}
+    assert (releases["cassandra"].chart.version, releases["api"].chart.version) == ("0.17.0", "1.25.1")
+    assert "dynamicSeedDiscovery" in releases["cassandra"].values["cassandra"]

@@ -49,7 +49,7 @@ spec:
         {{- include "labels" . | nindent 8 }}
       {{- if not $traits.ignoresConfig }}
       annotations:
-        checksum/settings: {{ omit $own "jwtPluginLifecycle" | toJson | sha256sum }}
+        checksum/settings: {{ omit $own "jwtPluginLifecycle" "upgradeCRD" | toJson | sha256sum }}
       {{- end }}
     spec:
       volumes: [{name: settings, configMap: {name: {{ $name }}}}]
