@@ -3,6 +3,8 @@ BIN := .venv/bin
 UV := .venv/uv/bin/uv
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 LOCKS := requirements.txt requirements-cgpu.txt requirements-deployments.txt requirements-dev.txt
+# A sandbox test mostly waits for Helm, so two share two cores well.
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
 .PHONY: dev down test test-slow test-real test-pulumi lint tools lock docs bench
@@ -14,17 +16,17 @@ down: .venv/.synced  ## stop the sandbox and delete its data
 	$(BIN)/gpuctl sandbox down
 
 test: lint tools  ## linters, unit tests and sandbox tests
-	$(BIN)/pytest -m "not slow and not real"
+	$(PYTEST) -m "not slow and not real"
 
 test-slow: tools  ## the long sandbox scenarios
-	$(BIN)/pytest -m "slow and not real"
+	$(PYTEST) -m "slow and not real"
 
 test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
-	$(BIN)/pytest -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
+	$(PYTEST) -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
 
 test-pulumi: tools  ## the sandbox tests on another Pulumi CLI: make test-pulumi PULUMI=DIR
 	test -x "$(PULUMI)/pulumi" -a -x "$(PULUMI)/pulumi-language-python"
-	PATH="$(abspath $(PULUMI)):$$PATH" $(BIN)/pytest -m "tools and not real"
+	PATH="$(abspath $(PULUMI)):$$PATH" $(PYTEST) -m "tools and not real"
 
 bench: tools  ## make bench [BENCH_ARGS="--charts DIR --bundles DIR --version 0.8.0"]
 	$(BIN)/python -m benchmarks.against_helmfile $(BENCH_ARGS)

@@ -114,7 +114,12 @@ def main():
         try:
             site.gpuctl("sandbox", "up", *real_inputs(options))
             site.keep_only("nvcf")
-            settings = {"charts": None, "gateway.external": True, "nvcf.version": options.version}
+            settings = {
+                "charts": None,
+                "gateway.external": True,
+                "nvcf.version": options.version,
+                "nvcf.environment": None,
+            }
             if options.version == "0.8.0":
                 settings["nvcf.releases.nats-auth-callout-service.values"] = helmfiles.CALLOUT
             site.configure(settings)

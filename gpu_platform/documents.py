@@ -1,5 +1,6 @@
 """YAML, read the way the Go programs around us read it."""
 
+import functools
 import pathlib
 import re
 from typing import Any
@@ -53,6 +54,14 @@ def load_all(text: str | bytes) -> list[Any]:
 
 
 def load_manifests(text: str | bytes) -> list[dict[str, Any]]:
+    """The objects are shared between calls: do not change them."""
+    pieces = re.split(r"(?m)^(?=---\s)", text.decode() if isinstance(text, bytes) else text)
+    return [found for piece in pieces for found in _manifests(piece)]
+
+
+# A release is rendered several times in a run, mostly to the same objects, and a CRD can take a second to parse.
+@functools.lru_cache(maxsize=4096)
+def _manifests(text: str) -> list[dict[str, Any]]:
     return [found for found in yaml.load_all(text, _ManifestLoader) if isinstance(found, dict) and found]
 
 

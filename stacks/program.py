@@ -1,5 +1,6 @@
 """One run of the program: read, plan, guard, compose."""
 
+import gc
 import importlib.util
 
 import pulumi
@@ -14,6 +15,7 @@ from . import composition, config, references
 
 
 async def run() -> pulumi.Inputs:
+    gc.set_threshold(200_000)  # parsing charts makes millions of objects and no cycles
     try:
         return await _run()
     except errors.PlatformError as error:
