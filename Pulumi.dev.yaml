@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=stack.schema.json
 # The sandbox's stack. Its passphrase is public, so keep real secrets out of it.
 encryptionsalt: v1:QAT1Ml5STfU=:v1:cnM9vthzuNRxVCAV:qkW/BQkxc9uUu/9yF0ONj2gRbSyRLQ==
 config:

@@ -84,19 +84,20 @@ def _runbook(chosen: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | No
             spent = {"step", "previous", *["hold"] * (trees.get(nvcf, "hold.version") == runbook.goal)}
             nvcf = {name: value for name, value in nvcf.items() if name not in spent}
         else:
-            nvcf |= {"step": step.name, "previous": nvcf.get("previous") or _previous(config["nvcf"], runbook, bundle)}
+            in_force = trees.get(chosen.last_good_config(), "nvcf") or config["nvcf"]
+            nvcf |= {"step": step.name, "previous": nvcf.get("previous") or _previous(in_force, nvcf, runbook.start)}
             if others := _gpu_stacks(chosen):
                 nvcf["gpuStacks"] = others
         label = runbook.goal if step.name == runbooks.FINISH else f"{runbook.goal} ({step.name})"
         yield Move(chosen, "nvcf", label, config | {"nvcf": nvcf})
 
 
-def _previous(nvcf: trees.Tree, runbook: runbooks.Runbook, bundle: Bundle | None) -> trees.Tree:
-    previous: trees.Tree = {"version": runbook.start}
-    if bundle:
-        previous["bundle"] = nvcf.get("bundle") or catalog.page("nvcf")["archive"].format(version=runbook.start)
-        previous |= {name: nvcf[name] for name in ("bundleSha256",) if name in nvcf}
-    return previous
+def _previous(in_force: trees.Tree, wanted: trees.Tree, version: str) -> trees.Tree:
+    bundle = in_force.get("bundle")
+    if bundle == wanted.get("bundle"):
+        return {"version": version}
+    bundle = bundle or catalog.page("nvcf")["archive"].format(version=version)
+    return trees.nest({"version": version, "bundle": bundle, "bundleSha256": in_force.get("bundleSha256")})
 
 
 def _gpu_stacks(chosen: stack.Stack) -> list[str]:

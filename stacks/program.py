@@ -9,7 +9,7 @@ from components import target as targets
 from gpu_platform import errors, review, workspace
 from gpu_platform.diffs import reports
 from gpu_platform.nvcf import runbooks
-from gpu_platform.rollouts import fleets
+from gpu_platform.rollouts import reports as rollout_reports
 
 from . import composition, config, references
 
@@ -44,8 +44,8 @@ async def _run() -> pulumi.Inputs:
         if finding.severity == "warning":
             pulumi.log.warn(str(finding))
     for fleet in reviewed.fleets:
-        if lines := list(fleets.report(fleet, settings.consent.nodes)):
-            pulumi.log.info("\n".join(lines))
+        if text := rollout_reports.text(fleet, settings.consent.nodes):
+            pulumi.log.info(text)
     if reviewed.errors:
         raise errors.RefusedError(reviewed.errors)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .. import catalog, trees, versions
 from ..findings import Finding
-from ..nvcf import runbooks
+from ..nvcf import products, runbooks
 from .situation import Situation
 
 
@@ -138,6 +138,35 @@ def manual_step(situation: Situation) -> Iterator[Finding]:
         )
 
 
+def old_pins(situation: Situation) -> Iterator[Finding]:
+    nvcf, taking = situation.settings.nvcf, _taking(situation)
+    if not nvcf or not taking:
+        return
+    goal = taking[0].goal
+    shipped = {entry["name"]: entry["version"] for stage in products.stages("control", goal) for entry in stage}
+    for name, override in nvcf.releases.items():
+        newer = shipped.get(name, products.UNKNOWN)
+        if override.version and newer != products.UNKNOWN and versions.parse(override.version) < versions.parse(newer):
+            yield Finding(
+                id="old-pin",
+                key=f"nvcf.releases.{name}.version",
+                found=f"would keep {name} at {override.version}, while the rest moves to NVCF {goal}",
+                allowed=f"{newer} or newer",
+                next_step="remove it",
+                subject=f"{name}:{override.version}@{goal}",
+            )
+    pinned = {"environment": nvcf.environment, "releases": {n: {"values": o.values} for n, o in nvcf.releases.items()}}
+    if tags := [trees.spell(path) for path, _ in trees.leaves(pinned) if path[-2:] == ("image", "tag")]:
+        yield Finding(
+            id="old-pin",
+            severity="warning",
+            key=f"nvcf.{tags[0]}",
+            found=f"{len(tags)} image tags are pinned, and win over those of NVCF {goal}: {', '.join(tags[:5])}",
+            allowed="pins that are meant for the new version",
+            next_step="remove those that are left from the old one",
+        )
+
+
 def _drains(situation: Situation) -> bool:
     """Once NATS has been upgraded, nothing is left to lose."""
     taking, was, nats = _taking(situation), situation.was("nats"), situation.wanted.get("nats")
@@ -225,4 +254,4 @@ def held_data(situation: Situation) -> Iterator[Finding]:
         )
 
 
-GUARDS = (skipped_step, plane_order, manual_step, nats_drain, openbao_bridge, held_data)
+GUARDS = (skipped_step, plane_order, manual_step, old_pins, nats_drain, openbao_bridge, held_data)

@@ -119,14 +119,20 @@ class Ascend(engine.Backend):
         differs = any(trees.get(control["spec"], path, False) != value for path, value in wanted.items())
         return trees.nest(wanted) if differs else {}
 
-    def _finished_but_marked(self) -> list[str]:
-        return [node.name for node in self.nodes() if node.state == "done" and self._note(node.name, _BEGUN)]
+    def _left_over(self) -> list[str]:
+        """The nodes on which a killed run left a mark that is spent, or an approval that the window no longer gives."""
+        return [
+            node.name
+            for node in self.nodes()
+            if self._note(node.name, _BEGUN)
+            and (node.state == "done" or (self._note(node.name, APPROVAL) and node.name not in self._props["window"]))
+        ]
 
     def is_prepared(self) -> bool:
-        return not self._changes(self._control()[1]) and not self._finished_but_marked()
+        return not self._changes(self._control()[1]) and not self._left_over()
 
     def prepare(self) -> None:
-        for name in self._finished_but_marked():
+        for name in self._left_over():
             self.end(name)
         kind, control = self._control()
         if not (changes := self._changes(control)):

@@ -20,7 +20,7 @@ def diff(
 ) -> None:
     """Show every object that the next update would change. Exits with 1 if a guard would refuse it."""
     from gpu_platform.diffs import reports
-    from gpu_platform.rollouts import fleets
+    from gpu_platform.rollouts import reports as rollout_reports
 
     from .. import stack as stacks
     from .. import terminal
@@ -34,7 +34,7 @@ def diff(
         print(reports.markdown(reviewed.diffs, reviewed.findings))
     else:
         blocks = [f"{each.release}: {reports.text(each, most=None)}" for each in reviewed.diffs]
-        blocks += filter(None, ("\n".join(fleets.report(fleet, window)) for fleet in reviewed.fleets))
+        blocks += filter(None, (rollout_reports.text(fleet, window) for fleet in reviewed.fleets))
         blocks += [f"{finding.severity}: {finding}" for finding in reviewed.findings]
         print(*blocks, *["No release changes."] * (not reviewed.diffs and not reviewed.errors), sep="\n\n")
     raise typer.Exit(1 if reviewed.errors else 0)

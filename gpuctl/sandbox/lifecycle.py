@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import pathlib
 import shutil
 import signal
@@ -73,7 +74,9 @@ def down(sandbox: layout.Sandbox, *, keep_data: bool = False) -> bool:
 def _claim(sandbox: layout.Sandbox) -> None:
     folder = sandbox.folder
     if not sandbox.record.is_file():
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        # In a shell that still points at it, any run of a current Pulumi makes its home again.
+        ours = sandbox.pulumi_home if os.environ.get("PULUMI_HOME") == str(sandbox.pulumi_home) else None
+        if folder.exists() and (not folder.is_dir() or any(entry != ours for entry in folder.iterdir())):
             raise errors.PlatformError(
                 f"{folder} holds something that is not a sandbox, and `down` would delete it. "
                 "Give --dir a new or empty folder."

@@ -105,3 +105,15 @@ def test_a_gpu_cluster_waits_for_the_other_stacks_step(step, expected):
 
 def test_an_unknown_step_is_refused_with_the_known_ones():
     assert "did you mean bridge?" in configs.refusal(at("1.0.4", "1.0.4", "brige"), situations.BASE).message
+
+
+@pytest.mark.parametrize(
+    ("pin", "severity"),
+    [
+        ({"nvcf.releases.api.version": "1.27.6"}, "error"),
+        ({"nvcf.releases.api.version": "1.35.1"}, None),
+        ({"nvcf.environment.sis.image.tag": "0.7.7"}, "warning"),
+    ],
+)
+def test_pins_from_the_old_version(pin, severity):
+    assert situations.severity("old-pin", situations.of(WALK[6] | pin, WALK[5] | pin)) == severity

@@ -1,0 +1,34 @@
+"""A rollout as the preview shows it."""
+
+from collections.abc import Iterator
+
+from . import model
+
+
+def text(fleet: model.Fleet, window: list[str], most: int = 12) -> str:
+    """Empty if no node has to change."""
+    return "\n".join(_lines(fleet, window, most))
+
+
+def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
+    due = model.waiting(fleet.nodes, window)
+    names = {node.name for node in due}
+    later = [node.name for node in fleet.nodes if node.state in ("pending", "failed") and node.name not in names]
+    if due or later:
+        pace = f"{fleet.policy.canary} first, then {fleet.policy.batch_size} at a time"
+        yield f"{fleet.key} driver {fleet.target}: {len(due)} of {len(fleet.nodes)} nodes change, {pace}"
+    for node in due[:most]:
+        evicted = [pod.name for pod in fleet.pods.get(node.name, ()) if pod.evicted]
+        what = f"evicts {_some(evicted, most) or 'no pod'}" if node.state == "pending" else node.detail
+        yield f"  {node.name} ({node.version or 'unknown'}, {node.state}): {what}"
+    if due[most:]:
+        yield f"  ... {len(due) - most} more; see `gpuctl nodes`"
+    if due and (holders := [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names]):
+        limit = fleet.policy.unavailable_limit(len(fleet.nodes))
+        yield f"  cordoned, not ready or failed, and so taking {len(holders)} of {limit} slots: {_some(holders, most)}"
+    if later:
+        yield f"  outside the window: {_some(later, most)}; `gpuctl nodes --approve` takes the next batch"
+
+
+def _some(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
