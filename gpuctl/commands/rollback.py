@@ -27,7 +27,7 @@ def rollback(
 
     component = options.component(only, "--only") if only else None
     chosen = stacks.Stack(stack)
-    target = rollback.choose(updates.read(chosen.history), to, component)
+    target = rollback.choose(updates.read(chosen.history), to, component, across_nvcf=hold_data)
     current = parsing.read_raw(chosen.file)
     wanted = rollback.restored(current, target.config, component)
     if hold_data:

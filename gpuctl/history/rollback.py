@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpu_platform import catalog, errors, late, trees
+from gpu_platform import catalog, errors, late, trees, versions
 
 from . import updates
 
@@ -25,12 +25,12 @@ def restored(current: trees.Tree, earlier: trees.Tree, only: str | None = None) 
 def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
     """`wanted`, with Cassandra, OpenBao and NATS exactly as the config in force has them."""
     nvcf = in_force.get("nvcf") or {}
-    if "nvcf" not in wanted or "version" not in nvcf or "step" in nvcf or "step" in wanted["nvcf"]:
+    if not _crosses_release(in_force, wanted):
         raise errors.invalid(
             "--hold-data",
-            found="the update in force, or the one to go back to, is not a finished NVCF version",
-            allowed="two updates that have nvcf.version and no nvcf.step",
-            next_step="finish with `gpuctl upgrade nvcf`, or choose another update with --to",
+            found=f"this would take NVCF from {_nvcf_state(in_force)} to {_nvcf_state(wanted)}",
+            allowed="going from one finished NVCF version to an older one",
+            next_step="leave it out, choose another update with --to, or finish with `gpuctl upgrade nvcf` first",
         )
     held: trees.Tree = {"environment": {}, "releases": {}} | {
         name: nvcf[name] for name in ("version", "bundle", "bundleSha256", "environment", "releases") if name in nvcf
@@ -42,8 +42,24 @@ def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
     return wanted | {"nvcf": wanted["nvcf"] | kept | {"hold": nvcf.get("hold") or held}}
 
 
-def choose(history: Sequence[updates.Update], to: int | None, only: str | None) -> updates.Update:
+def _crosses_release(in_force: trees.Tree, earlier: trees.Tree) -> bool:
+    now, then = (trees.get(config, "nvcf.version") for config in (in_force, earlier))
+    midway = any(trees.get(config, "nvcf.step") for config in (in_force, earlier))
+    return bool(now and then) and not midway and versions.parse(then) < versions.parse(now)
+
+
+def _nvcf_state(config: trees.Tree) -> str:
+    version, step = trees.get(config, "nvcf.version", "no version"), trees.get(config, "nvcf.step")
+    return f"the step `{step}` of {version}" if step else str(version)
+
+
+def choose(
+    history: Sequence[updates.Update], to: int | None, only: str | None, *, across_nvcf: bool = False
+) -> updates.Update:
     good = [update for update in history if update.good]
+    if across_nvcf and to is None:
+        # An upgrade may end with an update of the compute plane alone, so the one before is not far enough.
+        to = next((each.number for each in reversed(good) if _crosses_release(good[-1].config, each.config)), None)
     target = _default(history, good, only) if to is None else _numbered(history, good, to)
     if hidden := [key for key, value in restored({}, target.config, only).items() if value == late.MASK]:
         raise errors.invalid(

@@ -86,6 +86,32 @@ def test_from_1_0_1_to_1_1_1_across_stacks_killed_once_and_back(site):
     assert not leaks.find(site, ["stand-in-root-token"])
 
 
+def test_both_planes_in_one_stack_up_back_and_out_of_the_hold(site):
+    def planes():
+        memo = site.outputs()["memo"]
+        return memo["nvcf"]["version"], memo["nvca"]["version"], memo["nvcf"].get("held")
+
+    site.keep_only("gateway", "nvcf", "nvca")
+    site.configure(configs.SMALL | {"nvcf.version": "1.0.4", "nvca.version": "1.0.4"})
+    site.up()
+    kept = site.outputs()["clusterId"], site.volumes()
+    consent(site, "1.0.4")
+    site.gpuctl(*UPGRADE)
+    assert planes() == ("1.1.1", "1.1.1", None)
+    upgraded, revisions = versions(site), site.revisions()
+
+    consent(site, "1.1.1")
+    site.gpuctl("rollback", "--hold-data", "--yes", "--no-backup")
+    assert planes() == ("1.0.4", "1.0.4", "1.1.1")
+
+    consent(site, "1.0.4")
+    site.gpuctl(*UPGRADE)
+    assert planes() == ("1.1.1", "1.1.1", None)
+    assert versions(site) == upgraded
+    assert not site.upgraded_since(revisions) & set(DATA)
+    assert (site.outputs()["clusterId"], site.volumes()) == kept
+
+
 @pytest.mark.real
 def test_releases_from_two_real_bundles(real_bundles):
     settings = {"nvcf.version": "0.8.0", "nvcf.hold.version": "0.7.0", "nvca": None, "mirror": "mirror.invalid"}

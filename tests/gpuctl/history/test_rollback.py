@@ -54,3 +54,31 @@ def test_protection_is_never_lifted_or_restored():
     guarded, lifted = {"nvcf": {"version": 1}}, {"nvcf": {"version": 2, "protect": False}}
     assert rollback.restored(guarded, lifted) == {"nvcf": {"version": 2}}
     assert rollback.restored(lifted, guarded) == {"nvcf": {"version": 1, "protect": False}}
+
+
+def nvcf_history(*entries):
+    """Each entry is the control plane's settings and the compute plane's version."""
+    return history(*(("", {"config": {"nvcf": nvcf, "nvca": {"version": nvca}}}) for nvcf, nvca in entries))
+
+
+OLD, NEW, MIDWAY = {"version": "1.0.4"}, {"version": "1.1.1"}, {"version": "1.1.1", "step": "services"}
+
+
+def test_holding_data_goes_back_past_the_compute_planes_own_step():
+    walk = nvcf_history((OLD, "1.0.4"), (MIDWAY, "1.0.4"), (NEW, "1.0.4"), (NEW, "1.1.1"))
+    assert rollback.choose(walk, None, None).number == 3
+    assert rollback.choose(walk, None, None, across_nvcf=True).number == 1
+
+
+@pytest.mark.parametrize(
+    ("in_force", "wanted", "words"),
+    [
+        (NEW, NEW, "1.1.1 to 1.1.1"),
+        (OLD, NEW, "1.0.4 to 1.1.1"),
+        (MIDWAY, OLD, "`services` of"),
+        (NEW, {}, "to no version"),
+    ],
+)
+def test_data_is_held_only_on_the_way_to_an_older_release(in_force, wanted, words):
+    with pytest.raises(errors.RefusedError, match=words):
+        rollback.holding_data({"nvcf": wanted}, {"nvcf": in_force})
