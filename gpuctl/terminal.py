@@ -31,7 +31,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         grid.add_row(*(text.Text("" if cell is None else str(cell)) for cell in row))
     # A pipe has no width, and a folded line is of no use to grep.
     width = None if sys.stdout.isatty() else 10_000
-    console.Console(width=width, color_system="auto" if wants_colour(sys.stdout) else None).print(grid)
+    screen = console.Console(width=width, color_system="auto" if wants_colour(sys.stdout) else None)
+    with screen.capture() as captured:
+        screen.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def confirm(question: str, *, yes: bool) -> None:
