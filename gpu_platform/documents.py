@@ -65,10 +65,10 @@ def _manifests(text: str) -> list[dict[str, Any]]:
     return [found for found in yaml.load_all(text, _ManifestLoader) if isinstance(found, dict) and found]
 
 
-def load_bounded(data: bytes) -> Any:
+def load_bounded(data: bytes, *, unique_keys: bool = False) -> Any:
     """Raise ValueError for what nests or expands beyond the limits."""
     _check_depth(data)
-    _check_nodes(yaml.compose(data, _Loader), unique_keys=False)
+    _check_nodes(yaml.compose(data, _Loader), unique_keys=unique_keys)
     return load(data)
 
 
@@ -80,9 +80,7 @@ def read_mapping(path: pathlib.Path, *, may_be_empty: bool = False) -> dict[str,
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
         _check_spaces(data)
-        _check_depth(data)
-        _check_nodes(yaml.compose(data, _Loader))
-        content = load(data)
+        content = load_bounded(data, unique_keys=True)
         if content is None and may_be_empty:
             return {}
         if not isinstance(content, dict):
@@ -122,7 +120,7 @@ def _check_depth(data: bytes) -> None:
             raise ValueError(f"it nests deeper than {MAX_DEPTH} levels")
 
 
-def _check_nodes(root: yaml.Node | None, *, unique_keys: bool = True) -> None:
+def _check_nodes(root: yaml.Node | None, *, unique_keys: bool) -> None:
     pending = [(root, 0)]
     for _ in range(MAX_NODES):
         if not pending:

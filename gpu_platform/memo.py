@@ -30,7 +30,7 @@ def of(plan: whole.Plan) -> trees.Tree:
             "caches": {
                 w.id: cache.fingerprint(w.manifest["spec"])[:12] for w in plan.workloads if w.kind == "NIMCache"
             },
-            "services": {service.id: service.revision for w in plan.workloads for service in w.services},
+            "services": {service.id: service.revision for service in plan.nim_services},
         }
     if settings.gpu_operator and settings.gpu_operator.rollout:
         facts["gpuOperator.paced"] = True

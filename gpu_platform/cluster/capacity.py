@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping
 from .. import quantities, trees
 from . import client, conditions, kinds, observed
 
+# Selects the pods that still hold what they request.
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
 
 def requests(pod: trees.Tree) -> dict[str, float]:
     """Of a pod's spec. A limit with no request counts as one."""
@@ -22,7 +25,7 @@ def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
     used: dict[str, dict[str, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
     pods: Iterable[trees.Tree] = ()
     if with_room:
-        pods = cluster.items(kinds.POD, fieldSelector="status.phase!=Succeeded,status.phase!=Failed")
+        pods = cluster.items(kinds.POD, fieldSelector=UNFINISHED)
     for pod in pods:
         for name, amount in requests(pod["spec"]).items():
             used[pod["spec"].get("nodeName", "")][name] += amount

@@ -50,10 +50,8 @@ def to_pod(
         protocol = {"sec-websocket-protocol": ws_client.V4_CHANNEL_PROTOCOL}
         forward = ws_client.portforward_call(cluster.api.configuration, "GET", url, headers=login | protocol)
     except Exception as error:
-        # The client wraps every failure in one type. Its first line has the status and no header.
-        reason = str(getattr(error, "reason", error)).partition(" -+-+- ")[0]
-        status = 403 if "403" in reason else None
-        raise errors.ClusterError(f"Cannot port-forward to {namespace}/{name}: {reason}", status) from None
+        # The client wraps every failure in one type.
+        raise _cannot(f"port-forward to {namespace}/{name}", getattr(error, "reason", error)) from None
     try:
         connection.sock = forward.socket(pod_port)
         connection.sock.settimeout(30)
@@ -80,10 +78,13 @@ def execute(cluster: client.Client, namespace: str, name: str, command: Sequence
             session.run_forever(timeout=30)
             return str(session.read_stdout(timeout=0)) if session.returncode == 0 else ""
     except Exception as error:
-        reason = str(error).partition(" -+-+- ")[0]
-        raise errors.ClusterError(
-            f"Cannot exec in {namespace}/{name}: {reason}", 403 if "403" in reason else None
-        ) from None
+        raise _cannot(f"exec in {namespace}/{name}", error) from None
+
+
+def _cannot(action: str, failure: object) -> errors.ClusterError:
+    """Of a failed handshake, only the first part: it has the status and no header."""
+    reason = str(failure).partition(" -+-+- ")[0]
+    return errors.ClusterError(f"Cannot {action}: {reason}", 403 if "403" in reason else None)
 
 
 def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tree, int]:

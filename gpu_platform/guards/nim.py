@@ -41,12 +41,12 @@ def fits_crd(situation: Situation) -> Iterator[Finding]:
             allowed="a check without that",
             next_step="run `pulumi preview`",
         )
+    if not situation.live:
+        return
     release = situation.wanted.get("nim-operator")
-    for workload in situation.plan.workloads if situation.live else ():
-        assert situation.live
-        for path, reason in schemas.misfits(
-            workload.manifest["spec"], situation.live.nim.schemas.get(workload.kind, {})
-        ):
+    for workload in situation.plan.workloads:
+        schema = situation.live.nim.schemas.get(workload.kind, {})
+        for path, reason in schemas.misfits(workload.manifest["spec"], schema):
             yield Finding(
                 id="nim-spec",
                 key=f"{workload.key}.{trees.spell(('spec', *path))}",
@@ -58,7 +58,7 @@ def fits_crd(situation: Situation) -> Iterator[Finding]:
 
 def exclusive_fields(situation: Situation) -> Iterator[Finding]:
     release = situation.wanted.get("nim-operator")
-    for service in (service for workload in situation.plan.workloads for service in workload.services):
+    for service in situation.plan.nim_services:
         for rule in catalog.page("hazards")["exclusive"]["rules"]:
             if all(trees.get({"spec": service.spec}, field) for field in rule["fields"]):
                 in_force = release and versions.parse(release.chart.version) >= rule["since"]
@@ -109,7 +109,7 @@ def someone_elses(situation: Situation) -> Iterator[Finding]:
 
 def downtime(situation: Situation) -> Iterator[Finding]:
     before, operator_moves = trees.get(situation.memo, "nim.services", {}), _operator_moves(situation)
-    for service in (service for workload in situation.plan.workloads for service in workload.services):
+    for service in situation.plan.nim_services:
         changes = before.get(service.id, service.revision) != service.revision
         if service.fewest_replicas == 1 and service.id in before and (changes or operator_moves):
             cause = "its pods change" if changes else "the new operator may change its pods"
@@ -154,7 +154,7 @@ def unknown_cache(situation: Situation) -> Iterator[Finding]:
     known = {f"{w.kind} {w.id}" for w in situation.plan.workloads} | {
         item.name for item in situation.live.nim.resources
     }
-    for service in (service for workload in situation.plan.workloads for service in workload.services):
+    for service in situation.plan.nim_services:
         name = trees.get(service.spec, "storage.nimCache.name")
         if name and f"NIMCache {service.namespace}/{name}" not in known:
             yield Finding(

@@ -78,7 +78,7 @@ def _checks(
     if (nim := run.releases.get("nim-operator")) and trees.get(nim.values, "operator.admissionController.enabled"):
         yield "nimOperator", "nim-webhook", run.nim_webhook
     pods = functools.cache(functools.partial(readiness.ready_pods, space.cluster))
-    for service in (service for workload in plan.workloads for service in workload.services if service.fewest_replicas):
+    for service in (service for service in plan.nim_services if service.fewest_replicas):
         yield "nim", service.name, functools.partial(run.nim_service, service, pods, completion)
     for key, args in backends.configured(settings).items():
         yield key, "drivers", functools.partial(run.drivers, args)

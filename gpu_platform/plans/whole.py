@@ -26,6 +26,10 @@ class Plan:
     def workloads(self) -> tuple[nim_workloads.Workload, ...]:
         return self.parts["nim"].workloads if "nim" in self.parts else ()
 
+    @property
+    def nim_services(self) -> list[nim_workloads.Service]:
+        return [service for workload in self.workloads for service in workload.services]
+
     def idle_keys(self) -> list[str]:
         """Environment keys that change nothing. Finding them may run Helmfile again."""
         return [f"{key}.environment.{trees.spell(path)}" for key, part in self.parts.items() for path in part.idle()]

@@ -24,14 +24,17 @@ def configured(settings: stack.Stack) -> dict[str, Args]:
     return {key: args for key, args in found.items() if args and args.rollout and not getattr(args, "external", False)}
 
 
+def version(args: Args) -> str:
+    return gpu_operator.driver_version(args) if isinstance(args, operators.GpuOperator) else args.version
+
+
 def describe(args: Args, space: workspace.Workspace) -> trees.Tree:
     """Secrets are still tokens."""
     assert args.rollout
     consent = space.settings.consent
     shared = {"window": sorted(set(consent.nodes)), "policy": args.rollout.model_dump(by_alias=True)}
     if isinstance(args, operators.GpuOperator):
-        version = gpu_operator.driver_version(args)
-        return shared | {"backend": "gpuOperator", "namespace": args.namespace, "version": version}
+        return shared | {"backend": "gpuOperator", "namespace": args.namespace, "version": version(args)}
     own = args.model_dump(by_alias=True, exclude={"rollout"})
     if isinstance(args, drivers.Ascend):
         return shared | own | {"backend": "ascend", "deleteEmptyDir": consent.delete_empty_dir}

@@ -8,7 +8,6 @@ from .. import trees
 from ..cluster import capacity, client, kinds
 from . import model
 
-_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
 
 
@@ -16,7 +15,7 @@ def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None)
     """By node. `evicts` matches the resources whose pods go; without it, all go but those of DaemonSets."""
     found = collections.defaultdict(list)
     budgets = _Budgets(cluster)
-    for pod in cluster.items(kinds.POD, fieldSelector=_ENDED):
+    for pod in cluster.items(kinds.POD, fieldSelector=capacity.UNFINISHED):
         spec, metadata = pod["spec"], pod["metadata"]
         owner = trees.get(metadata, ["ownerReferences", 0, "kind"])
         if spec.get("nodeName") not in nodes or owner in ("DaemonSet", "Node"):

@@ -43,7 +43,7 @@ def survey(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
 def _survey(
     fleet: model.Fleet, args: backends.Args, space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
 ) -> model.Fleet:
-    backend, target = backends.of(args, space), backends.describe(args, space)["version"]
+    backend, target = backends.of(args, space), backends.version(args)
     nodes = backend.nodes()
     if fleet.key == "gpuOperator" and driver_changes(evidence):
         # Going back to the version that a node still runs may need no new pod; the rollout will see.

@@ -36,13 +36,12 @@ def dependencies_only(site, source, stages):
 
 def treasures(site):
     """Volumes and key Secrets."""
-    claims = {claim["metadata"]["uid"] for claim in site.cluster.items(kinds.VOLUME_CLAIM)}
     secrets = (
         s
         for space in ("vault-system", "nats-system")
         for s in site.cluster.items(kinds.SECRET, space, fieldSelector="type=Opaque")
     )
-    return claims | {(s["metadata"]["uid"], str(s["data"])) for s in secrets if any(s.get("data", {}).values())}
+    return site.volumes() | {(s["metadata"]["uid"], str(s["data"])) for s in secrets if any(s.get("data", {}).values())}
 
 
 def converge(site, *arguments):

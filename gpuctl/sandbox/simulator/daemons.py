@@ -57,7 +57,7 @@ def cordon(cluster: client.Client, node: trees.Tree, cordoned: bool) -> None:
 
 def evict(cluster: client.Client, node: str, resource: str, *, empty_dirs: bool) -> bool | None:
     """True once no pod there requests the resource, None while some do, and False if one never will go."""
-    pods = cluster.items(kinds.POD, fieldSelector=f"spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed")
+    pods = cluster.items(kinds.POD, fieldSelector=f"spec.nodeName={node},{capacity.UNFINISHED}")
     users = [pod for pod in pods if any(re.match(resource, name) for name in capacity.requests(pod["spec"]))]
     if not empty_dirs and any("emptyDir" in volume for pod in users for volume in pod["spec"].get("volumes", [])):
         return False
