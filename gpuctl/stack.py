@@ -52,7 +52,7 @@ class Stack:
         return list(self._json("stack", "history", f"--page-size={size}", f"--page={page}") or [])
 
     def last_good_config(self) -> trees.Tree | None:
-        return next((update.config for update in reversed(updates.read(self.history)) if update.good), None)
+        return updates.last_good_config(updates.read(self.history))
 
     def outputs(self) -> trees.Tree:
         return dict(self._json("stack", "output"))

@@ -27,11 +27,12 @@ def rollback(
 
     component = options.component(only, "--only") if only else None
     chosen = stacks.Stack(stack)
-    target = rollback.choose(updates.read(chosen.history), to, component, across_nvcf=hold_data)
+    past = updates.read(chosen.history)
+    target = rollback.choose(past, to, component, across_nvcf=hold_data)
     current = parsing.read_raw(chosen.file)
     wanted = rollback.restored(current, target.config, component)
     if hold_data:
-        wanted = rollback.holding_data(wanted, chosen.last_good_config() or {})
+        wanted = rollback.holding_data(wanted, updates.last_good_config(past) or {})
         terminal.say("Cassandra, OpenBao and NATS stay as they are. NVIDIA has not tested older services on them.")
     edits = list(updates.edits(current, wanted))
     terminal.say(f"Rolling {chosen.name} back to update {target.number}:")

@@ -51,6 +51,10 @@ def read(page: Callable[[int, int], Sequence[Mapping[str, Any]]]) -> list[Update
     return [_update(entry, position) for position, entry in enumerate(reversed(entries), start=1)]
 
 
+def last_good_config(history: Sequence[Update]) -> trees.Tree | None:
+    return next((update.config for update in reversed(history) if update.good), None)
+
+
 def _update(entry: Mapping[str, Any], position: int) -> Update:
     environment = entry.get("environment") or {}
     config = {
