@@ -23,6 +23,7 @@ from tests.support import sites
 
 USUAL = {"nodes": 100, "NIMServices": 20, "stacks": 5, "history entries": 100}
 DRIVER = {"app.kubernetes.io/component": "nvidia-driver"}
+VOLUME = {"create": True, "size": "50Gi", "volumeAccessMode": "ReadWriteOnce"}
 
 
 def grow(site, size):
@@ -38,7 +39,8 @@ def grow(site, size):
     images = ("nvcr.io/nvidia/driver:580.126.20-ubuntu22.04", "nvcr.io/nvidia/k8s-driver-manager:v26.3.3")
     daemons.ensure(cluster, "gpu-operator", "driver", DRIVER, nodes.NVIDIA_LABELS, *images)
     client.wait(drivers_run, seconds=600, failure=lambda: "the driver pods did not start")
-    services = {f"llm-{number}": {"image": "nvcr.io/nim/llm:1"} for number in range(size["NIMServices"])}
+    service = {"image": "nvcr.io/nim/llm:1", "spec": {"storage": {"pvc": VOLUME}}}
+    services = {f"llm-{number}": service for number in range(size["NIMServices"])}
     site.configure({"nim": {"parallel": 20, "services": services}, "gpuOperator.rollout.batchSize": 10})
     site.up()
 

@@ -27,6 +27,7 @@ from .cluster import crds, discovery, kinds, observed
 from .diffs import releases
 from .findings import Finding
 from .guards import failures, runbook, situation, verdict
+from .nim import _supplies
 from .nim import observation as nim
 from .nvcf import nats, openbao
 from .plans import whole
@@ -204,6 +205,7 @@ def _with_cluster(
             name: observation.leftover_hooks(space.cluster, served, *pair) for name, pair in rendered.items()
         },
     )
+    live = _supplies.added(live, space.cluster, plan.workloads, served)
     notes = [note for change in decided for note in change.prepared.notes]
     live = update.rehearse(space, plan, rendered, served, _standing.added(live, space, holdings, changing))
     space._vacant = _standing.vacant(space.cluster, served, evidence)

@@ -1,6 +1,7 @@
 """How much room nodes have."""
 
 import collections
+import math
 from collections.abc import Iterable, Mapping
 
 from .. import quantities, trees
@@ -41,9 +42,17 @@ def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
             os_image=trees.get(node, "status.nodeInfo.osImage", ""),
             kernel=trees.get(node, "status.nodeInfo.kernelVersion", ""),
             offers_gpus=trees.get(node, ["status", "capacity", "nvidia.com/gpu"], "0") != "0",
+            _devices=_devices(trees.get(node, "status.allocatable", {}) | trees.get(node, "status.capacity", {})),
+            _taints=trees.get(node, "spec.taints", []),
         )
         for node in cluster.items(kinds.NODE)
     ]
+
+
+def _devices(resources: Mapping[str, object]) -> dict[str, float]:
+    """The extended resources among these, where there are any of them."""
+    extended = {name: amount for name, amount in resources.items() if "/" in name and "kubernetes.io/" not in name}
+    return {name: amount for name, amount in _amounts(extended).items() if 0 < amount < math.inf}
 
 
 def _amounts(given: Mapping[str, object]) -> dict[str, float]:

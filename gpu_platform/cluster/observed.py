@@ -30,6 +30,9 @@ class Node:
     kernel: str = ""
     # Whether a device plugin has announced NVIDIA GPUs on it.
     offers_gpus: bool = False
+    # What device plugins have announced, healthy or not, by resource.
+    _devices: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    _taints: Sequence[trees.Tree] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +65,31 @@ class Nim:
     resources: Sequence[Resource] = ()
     # By kind, the schema of its spec in the operator version that the config declares.
     schemas: Mapping[str, trees.Tree] = dataclasses.field(default_factory=dict, repr=False)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Supplies:
+    """What a cluster offers to NIM workloads. A part that no workload asks for is not read, and is empty."""
+
+    # Of their namespace. None if it does not exist yet.
+    namespace_labels: Mapping[str, str] | None = None
+    # The names of each Secret's keys, and never their values.
+    secrets: Mapping[str, frozenset[str]] = dataclasses.field(default_factory=dict)
+    # The spec of each volume claim.
+    claims: Mapping[str, trees.Tree] = dataclasses.field(default_factory=dict)
+    storage_classes: Sequence[trees.Tree] = ()
+    # The class of each volume that waits for a claim. It is empty text for a volume with none.
+    spare_volumes: frozenset[str] = frozenset()
+    nodes: Sequence[Node] = ()
+    has_cluster_autoscaler: bool = False
+    # The spec of each Gateway, by `namespace/name`.
+    gateways: Mapping[str, trees.Tree] = dataclasses.field(default_factory=dict)
+    # Objects of which only the name matters, as `Kind name`.
+    named: frozenset[str] = frozenset()
+    # The versions of `resource.k8s.io` that are served.
+    dra_versions: frozenset[str] = frozenset()
+    # When the oldest running container of the NIM Operator started, as the API writes times.
+    operator_started: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -98,6 +126,8 @@ class Cluster:
     # By the name of each pull secret, the namespaces that have it, and whether Pulumi made it there.
     pull_secrets: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
     nim: Nim = Nim()
+    # Read only when NIM workloads are declared.
+    _supplies: _Supplies | None = None
     openbao: OpenBao = OpenBao()
     # Read only when NATS is about to restart.
     queues: Queues | None = None

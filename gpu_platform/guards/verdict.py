@@ -8,6 +8,7 @@ from ..findings import Finding
 from . import (
     _acceptance,
     _crds,
+    _nim_needs,
     _numbers,
     _quotes,
     _systems,
@@ -39,6 +40,7 @@ _MODULES = (
     ownership,
     fit,
     nim,
+    _nim_needs,
     nodes,
     _systems,
     failures,

@@ -1,0 +1,154 @@
+"""Which nodes a workload's pods may go to, and how many devices those have or may get. Other pods are not counted."""
+
+import dataclasses
+import functools
+import math
+import re
+from collections.abc import Iterator, Mapping
+
+from ...cluster import _scheduling, observed
+from ...images import _drivers
+from ...nim import _demands
+from .scene import Scene, facts
+
+GPU = "nvidia.com/gpu"
+_STATE = "nvidia.com/gpu-driver-upgrade-state"
+_ARRIVING = "the GPU Operator, which this update installs, has yet to find and label the GPUs"
+
+
+@dataclasses.dataclass(frozen=True)
+class Seat:
+    """A node that a workload may use."""
+
+    node: observed.Node
+    # Why it may turn out not to.
+    doubt: str | None = None
+
+
+def holds(offered: Mapping[str, float], asked: Mapping[str, float]) -> float:
+    """How many times over the one covers the other."""
+    return min((offered.get(name, 0) // amount for name, amount in asked.items()), default=math.inf)
+
+
+def label_count(node: observed.Node, name: str) -> int | None:
+    text = node.labels.get(f"{GPU}.{name}", "")
+    return int(text) if text.isdecimal() else None
+
+
+class Room:
+    def __init__(self, scene: Scene) -> None:
+        assert scene.supplies
+        self._scene, self._supplies, self.nodes = scene, scene.supplies, scene.supplies.nodes
+        situation = scene.situation
+        release, was = situation.wanted.get("gpu-operator"), situation.was("gpu-operator")
+        self._is_arriving = bool(release and not (was and was.deployed))
+        # Until something announces a GPU, any node may have some.
+        self._is_blind = self._is_arriving and not any(map(_announces, self.nodes))
+        evidence = situation.evidence.get(release.id) if release else None
+        self._is_redivided = bool(evidence) and any(
+            name.startswith("ConfigMap ")
+            or re.match(r"spec\.(devicePlugin\.config|mig\.|migManager\.config)", edit.path)
+            for name, edits in (evidence.changes if evidence else {}).items()
+            for edit in edits
+            if not edit.path.startswith("metadata")
+        )
+
+    @functools.cached_property
+    def _cloud(self) -> str | None:
+        managed = facts("nodes")["managed"]
+        if (platform := self._scene.situation.settings.platform) in managed:
+            return platform
+        labels = {label for node in self.nodes for label in node.labels}
+        return next((name for name, sign in managed.items() if any(each.startswith(sign) for each in labels)), None)
+
+    @functools.cached_property
+    def growth(self) -> str | None:
+        """Why a node that is missing now may come."""
+        found = self._scene.installed(facts("nodes")["autoscalers"])
+        if found or self._supplies.has_cluster_autoscaler:
+            return f"{found or 'the cluster autoscaler'} may add such a node"
+        return self._cloud and f"a node pool of {self._cloud.upper()} may add such a node"
+
+    def selected(self, demand: _demands.Demand) -> Iterator[Seat]:
+        """By labels alone."""
+        allows, to_come = _scheduling.node_filter(demand.placement), tuple(facts("nodes")["discovered"])
+        wants_gpu_node = demand.is_cache and "nodeSelector" not in demand.placement
+        for node in self.nodes:
+            if wants_gpu_node:
+                if facts("operator")["cacheNodes"] in node.labels or _drivers.has_gpus(node):
+                    yield Seat(node)
+                elif self._is_blind:
+                    yield Seat(node, _ARRIVING)
+            elif allows(node.name, node.labels, ()):
+                yield Seat(node)
+            elif (self._is_arriving or node.name in self._silent) and allows(node.name, node.labels, to_come):
+                yield Seat(node, _ARRIVING if self._is_arriving else self._silent[node.name])
+
+    def barring(self, demand: _demands.Demand, node: observed.Node) -> list[str]:
+        """The keys of the lasting taints that its spec does not tolerate."""
+        return [
+            taint["key"]
+            for taint in node._taints
+            if not _scheduling.tolerates(demand.placement, taint)
+            and not re.fullmatch(facts("nodes")["passing"], taint["key"])
+            and not (taint["key"] in demand.devices and self._cloud)
+        ]
+
+    def seats(self, demand: _demands.Demand) -> Iterator[Seat]:
+        for seat in self.selected(demand):
+            if not (taints := self.barring(demand, seat.node)):
+                yield seat
+            elif demand.text("runtimeClassName") or demand.devices.keys() >= set(taints):
+                yield Seat(seat.node, "its runtime class or the API server may add a toleration")
+
+    @functools.cached_property
+    def _silent(self) -> dict[str, str]:
+        """By node that may have GPUs and announces none, why."""
+        return {
+            node.name: _ARRIVING if self._is_arriving else "a GPU node announces no GPUs just now"
+            for node in self.nodes
+            if not _announces(node) and (self._is_blind or _drivers.has_gpus(node))
+        }
+
+    def offered(self, node: observed.Node) -> Mapping[str, float]:
+        """While a node gets its driver, its labels tell what it will announce."""
+        if self._awaits_driver(node) and (count := _labelled(node)):
+            return {**node._devices, GPU: count}
+        return node._devices
+
+    def awaits_uncounted_gpus(self, node: observed.Node) -> bool:
+        """Whether it will announce at least one GPU, and nothing tells how many."""
+        return self._awaits_driver(node) and _drivers.has_gpus(node) and not _labelled(node)
+
+    def _awaits_driver(self, node: observed.Node) -> bool:
+        is_changing = node.labels.get(_STATE, "") not in ("", "upgrade-done", "upgrade-failed")
+        return node.name in self._silent and (self._is_arriving or is_changing)
+
+    def hope(self, node: observed.Node, asked: Mapping[str, float]) -> str | None:
+        """Why a node that has too few devices may get enough."""
+        offered = self.offered(node)
+        reasons = [self._hope(node, name, amount) for name, amount in asked.items() if offered.get(name, 0) < amount]
+        return reasons[0] if reasons and all(reasons) else None
+
+    def _hope(self, node: observed.Node, resource: str, amount: float) -> str | None:
+        if resource.startswith("nvidia.com/") and (node.name in self._silent or _announces(node)):
+            if self._is_redivided:
+                return "this update changes how the GPU Operator divides GPUs"
+            if node.name in self._silent and (resource != GPU or amount <= (_labelled(node) or math.inf)):
+                return self._silent[node.name]
+            if resource.startswith("nvidia.com/mig-") and resource not in node._devices:
+                return "a MIG layout may yet make such slices"
+        is_known = resource == GPU or resource.startswith("nvidia.com/mig-") or resource in self._resources
+        return None if is_known else f"a device plugin or a scheduler may yet provide {resource}"
+
+    @functools.cached_property
+    def _resources(self) -> set[str]:
+        return {name for node in self.nodes for name in node._devices}
+
+
+def _announces(node: observed.Node) -> bool:
+    return any(name.startswith("nvidia.com/") for name in node._devices)
+
+
+def _labelled(node: observed.Node) -> int:
+    return (label_count(node, "count") or 0) * (label_count(node, "replicas") or 1)

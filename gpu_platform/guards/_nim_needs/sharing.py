@@ -1,0 +1,124 @@
+"""Volumes that the pods which mount them cannot all have at once."""
+
+import collections
+from collections.abc import Sequence
+
+from ... import trees
+from ...cluster import _scheduling
+from ...findings import Finding
+from ...nim import _demands
+from . import placement, volumes
+from . import room as rooms
+from .scene import Lacks, Scene
+
+_Users = Sequence[_demands.Demand]
+# Why the pods would not all run, and whether that is certain.
+_Trouble = tuple[str, bool] | None
+
+
+def unshared(scene: Scene) -> Lacks:
+    claims, provisioners = volumes.claims(scene), volumes.provisioners(scene)
+    room = rooms.Room(scene) if scene.supplies else None
+    for name, users in _users(scene).items():
+        claim, most = claims.get(name), sum(user.most_pods for user in users)
+        ours = [user for user in users if user.key.startswith("nim.") and not scene.deployed.runs(user)]
+        if not claim or not ours or most < 2 or {"ReadWriteMany", "ReadOnlyMany"} & {*claim.modes}:
+            continue
+        trouble: _Trouble = None
+        if "ReadWriteOncePod" in claim.modes:
+            mode, trouble = "ReadWriteOncePod", ("only one can", sum(user.fewest_pods for user in users) > 1)
+        elif "ReadWriteOnce" in claim.modes:
+            mode, trouble = "ReadWriteOnce", _on_one_node(room, users, provisioners.get(claim.storage_class))
+        if not trouble:
+            continue
+        blamed = min(ours, key=lambda user: (scene.keeps(user), -user.most_pods))
+        names = ", ".join(user.name for user in users[:5]) + " and others" * (len(users) > 5)
+        count = f"up to {most}" if any(user.most_pods > user.fewest_pods for user in users) else most
+        what = f"the volume of the cache {blamed.cache}" if blamed.cache else f"the volume claim {name}"
+        finding = Finding(
+            id="nim-unshared-volume",
+            severity="error" if trouble[1] else "warning",
+            key=scene.key(blamed, "storage.nimCache", "cache") if blamed.cache else scene.key(blamed, "storage.pvc"),
+            found=f"{what} is {mode}, {count} pods of {names} would mount it, and {trouble[0]}",
+            allowed="a ReadWriteMany volume, or " + ("one pod" if mode.endswith("Pod") else "pods that share one node"),
+            next_step="use a cache with `accessMode: ReadWriteMany`; one that exists cannot change, so add another",
+            subject=f"{scene.namespace}/{name}:{most}",
+        )
+        yield blamed, finding
+
+
+def _users(scene: Scene) -> dict[str, list[_demands.Demand]]:
+    """By claim, the services that will mount it, other people's included. A cache's Job has ended by then."""
+    ours = {*(each.id for each in scene.services), *trees.get(scene.situation.memo, "nim.services", {})}
+    live = scene.deployed.demands.values()
+    others = [each for each in live if not each.is_cache and each.namespace == scene.namespace and each.id not in ours]
+    users = collections.defaultdict(list)
+    for service in (*scene.services, *others):
+        if service.most_pods and (claim := (scene.cache_of(service) or service).claim):
+            users[claim].append(service)
+    return users
+
+
+def _on_one_node(room: rooms.Room | None, users: _Users, provisioner: str | None) -> _Trouble:
+    is_enforced = not volumes.is_one_of("files", provisioner)
+    is_spread = any(user.group_size > 1 for user in users)
+    if any(_selects(user, "podAntiAffinity", other) for user in users for other in _beside(user, users)):
+        return "their anti-affinity keeps them on different nodes", is_enforced
+    if not room:
+        return ("a multi-node service is meant for several nodes", False) if is_spread else None
+
+    # Services that are placed alike have the same nodes.
+    alike = {repr((user.placement, user.devices, user.text("runtimeClassName"))): user for user in users}
+    each = [{seat.node.name: seat for seat in room.seats(user)} for user in alike.values()]
+    common = [seat.node for name, seat in each[0].items() if all(name in seats for seats in each)]
+    fewest, most = _devices(users, "fewest_pods"), _devices(users, "most_pods")
+    if not any(rooms.holds(room.offered(node), fewest) for node in common):
+        hope = next(filter(None, (room.hope(node, fewest) for node in common)), None) or room.growth
+        reason = f"no node that they may all use has {placement.spell(fewest)}" if fewest else "no node suits them all"
+        return (f"{reason}; {hope}", False) if hope and not is_spread else (reason, is_enforced)
+    if not any(rooms.holds(room.offered(node), most) for node in common):
+        return f"at their most, no node that they may all use has {placement.spell(most)}", False
+
+    usable = {
+        name
+        for user, seats in zip(alike.values(), each, strict=True)
+        for name, seat in seats.items()
+        if rooms.holds(room.offered(seat.node), user.devices)
+    }
+    is_held = volumes.is_one_of("local", provisioner) or all(_stays_with_others(user, users) for user in users)
+    if len(usable) > 1 and is_enforced and not is_held:
+        return "nothing keeps the scheduler from putting them on different nodes, where only the first starts", False
+    return None
+
+
+def _devices(users: _Users, count: str) -> dict[str, float]:
+    total: dict[str, float] = collections.defaultdict(float)
+    for user in users:
+        for name, amount in user.devices.items():
+            total[name] += amount * getattr(user, count)
+    return {name: amount for name, amount in total.items() if amount}
+
+
+def _beside(user: _demands.Demand, users: _Users) -> _Users:
+    """The services of the other pods that always run with one of this one's, where it has an affinity."""
+    return (
+        [other for other in users if other is not user or user.fewest_pods > 1] if "affinity" in user.placement else []
+    )
+
+
+def _stays_with_others(user: _demands.Demand, users: _Users) -> bool:
+    """Whether it follows the others' pods, or is the one pod that they follow."""
+    if any(_selects(user, "podAffinity", other) for other in users):
+        return True
+    return user.most_pods == 1 and all(_selects(other, "podAffinity", user) for other in users if other is not user)
+
+
+def _selects(user: _demands.Demand, affinity: str, other: _demands.Demand) -> bool:
+    if not (selectors := _scheduling.host_selectors(user.placement, affinity)):
+        return False
+    labels = dict.fromkeys(("app", "app.kubernetes.io/name", "app.kubernetes.io/instance"), other.name)
+    labels |= {"app.kubernetes.io/part-of": "nim-service", **_scheduling.mapping(other.spec, "labels")}
+    return any(_scheduling.selects(selector, labels) for selector in selectors)
+
+
+CHECKS = (unshared,)

@@ -1,0 +1,108 @@
+"""Workloads with no place for their model."""
+
+from ... import late, quantities, trees
+from ...cluster import _scheduling
+from ...findings import Finding
+from ...nim import _demands
+from . import volumes
+from .scene import Lacks, Scene
+
+_FIELDS = {"nimCache", "pvc", "emptyDir", "hostPath", "readOnly", "sharedMemorySizeLimit"}
+
+
+def no_storage(scene: Scene) -> Lacks:
+    is_old = scene.operator_lacks("localStorage")
+    schema = trees.get(scene.situation.live and scene.situation.live.nim.schemas, "NIMService.properties.storage")
+    newer = _scheduling.mapping(schema, "properties").keys() - _FIELDS
+    for demand in (each for each in scene.demands if not (each.cache or each.claim)):
+        storage = _scheduling.mapping(demand.spec, "storage")
+        is_local = isinstance(storage.get("emptyDir"), dict) or demand.text("storage.hostPath")
+        if demand.is_cache:
+            found, allowed = "has no `pvc`, and the operator downloads to nothing else", "a volume claim"
+            next_step = "set the cache's `size`, or spec.storage.pvc.name"
+        elif (is_local and not is_old) or storage.keys() & newer:
+            continue
+        else:
+            found = "gives the model no place, so the operator would start no pod"
+            if is_local:
+                found = f"has only emptyDir or hostPath, and NIM Operator {scene.operator} uses neither"
+            elif storage.get("pvc"):
+                found = "has a `pvc` with neither `create: true` nor a `name`, so the operator would start no pod"
+            allowed = "a cache or a volume claim" if is_old else "a cache, a volume claim, emptyDir or hostPath"
+            next_step = "set the service's `cache` to one of nim.caches, or spec.storage.pvc to "
+            next_step += "{create: true, size: 50Gi, volumeAccessMode: ReadWriteOnce}"
+        key = scene.key(demand, "storage")
+        yield demand, Finding(id="nim-storage", key=key, found=found, allowed=allowed, next_step=next_step)
+
+
+def missing_claims(scene: Scene) -> Lacks:
+    if not scene.supplies:
+        return
+    claims = volumes.claims(scene)
+    for demand in scene.starting:
+        cache = scene.cache_of(demand)
+        # A cache that is yet to download has a finding of its own.
+        claim = cache.claim if cache and cache not in scene.starting else demand.claim
+        if claim and claim not in claims and not late.find(claim):
+            finding = Finding(
+                id="nim-storage",
+                key=scene.key(demand, "storage.nimCache", "cache") if cache else scene.key(demand, "storage.pvc.name"),
+                found=f"the volume claim {claim} is not in {demand.namespace}, and nothing here creates it",
+                allowed="a claim that exists, or one with `create: true`",
+                next_step="correct the name, create the claim, or set `create`, `size` and `volumeAccessMode`",
+                subject=f"{demand.namespace}/{claim}",
+            )
+            yield demand, finding
+
+
+def new_claims(scene: Scene) -> Lacks:
+    if not scene.supplies:
+        return
+    provisioners = volumes.provisioners(scene)
+    for claim in volumes.claims(scene).values():
+        if not (demand := claim.maker):
+            continue
+        yield from _incomplete(scene, demand)
+        name = claim.storage_class
+        if name in scene.supplies.spare_volumes or late.find(name) or not demand.most_pods:
+            continue
+        key = scene.key(demand, "storage.pvc.storageClass", "storageClass" if demand.is_cache else None)
+        if name not in provisioners:
+            finding = Finding(
+                id="storage-class",
+                key=key,
+                found=f"the cluster has no {f'storage class {name}' if name else 'default storage class'}, "
+                "so the model would get no volume",
+                allowed=", ".join(sorted(filter(None, provisioners))) or "a storage class; the cluster has none",
+                next_step="name one that exists, or create it",
+                subject=name or "default",
+            )
+            yield demand, finding
+        elif "ReadWriteMany" in claim.modes and volumes.is_one_of("disks", provisioners[name]):
+            finding = Finding(
+                id="storage-class",
+                severity="warning",
+                key=key,
+                found=f"{name or 'the default class'} makes disks ({provisioners[name]}), "
+                "which are not known to serve as a ReadWriteMany volume",
+                allowed="a class of shared file systems, such as NFS, EFS, Filestore or Azure Files",
+                next_step="name such a class",
+            )
+            yield demand, finding
+
+
+def _incomplete(scene: Scene, demand: _demands.Demand) -> Lacks:
+    """The operator has no default for either field."""
+    size = trees.get(demand.spec, "storage.pvc.size")
+    faults = {}
+    if quantities.parse(size) is None and not late.find(size):
+        faults["size"] = "size", "is not a quantity" if size else "is missing", "a quantity such as 50Gi"
+    if not demand.text("storage.pvc.volumeAccessMode"):
+        faults["volumeAccessMode"] = "", "is missing", "ReadWriteOnce, ReadWriteMany or ReadWriteOncePod"
+    for field, (short, fault, allowed) in faults.items():
+        key = scene.key(demand, f"storage.pvc.{field}", short if demand.is_cache and size else None)
+        found = f"{fault}, so the operator could not create the volume claim"
+        yield demand, Finding(id="nim-storage", key=key, found=found, allowed=allowed, next_step="set it")
+
+
+CHECKS = (no_storage, missing_claims, new_claims)
