@@ -112,8 +112,9 @@ def _needs(scene: Scene, demand: _demands.Demand) -> Iterator[_Need]:
     login = _Need(scene.key(demand, path, shared=shared), demand.text(path))
     replaced: tuple[str, ...] = ()
     if demand.is_cache:
-        # Its Job takes the whole Secret, whatever keys that has.
-        keys = (_NGC,) if _source(demand) == "ngc" and _NGC not in own else ()
+        # Its Job takes the whole Secret, whatever keys that has. A mirror or another endpoint has keys of its own.
+        is_ngc = _source(demand) == "ngc" and not demand.text("source.ngc.modelEndpoint")
+        keys = (_NGC,) if is_ngc and not own.keys() & {_NGC, "NIM_REPOSITORY_OVERRIDE"} else ()
         yield dataclasses.replace(login, keys=keys, is_strict=False)
     elif _is_from_hugging_face(scene, demand, str(trees.get(own, "NIM_MODEL_NAME.value"))):
         replaced = (_NGC, _HF)

@@ -298,6 +298,7 @@ LOGIN = {"host": "nvcr.io", "username": "u", "password": {"secretRef": "k"}}
     (MIDDLE | HF_CACHE, ONLY_HF, None),
     (KEYED | HF, {}, ("nim-secret", ERROR, "nim.apiKey: the Secret nim-service/gpu-platform-ngc-api has no key HF_TOKEN")),
     (OLD | HF | CLAIMED, {}, None),
+    (CACHED | {f"{CACHE}.spec.env": [{"name": "NIM_REPOSITORY_OVERRIDE", "value": "s3://a/"}]}, ONLY_HF, None),
     (CACHED, ONLY_HF, ("nim-secret", WARNING, "the download has no login")),
     (CACHED | {f"{CACHE}.spec.source.ngc.authSecret": "own"}, {}, ("nim-secret", ERROR, f"{CACHE}.spec.source.ngc.authSecret:")),
     ({f"{SPEC}.env": from_secret()}, {}, ("nim-secret", ERROR, f"{SPEC}.env: the Secret own")),
