@@ -53,6 +53,11 @@ class Demand(workloads.Service):
         fields = ["nodeSelector", "tolerations", *["affinity"] * (not self.is_multi_node)]
         return {field: self.spec[field] for field in fields if field in self.spec}
 
+    @functools.cached_property
+    def shape(self) -> str:
+        """The same for workloads whose pods fit the same nodes."""
+        return repr((self.is_cache, self.placement, self.devices, self.text("runtimeClassName")))
+
     @property
     def cache(self) -> str:
         return self.text("storage.nimCache.name")

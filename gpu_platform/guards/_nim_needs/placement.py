@@ -1,7 +1,6 @@
 """Workloads whose pods would find no node."""
 
 import dataclasses
-import json
 from collections.abc import Mapping
 
 from ... import cache, trees
@@ -17,10 +16,9 @@ def no_node(scene: Scene) -> Lacks:
         return
     room = rooms.Room(scene)
     # Many services ask for the same, and each answer may take a look at every node.
-    answers: dict[str, Finding | None] = {}
+    answers: dict[tuple[str, int, int], Finding | None] = {}
     for demand in (each for each in scene.starting if not scene.deployed.runs(each)):
-        asks = [demand.is_cache, demand.placement, demand.devices, demand.group_size, demand.fewest_pods]
-        question = json.dumps([*asks, demand.text("runtimeClassName")], default=str)
+        question = demand.shape, demand.group_size, demand.fewest_pods
         if question not in answers:
             answers[question] = _judge(room, demand)
         if finding := answers[question]:

@@ -39,6 +39,7 @@ class Room:
     def __init__(self, scene: Scene) -> None:
         assert scene.supplies
         self._scene, self._supplies, self.nodes = scene, scene.supplies, scene.supplies.nodes
+        self._usable: dict[str, dict[str, observed.Node]] = {}
         situation = scene.situation
         release, was = situation.wanted.get("gpu-operator"), situation.was("gpu-operator")
         self._is_arriving = bool(release and not (was and was.deployed))
@@ -93,6 +94,16 @@ class Room:
             and not re.fullmatch(facts("nodes")["passing"], taint["key"])
             and not (taint["key"] in demand.devices and self._cloud)
         ]
+
+    def usable(self, demand: _demands.Demand) -> Mapping[str, observed.Node]:
+        """By name, the nodes that take one of its pods, or may. Workloads that are placed alike share the answer."""
+        if demand.shape not in self._usable:
+            self._usable[demand.shape] = {
+                node.name: node
+                for node in (seat.node for seat in self.seats(demand))
+                if holds(self.offered(node), demand.devices) or self.hope(node, demand.devices)
+            }
+        return self._usable[demand.shape]
 
     def seats(self, demand: _demands.Demand) -> Iterator[Seat]:
         for seat in self.selected(demand):

@@ -41,7 +41,7 @@ def unshared(scene: Scene) -> Lacks:
             key=scene.key(blamed, "storage.nimCache", "cache") if blamed.cache else scene.key(blamed, "storage.pvc"),
             found=f"{what} is {mode}, {count} pods of {names} would mount it, and {trouble[0]}",
             allowed="a ReadWriteMany volume, or " + ("one pod" if mode.endswith("Pod") else "pods that share one node"),
-            next_step="use a cache with `accessMode: ReadWriteMany`; one that exists cannot change, so add another",
+            next_step="use a cache or a claim that is ReadWriteMany; one that exists cannot change, so add another",
             subject=f"{scene.namespace}/{name}:{most}",
         )
         yield blamed, finding
@@ -67,10 +67,8 @@ def _on_one_node(room: rooms.Room | None, users: _Users, provisioner: str | None
     if not room:
         return ("a multi-node service is meant for several nodes", False) if is_spread else None
 
-    # Services that are placed alike have the same nodes.
-    alike = {repr((user.placement, user.devices, user.text("runtimeClassName"))): user for user in users}
-    each = [{seat.node.name: seat for seat in room.seats(user)} for user in alike.values()]
-    common = [seat.node for name, seat in each[0].items() if all(name in seats for seats in each)]
+    first, *others = {user.shape: room.usable(user) for user in users}.values()
+    common = [first[name] for name in sorted(set(first).intersection(*others))]
     fewest, most = _devices(users, "fewest_pods"), _devices(users, "most_pods")
     if not any(rooms.holds(room.offered(node), fewest) for node in common):
         hope = next(filter(None, (room.hope(node, fewest) for node in common)), None) or room.growth
@@ -79,14 +77,8 @@ def _on_one_node(room: rooms.Room | None, users: _Users, provisioner: str | None
     if not any(rooms.holds(room.offered(node), most) for node in common):
         return f"at their most, no node that they may all use has {placement.spell(most)}", False
 
-    usable = {
-        name
-        for user, seats in zip(alike.values(), each, strict=True)
-        for name, seat in seats.items()
-        if rooms.holds(room.offered(seat.node), user.devices)
-    }
     is_held = volumes.is_one_of("local", provisioner) or all(_stays_with_others(user, users) for user in users)
-    if len(usable) > 1 and is_enforced and not is_held:
+    if len(set(first).union(*others)) > 1 and is_enforced and not is_held:
         return "nothing keeps the scheduler from putting them on different nodes, where only the first starts", False
     return None
 
