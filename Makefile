@@ -11,7 +11,7 @@ SEEDS ?= 1-16
 STEPS ?= 13
 ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
-.PHONY: dev down test test-slow test-real test-model test-pulumi test-pythons lint tools lock docs bench
+.PHONY: dev down test test-slow test-real test-operators test-model test-pulumi test-pythons lint tools lock docs bench
 
 dev: .venv/.synced  ## start the sandbox and deploy the dev stack to it
 	$(BIN)/gpuctl sandbox up --deploy $(SANDBOX_ARGS)
@@ -27,6 +27,9 @@ test-slow: tools  ## the long sandbox scenarios
 
 test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
 	$(PYTEST) -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
+
+test-operators: tools  ## NVIDIA's own operators: make test-operators OPERATORS=DIR CHARTS=DIR
+	$(PYTEST) -m operators --real-operators="$(OPERATORS)" --real-charts="$(CHARTS)"
 
 test-model: tools  ## many series of the model test: make test-model [SEEDS=1-16] [STEPS=13]
 	$(PYTEST) -m slow tests/stacks/test_model.py --model-seeds=$(SEEDS) --model-steps=$(STEPS)

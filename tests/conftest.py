@@ -12,8 +12,16 @@ from tests.support import sites
 def pytest_addoption(parser):
     parser.addoption("--real-charts", help="a folder of the vendors' charts, for tests marked `real`")
     parser.addoption("--real-bundles", help="a folder of NVIDIA's NVCF bundles, named nvcf-VERSION")
+    parser.addoption("--real-operators", help="a folder of NVIDIA's operators, for tests marked `operators`")
     parser.addoption("--model-seeds", default="1-2", help="the series of the model test, as N or FIRST-LAST")
     parser.addoption("--model-steps", type=int, default=4, help="the steps of each")
+
+
+def pytest_generate_tests(metafunc):
+    """The simulator plays every version of the GPU Operator alike."""
+    if "gpu_operator" in metafunc.fixturenames:
+        is_real = metafunc.config.getoption("--real-operators")
+        metafunc.parametrize("gpu_operator", ["v26.3.3", "v26.7.0"] if is_real else ["v26.3.3"])
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,6 +57,15 @@ def new_site(tmp_path):
 @pytest.fixture
 def site(new_site):
     return new_site()
+
+
+@pytest.fixture
+def operated_site(request, new_site):
+    """Under NVIDIA's own operators where they are given, and otherwise under the simulators."""
+    if request.config.getoption("--real-operators") is None:
+        return new_site()
+    charts, operators = (_given_folder(request, f"--real-{name}") for name in ("charts", "operators"))
+    return new_site("site", "--charts", charts, "--operators", operators)
 
 
 @pytest.fixture

@@ -32,6 +32,10 @@ def up(
     ] = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default a free one.")] = None,
     deploy: Annotated[bool, typer.Option("--deploy", help="Then run `pulumi up` on its stack.")] = False,
+    operators: Annotated[
+        pathlib.Path | None,
+        typer.Option(exists=True, file_okay=False, help="The files of NVIDIA's operator images, to run unsimulated."),
+    ] = None,
 ) -> None:
     """Start the sandbox and create its stack. Does nothing that is done already."""
     from .. import project, stack, terminal
@@ -39,10 +43,12 @@ def up(
 
     project.root()
     sandbox = _sandbox(folder)
-    lifecycle.up(sandbox, real_charts=charts, real_bundle=bundle, port=port)
+    lifecycle.up(sandbox, real_charts=charts, real_bundle=bundle, port=port, real_operators=operators)
     facts = sandbox.facts()
     real = f"{len(facts['realCharts'])} real charts, and stand-ins for the rest" if facts["charts"] else ""
     terminal.say(f"The sandbox is on 127.0.0.1:{facts['port']}: simulated nodes, {real or 'stand-in charts'}.")
+    if facts.get("operators"):
+        terminal.say(f"NVIDIA's operators run from {facts['operators']}, and log to {sandbox.folder}.")
     if facts["bundle"]:
         terminal.say(f"Its NVCF bundle is {facts['bundle']}: nvcf.version and nvca.version must be that bundle's.")
     os.environ.update(sandbox.environment())

@@ -20,6 +20,12 @@ class Faults:
     unpullable: list[str] = dataclasses.field(default_factory=list)
     # The checks of `gpuctl verify` that are to fail, and other trouble, by name.
     unhealthy: list[str] = dataclasses.field(default_factory=list)
+    # Parts of the names of images that exit as soon as they start.
+    crashing: list[str] = dataclasses.field(default_factory=list)
+    # Parts of the names of driver images that start, and then fail NVIDIA's validator.
+    invalid_drivers: list[str] = dataclasses.field(default_factory=list)
+    # Jobs whose first pod fails, once in the sandbox's life.
+    flaky_jobs: list[str] = dataclasses.field(default_factory=list)
 
 
 def put(cluster: client.Client, faults: Faults) -> None:

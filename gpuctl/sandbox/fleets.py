@@ -2,7 +2,6 @@
 
 from gpu_platform import trees
 from gpu_platform.cluster import client, crds, kinds, namespaces
-from gpu_platform.rollouts import ascend, cgpu
 
 from .simulator import daemons, nodes, npu_operator, services
 from .standins import charts
@@ -11,7 +10,8 @@ CGPU_VERSION = "1.5.16"
 
 
 def add_nvidia(cluster: client.Client, name: str) -> None:
-    nodes.register(cluster, name, nodes.NVIDIA_LABELS | {daemons.FLEET: "nvidia"}, {"nvidia.com/gpu": "8"})
+    """The GPU Operator has yet to label it."""
+    nodes.register(cluster, name, nodes._DISCOVERED | {daemons.FLEET: "nvidia"}, {"nvidia.com/gpu": "8"})
 
 
 def add_ascend(cluster: client.Client, name: str) -> None:
@@ -34,21 +34,23 @@ def add_ascend(cluster: client.Client, name: str) -> None:
             },
         }
         cluster.apply(npu_operator.CONTROL, control, "simulator")
-    nodes.register(cluster, name, {ascend.NODES: "true", daemons.FLEET: "ascend"}, {"huawei.com/Ascend910": "8"})
+    nodes.register(
+        cluster, name, {npu_operator._PRESENT: "true", daemons.FLEET: "ascend"}, {"huawei.com/Ascend910": "8"}
+    )
 
 
 def add_cgpu(cluster: client.Client, name: str, version: str = CGPU_VERSION) -> None:
     sharing = {"ack.node.gpu.schedule": "cgpu"}
     labels = {
-        cgpu.POOL: "np-sandbox",
-        cgpu.DRIVER: "535.161.07",
+        "alibabacloud.com/nodepool-id": "np-sandbox",
+        "ack.aliyun.com/nvidia-driver-version": "535.161.07",
         "node.kubernetes.io/instance-type": "ecs.gn7i-c8g1.2xlarge",
     }
     extra: trees.Tree = {
         "metadata": {"annotations": {services.HOST_CGPU: version}},
         "spec": {"providerID": f"cn-sandbox.i-{name}"},
     }
-    nodes.register(cluster, name, sharing | labels, {}, extra)
+    nodes.register(cluster, name, sharing | labels, {"aliyun.com/gpu-mem": "22"}, extra)
     daemons.ensure(
         cluster, "kube-system", "cgpu-installer", {"name": "cgpu-installer"}, sharing, "sandbox.invalid/cgpu:1"
     )

@@ -10,6 +10,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import filelock
 
@@ -18,7 +19,7 @@ from gpu_platform.cluster import client, kinds
 from gpu_platform.tools import programs
 
 from . import control_plane, layout, plugins, processes
-from .simulator import nodes
+from .simulator import _real_operators, nodes
 from .standins import bundles, charts
 
 ON_PATH = ("pulumi", "helm", "kubectl")
@@ -36,6 +37,7 @@ def up(
     real_charts: pathlib.Path | None = None,
     real_bundle: pathlib.Path | None = None,
     port: int | None = None,
+    real_operators: pathlib.Path | None = None,
 ) -> None:
     """Start whatever is not running. After a failure nothing is left running."""
     install_tools()
@@ -46,6 +48,8 @@ def up(
         facts["realCharts"] = charts.write(sandbox.charts, facts["charts"] and pathlib.Path(facts["charts"]))
         facts["bundle"] = str(real_bundle.resolve()) if real_bundle else facts.get("bundle")
         bundles.write(sandbox.bundles, facts["bundle"] and pathlib.Path(facts["bundle"]))
+        if real_operators:
+            _take_operators(sandbox, facts, real_operators.resolve())
         _link_tools(sandbox)
         if not processes.find(sandbox, "kube-apiserver"):
             facts["port"] = _free_port(port, facts.get("port"))
@@ -69,6 +73,22 @@ def down(sandbox: layout.Sandbox, *, keep_data: bool = False) -> bool:
         if not keep_data:
             shutil.rmtree(sandbox.folder)
     return True
+
+
+def _take_operators(sandbox: layout.Sandbox, facts: dict[str, Any], folder: pathlib.Path) -> None:
+    if lacking := sorted({"gpu-operator", "k8s-nim-operator"} - set(facts["realCharts"])):
+        raise errors.PlatformError(
+            f"--operators: they run only under their own charts, and there is none of {' or '.join(lacking)}. "
+            "Give --charts a folder that has them."
+        )
+    if trouble := _real_operators.why_unavailable():
+        raise errors.PlatformError(
+            f"--operators: each runs in user and network namespaces of its own, and {trouble}. "
+            "Install util-linux, and allow unprivileged user namespaces."
+        )
+    if facts.get("operators") != str(folder):
+        facts["operators"] = str(folder)
+        processes.stop(sandbox, "simulator")
 
 
 def _claim(sandbox: layout.Sandbox) -> None:
@@ -150,3 +170,5 @@ def _await(sandbox: layout.Sandbox, started: tuple[str, ...], ready: Callable[[]
 def _stop(sandbox: layout.Sandbox, grace: float = 5) -> None:
     for name in reversed(processes.NAMES):
         processes.stop(sandbox, name, grace)
+    for name in processes._OPERATORS:
+        processes.stop(sandbox, name, grace=0)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import psutil
 
@@ -13,16 +13,23 @@ from . import layout
 
 # In the order they start.
 NAMES = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "simulator")
+# The simulator starts these, where it is given NVIDIA's own.
+_OPERATORS = ("gpu-operator", "nim-operator")
 
 
-def start(sandbox: layout.Sandbox, name: str, command: Sequence[str | os.PathLike[str]]) -> None:
+def start(
+    sandbox: layout.Sandbox,
+    name: str,
+    command: Sequence[str | os.PathLike[str]],
+    variables: Mapping[str, str] | None = None,
+) -> None:
     # No proxy, ETCD_* or KUBE* variable of the user's may steer them.
     env = {key: os.environ[key] for key in ("PATH", "HOME", "PYTHONPATH") if key in os.environ}
     with (sandbox.folder / f"{name}.log").open("ab") as log:
         child = subprocess.Popen(
             command,
             cwd=sandbox.folder,
-            env=env,
+            env={**env, **(variables or {})},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

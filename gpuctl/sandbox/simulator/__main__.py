@@ -8,6 +8,7 @@ from gpu_platform.cluster import client, kinds
 
 from .. import layout
 from . import (
+    _real_operators,
     admission,
     cloud,
     daemons,
@@ -22,16 +23,20 @@ from . import (
     watching,
 )
 
+# NVIDIA's own operators take the place of these.
+_OF_NVIDIA: list[tuple[client.Kind, watching.Reconciler]] = [
+    (kinds.CLUSTER_POLICY, operators.cluster_policy),
+    (kinds.NIM_CACHE, nim_operator.cache),
+    (kinds.NIM_SERVICE, nim_operator.service),
+    (kinds.NIM_PIPELINE, nim_operator.pipeline),
+]
 RECONCILERS: list[tuple[client.Kind, watching.Reconciler]] = [
     (kinds.NODE, nodes.reconcile),
     (kinds.POD, pods.reconcile),
     (kinds.VOLUME_CLAIM, cloud.provision),
     (kinds.VOLUME, cloud.reclaim),
     (kinds.SERVICE, cloud.balance),
-    (kinds.CLUSTER_POLICY, operators.cluster_policy),
-    (kinds.NIM_CACHE, nim_operator.cache),
-    (kinds.NIM_SERVICE, nim_operator.service),
-    (kinds.NIM_PIPELINE, nim_operator.pipeline),
+    *_OF_NVIDIA,
     (kinds.GATEWAY_CLASS, operators.gateway_class),
     (kinds.GATEWAY, operators.gateway),
     *(
@@ -49,10 +54,14 @@ def main() -> None:
     cluster = sandbox.connect()
     cloud.offer_storage(cluster)
     admission.enforce(cluster)
-    for kind, reconcile in RECONCILERS:
+    reconcilers, drivers = RECONCILERS, {"nvidia": gpu_upgrades.reconcile, "ascend": npu_operator.reconcile}
+    if sandbox.facts().get("operators"):
+        reconcilers = [each for each in RECONCILERS if each not in _OF_NVIDIA]
+        del drivers["nvidia"]
+        threading.Thread(target=_real_operators.run, args=(sandbox,), daemon=True).start()
+    for kind, reconcile in reconcilers:
         threading.Thread(target=watching.watch, args=(sandbox.connect(), kind, reconcile), daemon=True).start()
     threading.Thread(target=kubelet.Server(sandbox).serve_forever, daemon=True).start()
-    drivers = {"nvidia": gpu_upgrades.reconcile, "ascend": npu_operator.reconcile}
     threading.Thread(target=daemons.run, args=(sandbox.connect(), drivers), daemon=True).start()
     nodes.register_defaults(cluster)
     threading.Event().wait()

@@ -36,6 +36,12 @@ def ensure(
     *first: str,
 ) -> None:
     """An OnDelete DaemonSet on the nodes with those labels. `first` are the images of its init containers."""
+    cluster.apply(kinds.DAEMON_SET, _daemon_set(namespace, name, labels, nodes, image, *first), "simulator")
+
+
+def _daemon_set(
+    namespace: str, name: str, labels: dict[str, str], nodes: dict[str, str], image: str, *first: str
+) -> trees.Tree:
     pod = {
         "nodeSelector": nodes,
         "initContainers": [{"name": f"first-{number}", "image": each} for number, each in enumerate(first)],
@@ -47,8 +53,20 @@ def ensure(
         "template": {"metadata": {"labels": labels}, "spec": pod},
     }
     metadata = {"name": name, "namespace": namespace, "labels": labels}
-    body = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec}
-    cluster.apply(kinds.DAEMON_SET, body, "simulator")
+    return {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec}
+
+
+def _by_node(cluster: client.Client, namespace: str, selector: str) -> dict[str, trees.Tree]:
+    pods = cluster.items(kinds.POD, namespace, labelSelector=selector)
+    return {pod["spec"].get("nodeName"): pod for pod in pods if not pod["metadata"].get("deletionTimestamp")}
+
+
+def _delete(cluster: client.Client, pod: trees.Tree) -> None:
+    cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"])
+
+
+def _mark(cluster: client.Client, node: trees.Tree, **metadata: Mapping[str, str | None]) -> None:
+    cluster.patch(kinds.NODE, node, {"metadata": metadata})
 
 
 def cordon(cluster: client.Client, node: trees.Tree, cordoned: bool) -> None:

@@ -1,68 +1,84 @@
-"""The GPU Operator's driver DaemonSet, and its upgrade controller with the states and quirks of the real one."""
+"""The GPU Operator's upgrade controller, with the states and habits of the real one."""
+
+import math
+import time
 
 from gpu_platform import trees
-from gpu_platform.cluster import client, conditions, kinds, observed
-from gpu_platform.rollouts import nvidia
-from gpu_platform.settings import drivers
+from gpu_platform.cluster import client, conditions, kinds
 
-from . import daemons, nodes
+from .. import faults
+from . import _gpu_operands, _nvidia_nodes, daemons
 
-_LABELS = {"app": "nvidia-driver-daemonset", "app.kubernetes.io/component": "nvidia-driver"}
+_STATE, _SKIP = "nvidia.com/gpu-driver-upgrade-state", "nvidia.com/gpu-driver-upgrade.skip"
+_WAS_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
 _AT_REST = (None, "upgrade-done", "upgrade-required")
+_NAP = 120
+# What it watches, as it was at its last pass, and when that was.
+_last_pass: tuple[object, float] = (None, 0)
 
 
 def reconcile(cluster: client.Client) -> None:
+    global _last_pass
     policy = next(cluster.items(kinds.CLUSTER_POLICY), None)
-    if not policy or not (driver := policy["spec"]["driver"]).get("enabled"):
+    if not policy or "gpu-operator-lease" in faults.get(cluster).unhealthy:
         return
-    namespace = str(observed.resource("ClusterPolicy", policy).release).partition("/")[0]
-    images = [f"{driver['repository']}/{driver['image']}:{driver['version']}-ubuntu22.04"]
-    images += ["{repository}/{image}:{version}".format(**driver["manager"])]
-    daemons.ensure(cluster, namespace, _LABELS["app"], _LABELS, nodes.NVIDIA_LABELS, *images)
-    rules = driver.get("upgradePolicy", {})
-    if not rules.get("autoUpgrade", True):
+    namespace = policy["metadata"]["annotations"]["meta.helm.sh/release-namespace"]
+    _gpu_operands.reconcile(cluster, policy["spec"], namespace)
+    rules = policy["spec"]["driver"].get("upgradePolicy", {})
+    drivers = next(cluster.items(kinds.DAEMON_SET, namespace, labelSelector=_gpu_operands.DRIVERS), None)
+    if not drivers or not rules.get("autoUpgrade", True):
         return
-    pods = {
-        pod["spec"].get("nodeName"): pod
-        for pod in cluster.items(kinds.POD, namespace, labelSelector=f"app={_LABELS['app']}")
-    }
     fleet = list(cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu.present=true"))
-    busy = sum(node["metadata"]["labels"].get(nvidia.STATE) not in _AT_REST for node in fleet)
-    limit = drivers.Rollout(max_unavailable=str(rules.get("maxUnavailable", "25%"))).unavailable_limit(len(fleet))
+    states = list(map(_state, fleet))
+    # Neither a lifted hold nor a pod that has become ready wakes it.
+    watched = [policy["metadata"]["generation"], drivers["metadata"]["uid"], drivers["metadata"]["generation"], states]
+    if watched == _last_pass[0] and time.monotonic() < _last_pass[1] + _NAP and "pod-deletion-required" not in states:
+        return
+    pods = daemons._by_node(cluster, namespace, _gpu_operands.DRIVERS)
+    # It takes a missing pod for an error, and tries again.
+    if any(node["metadata"]["name"] not in pods for node in fleet):
+        return
+    _advance(cluster, fleet, pods, drivers, rules)
+    _last_pass = watched, time.monotonic()
+
+
+def _advance(
+    cluster: client.Client, fleet: list[trees.Tree], pods: dict[str, trees.Tree], drivers: trees.Tree, rules: trees.Tree
+) -> None:
+    most = str(rules.get("maxUnavailable", "25%"))
+    limit = math.ceil(len(fleet) * int(most[:-1]) / 100) if most.endswith("%") else int(most)
     slots = min(
-        (rules.get("maxParallelUpgrades", 1) or len(fleet)) - busy,
+        (rules.get("maxParallelUpgrades", 1) or len(fleet)) - sum(_state(node) not in _AT_REST for node in fleet),
         limit - sum(not conditions.schedulable(node) or _state(node) == "cordon-required" for node in fleet),
     )
     for node in fleet:
-        pod = pods.get(node["metadata"]["name"])
-        running = pod and [c["image"] for c in (*pod["spec"]["containers"], *pod["spec"]["initContainers"])]
-        state = _next(cluster, node, pod, current=running == images, has_slot=slots > 0, rules=rules)
+        pod = pods[node["metadata"]["name"]]
+        current = pod["metadata"].get("annotations") == drivers["spec"]["template"]["metadata"].get("annotations")
+        state = _next(cluster, node, pod, current=current, has_slot=slots > 0, rules=rules)
         if state and state != _state(node):
             slots -= state == "cordon-required"
-            cluster.patch(kinds.NODE, node, {"metadata": {"labels": {nvidia.STATE: state}}})
+            daemons._mark(cluster, node, labels={_STATE: state})
 
 
 def _state(node: trees.Tree) -> str | None:
-    found: str | None = node["metadata"]["labels"].get(nvidia.STATE)
+    found: str | None = node["metadata"]["labels"].get(_STATE)
     return found
 
 
 def _next(
-    cluster: client.Client,
-    node: trees.Tree,
-    pod: trees.Tree | None,
-    *,
-    current: bool,
-    has_slot: bool,
-    rules: trees.Tree,
+    cluster: client.Client, node: trees.Tree, pod: trees.Tree, *, current: bool, has_slot: bool, rules: trees.Tree
 ) -> str | None:
-    well = current and conditions.holds(pod, "Ready")
+    well, cordoned = current and conditions.holds(pod, "Ready"), node["spec"].get("unschedulable")
     match _state(node):
-        case None | "upgrade-done" if pod:
-            return "upgrade-done" if current else "upgrade-required"
-        # The only state in which a hold counts. A node that is cordoned already needs no slot.
-        case "upgrade-required" if node["metadata"]["labels"].get(nvidia.SKIP) != "true":
-            return "cordon-required" if has_slot or node["spec"].get("unschedulable") else None
+        case None | "upgrade-done" if current:
+            return "upgrade-done"
+        case None | "upgrade-done":
+            if cordoned:
+                daemons._mark(cluster, node, annotations={_WAS_CORDONED: "true"})
+            return "upgrade-required"
+        # The only state in which a hold counts. Whether the pod is still behind is not asked again.
+        case "upgrade-required" if node["metadata"]["labels"].get(_SKIP) != "true":
+            return "cordon-required" if has_slot or cordoned else None
         case "cordon-required":
             daemons.cordon(cluster, node, True)
             return "pod-deletion-required"
@@ -70,12 +86,40 @@ def _next(
             empty_dirs = trees.get(rules, "podDeletion.deleteEmptyDir", False)
             evicted = daemons.evict(cluster, node["metadata"]["name"], "nvidia.com/gpu", empty_dirs=empty_dirs)
             return {True: "pod-restart-required", False: "upgrade-failed", None: None}[evicted]
+        case "pod-restart-required" if not current:
+            daemons._delete(cluster, pod)
+        case "pod-restart-required" if well:
+            return "validation-required"
         # An image that cannot be pulled causes no restarts, so the node stays here for ever.
-        case "pod-restart-required" if pod and not current:
-            cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"])
-        case "pod-restart-required" | "upgrade-failed" if well:
-            return "uncordon-required"
+        case "pod-restart-required" if trees.get(pod, ["status", "containerStatuses", 0, "restartCount"], 0) > 10:
+            return "upgrade-failed"
+        case "validation-required":
+            return _validate(cluster, node, pod["metadata"]["namespace"])
+        # The validator is not asked again.
+        case "upgrade-failed" if well:
+            return _finish(cluster, node)
         case "uncordon-required":
             daemons.cordon(cluster, node, False)
             return "upgrade-done"
     return None
+
+
+def _validate(cluster: client.Client, node: trees.Tree, namespace: str) -> str | None:
+    validators = daemons._by_node(cluster, namespace, f"app={_nvidia_nodes.VALIDATOR['app']}")
+    if not (validator := validators.get(node["metadata"]["name"])):
+        return None
+    since = node["metadata"]["annotations"].get(_nvidia_nodes.VALIDATION_START)
+    passed = conditions.holds(validator, "Ready")
+    if passed or (since and time.time() > int(since) + _nvidia_nodes.VALIDATION_SECONDS):
+        daemons._mark(cluster, node, annotations={_nvidia_nodes.VALIDATION_START: None})
+        return _finish(cluster, node) if passed else "upgrade-failed"
+    if not since:
+        daemons._mark(cluster, node, annotations={_nvidia_nodes.VALIDATION_START: str(int(time.time()))})
+    return None
+
+
+def _finish(cluster: client.Client, node: trees.Tree) -> str:
+    if _WAS_CORDONED not in node["metadata"]["annotations"]:
+        return "uncordon-required"
+    daemons._mark(cluster, node, annotations={_WAS_CORDONED: None})
+    return "upgrade-done"

@@ -9,6 +9,14 @@ from . import watching
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
 NVIDIA_LABELS = {"nvidia.com/gpu.present": "true"}
 KUBELET_PORT = 10250
+_KERNEL = "5.10.134-16.al8.x86_64"
+# What Node Feature Discovery finds on a node with NVIDIA's GPUs.
+_DISCOVERED = {
+    "feature.node.kubernetes.io/pci-10de.present": "true",
+    "feature.node.kubernetes.io/system-os_release.ID": "ubuntu",
+    "feature.node.kubernetes.io/system-os_release.VERSION_ID": "22.04",
+    "feature.node.kubernetes.io/kernel-version.full": _KERNEL,
+}
 
 
 def schedulable(nodes: list[trees.Tree]) -> bool:
@@ -18,7 +26,7 @@ def schedulable(nodes: list[trees.Tree]) -> bool:
 
 def register_defaults(cluster: client.Client) -> None:
     for name, gpus in GPUS.items():
-        register(cluster, name, *((NVIDIA_LABELS, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
+        register(cluster, name, *((NVIDIA_LABELS | _DISCOVERED, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
 
 
 def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
@@ -43,14 +51,21 @@ def register(
 ) -> None:
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", **labels}
     capacity = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250", **devices}
-    node = trees.merge({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}, extra or {})
+    # The GPU Operator crashes on a node with no annotation, which no kubelet registers.
+    notes = {"node.alpha.kubernetes.io/ttl": "0"}
+    metadata = {"name": name, "labels": labels, "annotations": notes}
+    node = trees.merge({"apiVersion": "v1", "kind": "Node", "metadata": metadata}, extra or {})
     status = {
         "capacity": capacity,
         "allocatable": capacity,
         "conditions": [watching.condition("Ready") | {"lastHeartbeatTime": watching.timestamp()}],
         # A documentation address: a label for the egress socket, never dialled.
         "addresses": [{"type": "InternalIP", "address": "192.0.2.1"}],
-        "nodeInfo": {"osImage": "Ubuntu 22.04.5 LTS", "kernelVersion": "5.10.134-16.al8.x86_64"},
+        "nodeInfo": {
+            "osImage": "Ubuntu 22.04.5 LTS",
+            "kernelVersion": _KERNEL,
+            "containerRuntimeVersion": "containerd://2.0.5",
+        },
         "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
     }
     cluster.patch(kinds.NODE, cluster.apply(kinds.NODE, node, "simulator"), {"status": status}, "status")

@@ -4,13 +4,14 @@ from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
 
 from .. import faults
-from . import watching
+from . import _gpu_operands, watching
 
 GATEWAY_ADDRESS = "gateway.sandbox.invalid"
 
 
 def cluster_policy(cluster: client.Client, policy: trees.Tree) -> float:
-    state = "notReady" if "cluster-policy" in faults.get(cluster).unhealthy else "ready"
+    is_ready = "cluster-policy" not in faults.get(cluster).unhealthy and _gpu_operands.are_ready(cluster)
+    state = "ready" if is_ready else "notReady"
     if trees.get(policy, "status.state") != state:
         cluster.patch(kinds.CLUSTER_POLICY, policy, {"status": {"state": state}}, "status")
     return 1

@@ -8,7 +8,12 @@ from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 
 from .. import faults
-from . import _account, openbao, watching
+from . import _account, _nvidia_nodes, openbao, watching
+
+# Past the point at which any operator, or we, would still hope.
+_MANY_RESTARTS = 11
+# The fault rules for flaky Jobs that have had their failure.
+_flaked: set[str] = set()
 
 
 def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
@@ -26,29 +31,49 @@ def reconcile(cluster: client.Client, pod: trees.Tree) -> float | None:
             preconditions={"uid": metadata["uid"]},
         )
     elif phase == "Pending":
-        rules = faults.get(cluster)
-        name = f"{metadata['namespace']}/{metadata['name']}"
-        age = time.time() - datetime.datetime.fromisoformat(metadata["creationTimestamp"]).timestamp()
-        if any(name.startswith(prefix) and age < delay for prefix, delay in rules.slow_pods.items()):
-            return 0.5
-        if any(part in each["image"] for part in rules.unpullable for each in pod["spec"]["containers"]):
-            _back_off(cluster, pod)
-            return 0.5
-        if pod["spec"]["restartPolicy"] == "Always":
-            _set_phase(cluster, pod, "Running")
-        elif name.startswith(tuple(rules.failing_jobs)) or _account.rejection(cluster, pod):
-            _set_phase(cluster, pod, "Failed")
-        else:
-            if name.startswith("vault-system/openbao-server-init"):
-                _write_unseal_key(cluster)
-            _set_phase(cluster, pod, "Succeeded")
+        return _start(cluster, pod, faults.get(cluster))
     return None
 
 
-def _back_off(cluster: client.Client, pod: trees.Tree) -> None:
-    waiting = {"ready": False, "restartCount": 0, "imageID": "", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
+def _start(cluster: client.Client, pod: trees.Tree, rules: faults.Faults) -> float | None:
+    metadata, containers = pod["metadata"], pod["spec"]["containers"]
+    name = f"{metadata['namespace']}/{metadata['name']}"
+    age = time.time() - datetime.datetime.fromisoformat(metadata["creationTimestamp"]).timestamp()
+    if _nvidia_nodes.is_driver(pod) and not pod["status"].get("containerStatuses"):
+        _nvidia_nodes.stop_validator(cluster, pod)
+        _wait(cluster, pod, "PodInitializing")
+    if any(name.startswith(prefix) and age < delay for prefix, delay in rules.slow_pods.items()):
+        return 0.5
+    valid = _nvidia_nodes.validate(cluster, pod, rules) if _nvidia_nodes.is_validator(pod) else True
+    if any(part in each["image"] for part in rules.unpullable for each in containers):
+        _wait(cluster, pod, "ImagePullBackOff", f'Back-off pulling image "{containers[0]["image"]}": not found')
+    elif valid is False or any(part in each["image"] for part in rules.crashing for each in containers):
+        _wait(cluster, pod, "CrashLoopBackOff", restarts=_MANY_RESTARTS)
+    elif valid:
+        _run(cluster, pod, name, rules)
+        return None
+    return 0.5
+
+
+def _run(cluster: client.Client, pod: trees.Tree, name: str, rules: faults.Faults) -> None:
+    flaky = {prefix for prefix in rules.flaky_jobs if name.startswith(prefix)} - _flaked
+    if pod["spec"]["restartPolicy"] == "Always":
+        _set_phase(cluster, pod, "Running")
+    elif flaky or name.startswith(tuple(rules.failing_jobs)) or _account.rejection(cluster, pod):
+        _set_phase(cluster, pod, "Failed")
+        _flaked.update(flaky)
+    else:
+        if name.startswith("vault-system/openbao-server-init"):
+            _write_unseal_key(cluster)
+        _set_phase(cluster, pod, "Succeeded")
+
+
+def _wait(cluster: client.Client, pod: trees.Tree, reason: str, message: str = "", restarts: int = 0) -> None:
+    state = {"waiting": {"reason": reason, "message": message}}
+    waiting = {"ready": False, "restartCount": restarts, "imageID": "", "state": state}
     statuses = [{"name": each["name"], "image": each["image"], **waiting} for each in pod["spec"]["containers"]]
-    cluster.patch(kinds.POD, pod, {"status": {"containerStatuses": statuses}}, "status")
+    if trees.get(pod, ["status", "containerStatuses", 0, "state", "waiting", "reason"]) != reason:
+        cluster.patch(kinds.POD, pod, {"status": {"containerStatuses": statuses}}, "status")
 
 
 def _write_unseal_key(cluster: client.Client) -> None:
@@ -66,7 +91,8 @@ def _set_phase(cluster: client.Client, pod: trees.Tree, phase: str) -> None:
     finished = {"startedAt": watching.timestamp(3600), "finishedAt": watching.timestamp(3600)}
 
     def statuses(key: str, state: trees.Tree) -> list[trees.Tree]:
-        common = {"ready": running, "restartCount": 0, "imageID": "", "state": state}
+        restarts = trees.get(pod, ["status", key, 0, "restartCount"], 0)
+        common = {"ready": running, "restartCount": restarts, "imageID": "", "state": state}
         return [{"name": c["name"], "image": c["image"], **common} for c in pod["spec"].get(key, [])]
 
     ended = {"terminated": {"exitCode": int(phase == "Failed"), **finished}}

@@ -8,21 +8,29 @@ from gpu_platform.plans import specs
 
 from .. import faults, layout
 from ..standins import registrar
-from . import _account, openbao
+from . import _account, _real_operators, openbao
 
 # On a node, the version that its host would report.
 HOST_CGPU = "sandbox.invalid/host-cgpu"
+# A NIM's image holds such a list, and the NIM Operator reads it from a pod's log.
+_MODEL_MANIFEST = "schema_version: 2.0.0\nprofiles: [{id: simulated, tags: {llm_engine: vllm, tp: '1'}}]\n"
+# The NIM Operator logs this, and tries again, while all is well.
+_RETRY = {"level": "error", "msg": "Reconciler error", "controller": "nimcache", "error": 'Pod "a-pod" not found'}
 
 
 class Services:
     def __init__(self, sandbox: layout.Sandbox) -> None:
-        self._cluster = sandbox.connect()
+        self._sandbox, self._cluster = sandbox, sandbox.connect()
+        self._has_real_operators = bool(sandbox.facts().get("operators"))
         self._registrar = registrar.Registrar(sandbox.registrations)
         self._openbao = openbao.Servers(sandbox)
 
     def log(self, pod: trees.Tree) -> str:
         if _release(pod) == "nim-operator":
-            return '{"level":"%s","msg":"simulated"}\n' % ("error" if self._broken("nim-log") else "info")
+            own = _real_operators.log(self._sandbox, "nim-operator") if self._has_real_operators else json.dumps(_RETRY)
+            return own + '\n{"level":"error","msg":"simulated"}\n' * self._broken("nim-log")
+        if "model_manifest.yaml" in str(pod["spec"]["containers"][0].get("command")):
+            return _MODEL_MANIFEST
         if rejection := _account.rejection(self._cluster, pod):
             return f"{rejection}\n"
         outcome = "failed, as a fault rule says" if pod["status"]["phase"] == "Failed" else "started"
@@ -56,7 +64,7 @@ class Services:
                 stream = {"name": "requests", "config": {"storage": "memory"}, "state": state}
                 return 200, {"account_details": [{"stream_detail": [stream]}]}
             case "nim-operator", "/metrics" if not self._broken("nim-metrics"):
-                return 200, "# TYPE nimService_status_total gauge\n"
+                return _real_operators.metrics("nim-operator") if self._has_real_operators else (401, "Unauthorized")
         return 404, "this pod has no stand-in for that"
 
     def _nim(self, pod: trees.Tree, request: registrar.Request) -> registrar.Reply:

@@ -102,6 +102,8 @@ def crd_of(crd: trees.Tree, version: str) -> trees.Tree:
     anything = {"x-kubernetes-preserve-unknown-fields": True}
     fields = {name: anything for name, since in crd.get("fields", {}).items() if _reached(version, since)}
     spec = {"type": "object", "properties": fields} if fields else anything
+    spec = trees.merge(spec, *(more for since, more in crd.get("schema", {}).items() if _reached(version, since)))
+    spec = trees._without_nulls(spec)
     notes = {"helm.sh/resource-policy": "keep"} if crd.get("kept", crd.get("templated")) else {}
     if crd["group"].endswith(".k8s.io"):
         notes["api-approved.kubernetes.io"] = "unapproved, a stand-in"

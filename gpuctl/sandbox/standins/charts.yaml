@@ -1,5 +1,6 @@
 # key: the values key that the chart reads. templates: beyond `workload` and `hooks`; only: instead of them.
 # A CRD is in crds/ unless it is `templated`; `since` names the version that adds it, or one of its fields.
+# Its `schema` goes over that of its spec from each chart version on.
 # Its `bundle` is the Gateway API's version from each chart version on.
 # NVCF's charts take their versions from the catalog, and need an entry here only for their traits.
 
@@ -23,9 +24,11 @@ gpu-operator:
   values:
     operator: {repository: nvcr.io/nvidia, image: gpu-operator, upgradeCRD: true}
     driver:
-      {enabled: true, repository: nvcr.io/nvidia, image: driver, version: 580.105.08,
+      {enabled: true, repository: nvcr.io/nvidia, image: driver, version: 580.105.08, usePrecompiled: false,
        manager: {repository: nvcr.io/nvidia/cloud-native, image: k8s-driver-manager}}
     toolkit: {enabled: true}
+    hostPaths: {rootFS: /}
+    daemonsets: {priorityClassName: system-node-critical}
   hooks:
     upgrade-crd: {events: pre-upgrade, switch: upgradeCRD}
   crds:
@@ -33,7 +36,10 @@ gpu-operator:
       plural: clusterpolicies
       group: nvidia.com
       scope: Cluster
-      fields: {driver: , operator: , toolkit: , kataSandboxDevicePlugin: v26.3.0, hostPaths: v26.7.0}
+      fields: {driver: , operator: , toolkit: , daemonsets: , kataSandboxDevicePlugin: v26.3.0}
+      schema:
+        v0.0.0: {properties: {hostPaths: {type: object, properties: {rootFS: {type: string}}}}}
+        v26.7.0: {properties: {hostPaths: {properties: {kubeletRootDir: {type: string}}}}}
     - {kind: NVIDIADriver, plural: nvidiadrivers, group: nvidia.com, version: v1alpha1, scope: Cluster}
     - {kind: GPUCluster, plural: gpuclusters, group: nvidia.com, version: v1alpha1, scope: Cluster, since: v26.7.0}
 
@@ -54,8 +60,20 @@ k8s-nim-operator:
       group: apps.nvidia.com
       version: v1alpha1
       fields:
-        {image: , authSecret: , replicas: , scale: , storage: , resources: , env: , expose: , annotations: ,
+        {image: , authSecret: , storage: , resources: , env: , expose: , annotations: , nodeSelector: , metrics: ,
          podAffinity: , multiNode: 3.0.0, priorityClassName: 3.1.0}
+      schema:
+        0.0.0:
+          properties:
+            replicas: {type: integer, default: 1}
+            scale:
+              type: object
+              properties: {enabled: {type: boolean}, hpa: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+        3.0.0:
+          properties: {replicas: {default: null}}
+          x-kubernetes-validations:
+            - rule: "!(has(self.replicas) && has(self.scale) && has(self.scale.enabled) && self.scale.enabled)"
+              message: an autoscaled service takes no replicas
     - {kind: NIMCache, plural: nimcaches, group: apps.nvidia.com, version: v1alpha1}
     - {kind: NIMPipeline, plural: nimpipelines, group: apps.nvidia.com, version: v1alpha1}
 

@@ -11,6 +11,9 @@ spec:
   {{- end }}
   driver: {{ toJson $driver }}
   toolkit: {enabled: {{ .Values.toolkit.enabled }}}
-  {{- if semverCompare ">=26.7.0" .Chart.Version }}
-  hostPaths: {kubeletRootDir: /var/lib/kubelet}
-  {{- end }}
+  daemonsets: {{ toJson .Values.daemonsets }}
+  hostPaths:
+    rootFS: {{ .Values.hostPaths.rootFS | quote }}
+    {{- if semverCompare ">=26.7.0" .Chart.Version }}
+    kubeletRootDir: /var/lib/kubelet
+    {{- end }}

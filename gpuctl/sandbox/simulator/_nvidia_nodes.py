@@ -1,0 +1,49 @@
+"""What happens on a GPU node around NVIDIA's driver and validator pods, whichever operator made them."""
+
+import time
+
+from gpu_platform import trees
+from gpu_platform.cluster import client, conditions, kinds
+
+from .. import faults
+
+DRIVER = {"app": "nvidia-driver-daemonset", "app.kubernetes.io/component": "nvidia-driver"}
+VALIDATOR = {"app": "nvidia-operator-validator"}
+VALIDATION_START = "nvidia.com/gpu-driver-upgrade-validation-start-time"
+VALIDATION_SECONDS = 600
+
+
+def is_driver(pod: trees.Tree) -> bool:
+    return bool(trees.get(pod, ["metadata", "labels", "app.kubernetes.io/component"]) == "nvidia-driver")
+
+
+def is_validator(pod: trees.Tree) -> bool:
+    return bool(trees.get(pod, "metadata.labels.app") == VALIDATOR["app"])
+
+
+def _beside(cluster: client.Client, pod: trees.Tree) -> list[trees.Tree]:
+    here = f"spec.nodeName={pod['spec']['nodeName']}"
+    pods = cluster.items(kinds.POD, pod["metadata"]["namespace"], fieldSelector=here)
+    return [each for each in pods if not each["metadata"].get("deletionTimestamp")]
+
+
+def stop_validator(cluster: client.Client, driver: trees.Tree) -> None:
+    """The driver manager, which runs first in a new driver pod, has the operands made anew."""
+    for pod in filter(is_validator, _beside(cluster, driver)):
+        cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"], gracePeriodSeconds=0)
+
+
+def validate(cluster: client.Client, validator: trees.Tree, rules: faults.Faults) -> bool | None:
+    """Whether the node's driver passes. None while there is no driver to try."""
+    driver = next(filter(is_driver, _beside(cluster, validator)), None)
+    if not conditions.holds(driver, "Ready"):
+        return None
+    assert driver
+    if not any(part in driver["spec"]["containers"][0]["image"] for part in rules.invalid_drivers):
+        return True
+    # So that nobody has to sit through the operator's wait.
+    node = cluster.get(kinds.NODE, validator["spec"]["nodeName"])
+    long_ago = int(time.time()) - 2 * VALIDATION_SECONDS
+    if int(trees.get(node, ["metadata", "annotations", VALIDATION_START], 0)) > long_ago:
+        cluster.patch(kinds.NODE, node, {"metadata": {"annotations": {VALIDATION_START: str(long_ago)}}})
+    return False
