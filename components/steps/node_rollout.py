@@ -2,7 +2,7 @@ import pulumi
 
 from gpu_platform import trees
 from gpu_platform.cluster import client
-from gpu_platform.rollouts import backends, cgpu, engine
+from gpu_platform.rollouts import _smoke_tests, backends, cgpu, engine
 from gpu_platform.settings import drivers
 from gpu_platform.tools import programs
 
@@ -14,6 +14,8 @@ class NodeRolloutProvider(base.RepeatableProvider):
 
     def run(self, props: base.Props) -> base.Props:
         policy = drivers.Rollout.model_validate(props["policy"])
+        if not props.get("smokeTest"):
+            _smoke_tests.forget(base.connect(props), props)
         engine.run(backends.make(base.connect(props), props), props["window"], policy, programs.report)
         return {}
 
@@ -21,9 +23,10 @@ class NodeRolloutProvider(base.RepeatableProvider):
         return not engine.has_work(backends.make(base.connect(props), props), props["window"])
 
     def delete(self, _id: str, _props: base.Props) -> None:
-        if _props["backend"] == "cgpu":
-            with base.plain_errors():
+        with base.plain_errors():
+            if _props["backend"] == "cgpu":
                 cgpu.require_none_away(base.connect(_props))
+            _smoke_tests.forget(base.connect(_props), _props)
 
 
 class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from .. import errors, trees
+from ..cluster import observed
 from ..findings import Finding
 from ..plans import _layers, gpu_operator
-from ..rollouts import fleets, model
+from ..rollouts import _driver_pod_inputs, fleets, model
 from .situation import Situation
 
 
@@ -38,6 +39,29 @@ def unpaced(situation: Situation) -> Iterator[Finding]:
             allowed="that, where automatic reboots were agreed",
             next_step="to pace it, remove the key",
         )
+
+
+def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
+    was, wanted = situation.was("gpu-operator"), situation.wanted.get("gpu-operator")
+    if not (was and was.deployed and wanted):
+        return
+    if situation.live and not any(map(_has_driver_pod, situation.live.nodes)):
+        return
+    for key, before, after in _driver_pod_inputs.replacing(was.values, wanted.values):
+        is_typed = key == "driver.enabled" and trees.get(wanted.overrides, key) is None
+        yield Finding(
+            id="driver-replaced",
+            key=f"gpuOperator.{key}" if is_typed else f"gpuOperator.values.{key}",
+            found=f"changes from {before} to {after}, so the operator deletes its driver DaemonSet. "
+            "Every node loses its driver at once, under running GPU pods, whatever holds it",
+            allowed="that in a maintenance window for all GPU nodes; no rollout can pace it",
+            next_step="put it back; or stop all GPU workloads, and waive this",
+            subject=f"{key}:{before}..{after}",
+        )
+
+
+def _has_driver_pod(node: observed.Node) -> bool:
+    return node.labels.get("nvidia.com/gpu.deploy.driver") == "true"
 
 
 def window(situation: Situation) -> Iterator[Finding]:
@@ -113,4 +137,4 @@ def evictions(situation: Situation) -> Iterator[Finding]:
             )
 
 
-GUARDS = (objections, unpaced, window, evictions)
+GUARDS = (objections, unpaced, _replaced_at_once, window, evictions)

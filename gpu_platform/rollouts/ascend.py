@@ -23,6 +23,7 @@ _REQUIRED = {
 
 class Ascend(engine.Backend):
     evicts = r"huawei\.com/Ascend"
+    _accelerator = r"huawei\.com/Ascend"
 
     def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
         self._cluster, self._props, self._version = cluster, props, props["version"]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from .. import late, trees, workspace
 from ..cluster import client
-from ..plans import gpu_operator, specs
+from ..plans import gpu_operator, registries, specs
 from ..settings import drivers, operators, stack
-from . import ascend, cgpu, cgpu_addon, engine, nvidia
+from . import _smoke_tests, ascend, cgpu, cgpu_addon, engine, nvidia
 
 SECRET_PROPS = ("accessKeyId", "accessKeySecret", "nodePassword")
 _CLASSES: dict[str, Callable[[client.Client, trees.Tree], engine.Backend]] = {
@@ -32,7 +32,14 @@ def describe(args: Args, space: workspace.Workspace) -> trees.Tree:
     """Secrets are still tokens."""
     assert args.rollout
     consent = space.settings.consent
-    shared = {"window": sorted(set(consent.nodes)), "policy": args.rollout.model_dump(by_alias=True)}
+    policy = args.rollout.model_dump(by_alias=True, exclude={"smoke_test"})
+    shared: trees.Tree = {"window": sorted(set(consent.nodes)), "policy": policy}
+    if test := args.rollout.smoke_test:
+        shared["smokeTest"] = {
+            "image": registries._reference(test.image, space.settings),
+            "command": test.command,
+            "pullSecrets": registries.pull_secret_objects(space.settings) or [],
+        }
     if isinstance(args, operators.GpuOperator):
         return shared | {"backend": "gpuOperator", "namespace": args.namespace, "version": version(args)}
     own = args.model_dump(by_alias=True, exclude={"rollout"})
@@ -46,7 +53,8 @@ def describe(args: Args, space: workspace.Workspace) -> trees.Tree:
 
 
 def make(cluster: client.Client, props: trees.Tree) -> engine.Backend:
-    return _CLASSES[props["backend"]](cluster, props)
+    backend = _CLASSES[props["backend"]](cluster, props)
+    return _smoke_tests.Tested(backend, cluster, props) if props.get("smokeTest") else backend
 
 
 def of(args: Args, space: workspace.Workspace) -> engine.Backend:

@@ -24,6 +24,9 @@ _VERSION, _TOOLKIT = ("cat", "/proc/cgpu_km/version"), ("nvidia-container-cli", 
 
 
 class Cgpu(engine.Backend):
+    # Its unit is a GiB of a shared GPU's memory.
+    _accelerator = r"aliyun\.com/gpu-mem$"
+
     def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
         self._cluster, self._props = cluster, props
         self._version, self._window = props["version"].removeprefix("v"), set(props["window"])

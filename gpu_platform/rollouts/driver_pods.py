@@ -3,7 +3,7 @@
 import dataclasses
 
 from .. import trees
-from ..cluster import client, conditions, kinds
+from ..cluster import _pods, client, conditions, kinds
 
 _UNPULLABLE = ("ImagePullBackOff", "InvalidImageName")
 
@@ -17,6 +17,8 @@ class DriverPod:
     revision: str | None
     ready: bool
     unpullable: bool
+    created: str = ""
+    setback: _pods.Setback | None = None
 
     @property
     def version(self) -> str:
@@ -42,6 +44,8 @@ def _driver_pod(pod: trees.Tree) -> DriverPod:
         revision=pod["metadata"]["labels"].get("controller-revision-hash"),
         ready=conditions.holds(pod, "Ready"),
         unpullable=any(trees.get(status, "state.waiting.reason") in _UNPULLABLE for status in statuses),
+        created=pod["metadata"].get("creationTimestamp", ""),
+        setback=_pods.setback(pod),
     )
 
 

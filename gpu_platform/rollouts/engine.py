@@ -15,6 +15,8 @@ class Backend(abc.ABC):
 
     # Matches the resources whose pods are evicted. None: the node is drained.
     evicts: str | None = None
+    # Matches the resources of which a smoke test asks for one.
+    _accelerator = ""
 
     @abc.abstractmethod
     def nodes(self) -> list[model.Node]:
@@ -39,6 +41,14 @@ class Backend(abc.ABC):
     def end(self, name: str) -> None:  # noqa: B027
         """Take back what `begin` allowed, whatever became of the node."""
 
+    def _evidence(self, name: str) -> str:
+        """For a node that is not done, the end of the log that tells why, if there is one."""
+        return ""
+
+    def _keeps_its_pods(self, name: str) -> bool:
+        """Whether a failed node is tried again with no eviction."""
+        return False
+
 
 def has_work(backend: Backend, window: Collection[str]) -> bool:
     return not backend.is_prepared() or bool(model.waiting(backend.nodes(), window))
@@ -61,7 +71,7 @@ def run(
         if model._unknown(nodes, window) and not any(node.owed or node.state == "working" for node in nodes):
             nodes = _await_known(backend, window, policy.timeout, report)
         if relapsed := [node for node in nodes if node.name in finished and node.state != "done"]:
-            raise _stopped(relapsed, "did not stay well")
+            raise _stopped(backend, relapsed, "did not stay well")
         if not model.waiting(nodes, window):
             return
         if not (batch := model.next_batch(nodes, window, policy)):
@@ -105,7 +115,7 @@ def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> No
         return all(node.state in ("done", "failed") for node in latest.values())
 
     def overdue() -> str:
-        return str(_stopped([node for node in latest.values() if node.state != "done"], "did not finish"))
+        return str(_stopped(backend, [node for node in latest.values() if node.state != "done"], "did not finish"))
 
     try:
         for node in batch:
@@ -115,11 +125,12 @@ def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> No
         for node in batch:
             backend.end(node.name)
     if failed := [node for node in latest.values() if node.state == "failed"]:
-        raise _stopped(failed, "failed")
+        raise _stopped(backend, failed, "failed")
 
 
-def _stopped(nodes: Sequence[model.Node], how: str) -> errors.PlatformError:
+def _stopped(backend: Backend, nodes: Sequence[model.Node], how: str) -> errors.PlatformError:
     listed = "; ".join(f"{node.name} {how} ({node.detail or node.state})" for node in nodes)
     return errors.PlatformError(
         f"{listed}. No further node was begun. Mend the cause and run `pulumi up`, or run `gpuctl rollback`."
+        + backend._evidence(nodes[0].name)
     )

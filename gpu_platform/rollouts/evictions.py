@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from .. import trees
 from ..cluster import capacity, client, kinds
-from . import model
+from . import _smoke_tests, model
 
 _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
 
@@ -15,7 +15,7 @@ def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None)
     """By node. `evicts` matches the resources whose pods go; without it, all go but those of DaemonSets."""
     found = collections.defaultdict(list)
     budgets = _Budgets(cluster)
-    for pod in cluster.items(kinds.POD, fieldSelector=capacity.UNFINISHED):
+    for pod in cluster.items(kinds.POD, fieldSelector=capacity.UNFINISHED, labelSelector=f"!{_smoke_tests.LABEL}"):
         spec, metadata = pod["spec"], pod["metadata"]
         owner = trees.get(metadata, ["ownerReferences", 0, "kind"])
         if spec.get("nodeName") not in nodes or owner in ("DaemonSet", "Node"):

@@ -1,23 +1,18 @@
 """What the next update would do to nodes. It only reads."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 
 from .. import errors, workspace
 from ..diffs import releases
 from ..findings import Finding
-from . import backends, evictions, model
-
-# What the operator builds its driver pod from.
-_DRIVER_POD = re.compile(r"spec\.(daemonsets|gds|gdrcopy|driver(?!\.upgradePolicy))")
+from . import _driver_pod_inputs, backends, evictions, model
 
 
 def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
     """Whether an update of the GPU Operator gives every node a new driver pod."""
     return any(
-        each.diff.version_before != each.diff.version_after
-        or any(_DRIVER_POD.match(edit.path) for edit in each.changes.get("ClusterPolicy cluster-policy", ()))
+        _driver_pod_inputs.changes_the_pod(each)
         for each in evidence.values()
         if each.diff.chart == "gpu-operator" and each.diff.action == "upgrade"
     )
@@ -45,9 +40,12 @@ def _survey(
 ) -> model.Fleet:
     backend, target = backends.of(args, space), backends.version(args)
     nodes = backend.nodes()
-    if fleet.key == "gpuOperator" and driver_changes(evidence):
+    if renewed := fleet.key == "gpuOperator" and driver_changes(evidence):
         # Going back to the version that a node still runs may need no new pod; the rollout will see.
         nodes = [dataclasses.replace(node, state="pending") if node.state == "done" else node for node in nodes]
     pending = {node.name for node in nodes if node.state in ("pending", "unknown")}
+    # A node that failed may be back in service, and have pods again.
+    failed = (node.name for node in nodes if node.state == "failed" and node.available)
+    pending |= {name for name in failed if renewed or not backend._keeps_its_pods(name)}
     pods = evictions.affected(space.cluster, pending, backend.evicts) if pending else {}
     return dataclasses.replace(fleet, target=target, nodes=nodes, pods=pods, objections=list(backend.objections(nodes)))

@@ -1,25 +1,35 @@
 """NVIDIA's upgrade controller has no order and no canary, so every node is held and we lift one hold at a time.
 
-The holds stay between rollouts: nothing says when the operator has taken up a change, and a node without one would go.
+The holds stay between rollouts: a node without one would go as soon as the operator takes up a change.
 """
 
+import time
 from collections.abc import Iterator
 
 from .. import trees, workspace
-from ..cluster import client, conditions, kinds
-from . import driver_pods, engine, model
+from ..cluster import _pods, client, kinds
+from . import _nvidia_nodes, _nvidia_operator, driver_pods, engine, model
+from ._nvidia_nodes import BEGUN, HELD, VALIDATING_SINCE, WAS_CORDONED
 
-SKIP, STATE = "nvidia.com/gpu-driver-upgrade.skip", "nvidia.com/gpu-driver-upgrade-state"
-# Tells our holds from someone else's.
-_HELD = "gpu-platform/driver-hold"
-_NODES = "nvidia.com/gpu.present=true,nvidia.com/gpu.deploy.driver notin (false,pre-installed)"
-_PODS = "app.kubernetes.io/component=nvidia-driver"
-_AT_REST = (None, "", "upgrade-done", "upgrade-required")
+SKIP, STATE = _nvidia_nodes.SKIP, _nvidia_nodes.STATE
+_WANTS_DRIVER = "nvidia.com/gpu.deploy.driver notin (false,pre-installed),nvidia.com/gpu.deploy.operands!=false"
+_NODES = f"nvidia.com/gpu.present=true,{_WANTS_DRIVER}"
+# The operator sets `gpu.present` on a node with one of these, and may not have got to it yet.
+_DISCOVERED = [f"feature.node.kubernetes.io/pci-{kind}10de.present" for kind in ("", "0300_", "0302_")]
+_VALIDATORS = "app=nvidia-operator-validator"
+# The most seconds that the operator gets to take up a change, and that it may sleep while a batch is under way.
+_UPTAKE, _NAP = 600, 10
+
+
+def _gpu_nodes(cluster: client.Client) -> list[trees.Tree]:
+    """The metadata of those that have a driver from the operator, or are about to."""
+    every = (node["metadata"] for node in cluster.items(kinds.NODE, metadata_only=True, labelSelector=_WANTS_DRIVER))
+    signs = ("nvidia.com/gpu.present", *_DISCOVERED)
+    return [node for node in every if any(trees.get(node, ["labels", sign]) == "true" for sign in signs)]
 
 
 def unheld(cluster: client.Client) -> list[str]:
-    nodes = cluster.items(kinds.NODE, metadata_only=True, labelSelector=f"{_NODES},{SKIP}!=true")
-    return [node["metadata"]["name"] for node in nodes]
+    return [node["name"] for node in _gpu_nodes(cluster) if node["labels"].get(SKIP) != "true"]
 
 
 def hold_all(cluster: client.Client) -> None:
@@ -27,91 +37,133 @@ def hold_all(cluster: client.Client) -> None:
 
 
 def _hold(cluster: client.Client, name: str) -> None:
-    driver_pods.mark(cluster, name, labels={SKIP: "true"}, annotations={_HELD: "true"})
+    driver_pods.mark(cluster, name, labels={SKIP: "true"}, annotations={HELD: "true"})
 
 
 def release_all(cluster: client.Client) -> None:
+    seen = _look(cluster, None, None)
     for node in cluster.items(kinds.NODE, metadata_only=True):
-        if _HELD in trees.get(node, "metadata.annotations", {}):
-            driver_pods.mark(cluster, node["metadata"]["name"], labels={SKIP: None}, annotations={_HELD: None})
+        if HELD in trees.get(node, "metadata.annotations", {}):
+            name = node["metadata"]["name"]
+            if name in seen and seen[name].is_queued_for_nothing:
+                _dequeue(cluster, name)
+            driver_pods.mark(cluster, name, labels={SKIP: None}, annotations={HELD: None, BEGUN: None})
+
+
+def _dequeue(cluster: client.Client, name: str) -> None:
+    """If the node does fall behind again, the operator queues it again."""
+    driver_pods.mark(cluster, name, labels={STATE: "upgrade-done"}, annotations={WAS_CORDONED: None})
+
+
+def _look(cluster: client.Client, namespace: str | None, version: str | None) -> dict[str, _nvidia_nodes.Seen]:
+    """By node. With no version, whichever the DaemonSet has is the target."""
+    # In this order, so that a validator is never older news than the driver that it vouches for.
+    drivers = driver_pods.by_node(cluster, namespace, _nvidia_operator.DRIVER)
+    validators = driver_pods.by_node(cluster, namespace, _VALIDATORS)
+    revisions = set(_newest_revisions(cluster, namespace))
+
+    def is_current(pod: driver_pods.DriverPod | None) -> bool | None:
+        if not pod or (version and not _is_of(pod.image, version)):
+            return False
+        return pod.revision in revisions if revisions else None
+
+    nodes = {node["metadata"]["name"]: node for node in cluster.items(kinds.NODE, labelSelector=_NODES)}
+    return {
+        name: _nvidia_nodes.Seen(node, drivers.get(name), validators.get(name), is_current(drivers.get(name)))
+        for name, node in nodes.items()
+    }
+
+
+def _newest_revisions(cluster: client.Client, namespace: str | None) -> Iterator[str]:
+    """Much can change the pod and keep its image."""
+    revisions = cluster.items(kinds.CONTROLLER_REVISION, namespace, labelSelector=_nvidia_operator.DRIVER)
+    newest = {
+        trees.get(each, ["metadata", "ownerReferences", 0, "uid"]): each["metadata"]["labels"]
+        for each in sorted(revisions, key=lambda each: each["revision"])
+    }
+    return (labels["controller-revision-hash"] for labels in newest.values())
+
+
+def _is_of(image: str, version: str) -> bool:
+    return image.endswith((f"@{version}", f":{version}")) or f":{version}-" in image
 
 
 class Nvidia(engine.Backend):
     evicts = r"nvidia\.com/(gpu|mig-)"
+    _accelerator = r"nvidia\.com/(gpu|mig-)"
 
     def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
         self._cluster, self._namespace, self._version = cluster, props["namespace"], props["version"]
-        self._pods: dict[str, driver_pods.DriverPod] = {}
+        self._patience = min(_UPTAKE, trees.get(props, "policy.timeout", _UPTAKE))
+        self._seen: dict[str, _nvidia_nodes.Seen] = {}
+        self._batch: set[str] = set()
+        # The batch's pods as they were when we last woke the operator, and that moment.
+        self._woken: tuple[object, float] = (None, 0)
 
     def nodes(self) -> list[model.Node]:
-        self._pods = driver_pods.by_node(self._cluster, self._namespace, _PODS)
-        revisions = set(self._newest_revisions())
-        return [self._node(node, revisions) for node in self._cluster.items(kinds.NODE, labelSelector=_NODES)]
+        self._seen = _look(self._cluster, self._namespace, self._version)
+        return list(map(_nvidia_nodes.judge, self._seen.values()))
 
-    def _newest_revisions(self) -> Iterator[str]:
-        """A new chart can change the pod and keep its image."""
-        revisions = self._cluster.items(kinds.CONTROLLER_REVISION, self._namespace, labelSelector=_PODS)
-        newest = {
-            trees.get(each, ["metadata", "ownerReferences", 0, "uid"]): each["metadata"]["labels"]
-            for each in sorted(revisions, key=lambda each: each["revision"])
-        }
-        return (labels["controller-revision-hash"] for labels in newest.values())
+    def _left_over(self) -> tuple[list[str], list[str]]:
+        """The nodes that wait in the operator's queue for nothing, and those that a killed run did not see done."""
+        spent = [node.name for node in self.nodes() if node.state == "done" and self._seen[node.name].has(BEGUN)]
+        return [name for name, seen in self._seen.items() if seen.is_queued_for_nothing], spent
 
-    def _node(self, node: trees.Tree, revisions: set[str]) -> model.Node:
-        name, labels = node["metadata"]["name"], node["metadata"]["labels"]
-        pod, stage, available = self._pods.get(name), labels.get(STATE), conditions.schedulable(node)
-        current = pod and self._is_target(pod.image) and pod.revision in revisions
-        held = labels.get(SKIP) == "true"
-
-        def state(value: model.State, detail: str = "") -> model.Node:
-            return model.Node(name, value, pod.version if pod else None, detail, available)
-
-        if held and _HELD not in trees.get(node, "metadata.annotations", {}) and not current:
-            return state("idle", f"someone else holds it, with {SKIP}")
-        if stage == "upgrade-failed":
-            return state("failed", f"the operator gave up; see `kubectl describe node {name}`")
-        if pod and pod.unpullable and (current or held):
-            return state("failed", f"{pod.image} cannot be pulled")
-        if stage not in _AT_REST or (pod and current and not pod.ready):
-            return state("working", stage if stage not in _AT_REST else "its driver is not ready")
-        if not pod:
-            return state("unknown" if available else "idle", "it has no driver pod")
-        if self._is_target(pod.image) and not revisions:
-            return state("unknown", "its DaemonSet has no revision to compare its driver pod with")
-        if current:
-            return state("done") if available else state("idle", "it has the driver, and is cordoned or not ready")
-        return state("pending")
-
-    def _is_target(self, image: str) -> bool:
-        return image.endswith((f"@{self._version}", f":{self._version}")) or f":{self._version}-" in image
+    def is_prepared(self) -> bool:
+        return not any(self._left_over())
 
     def prepare(self) -> None:
-        client.wait(
-            self._taken_up,
-            seconds=600,
-            failure=lambda: f"the GPU Operator has not updated its driver DaemonSet. See its log in {self._namespace}.",
-        )
-
-    def _taken_up(self) -> bool:
-        policy = next(self._cluster.items(kinds.CLUSTER_POLICY), None)
-        manager = str(trees.get(policy, "spec.driver.manager.version", ""))
-        for daemons in self._cluster.items(kinds.DAEMON_SET, self._namespace, labelSelector=_PODS):
-            pod = daemons["spec"]["template"]["spec"]
-            if (
-                trees.get(daemons, "status.observedGeneration") != daemons["metadata"]["generation"]
-                or not self._is_target(pod["containers"][0]["image"])
-                or (manager and not any(each["image"].endswith(manager) for each in pod.get("initContainers", [])))
-            ):
-                return False
-        return True
+        _nvidia_operator.await_start(self._cluster, self._namespace, self._patience)
+        # Before a first install, no node may have been known to have a GPU.
+        hold_all(self._cluster)
+        if _gpu_nodes(self._cluster):
+            _nvidia_operator.await_daemon_sets(self._cluster, self._namespace, self._patience)
+        queued, spent = self._left_over()
+        workspace.in_parallel(lambda name: _dequeue(self._cluster, name), queued)
+        for name in spent:
+            driver_pods.mark(self._cluster, name, annotations={BEGUN: None})
 
     def begin(self, node: model.Node) -> None:
-        pod = self._pods.get(node.name)
-        if pod and pod.unpullable and self._is_target(pod.image):
-            # The image may be there by now, and the kubelet would wait minutes before it looked.
-            self._cluster.delete(kinds.POD, pod.name, pod.namespace)
-        retry = {STATE: "upgrade-required"} if node.state == "failed" else {}
-        driver_pods.mark(self._cluster, node.name, labels={SKIP: None, **retry})
+        seen = self._seen[node.name]
+        # The cause may be mended by now, and the kubelet would wait minutes before it tried again.
+        if seen.driver and seen.driver.unpullable and _is_of(seen.driver.image, self._version):
+            self._delete(seen.driver)
+        if node.state == "failed" and seen.validator and seen.validator.setback:
+            self._delete(seen.validator)
+        labels: dict[str, str | None] = {SKIP: None}
+        notes: dict[str, str | None] = {BEGUN: "true"}
+        # While it waits for the validator, the operator does not notice that the driver is to change again.
+        if node.state == "failed" or (seen.stage == "validation-required" and not seen.is_current):
+            labels[STATE], notes[VALIDATING_SINCE] = "upgrade-required", None
+        if node.available:
+            notes[WAS_CORDONED] = None
+        driver_pods.mark(self._cluster, node.name, labels=labels, annotations=notes)
+        self._batch.add(node.name)
+        self._woken = (None, 0)
+
+    def _delete(self, pod: driver_pods.DriverPod) -> None:
+        self._cluster.delete(kinds.POD, pod.name, pod.namespace)
+
+    def advance(self) -> None:
+        batch = [seen for name, seen in self._seen.items() if name in self._batch]
+        for seen in batch:
+            if seen.validator and seen.has_driver and seen.has_stale_validator:
+                self._delete(seen.validator)
+        pods = [(seen.driver, seen.validator) for seen in batch]
+        if pods != self._woken[0] or time.monotonic() > self._woken[1] + _NAP:
+            _nvidia_operator.wake(self._cluster, self._namespace)
+            self._woken = (pods, time.monotonic())
 
     def end(self, name: str) -> None:
+        self._batch.discard(name)
         _hold(self._cluster, name)
+        seen = self._seen.get(name)
+        if seen and _nvidia_nodes.judge(seen).state == "done":
+            driver_pods.mark(self._cluster, name, annotations={BEGUN: None})
+
+    def _evidence(self, name: str) -> str:
+        seen = self._seen.get(name)
+        for pod in (seen.driver, seen.validator) if seen else ():
+            if pod and pod.setback and (body := self._cluster.get(kinds.POD, pod.name, pod.namespace)):
+                return _pods.last_words(self._cluster, body)
+        return ""

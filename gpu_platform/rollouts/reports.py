@@ -19,10 +19,12 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
     unread = [node.name for node in outside if node.state == "unknown"]
     if due or later or unknown or unread:
         pace = f"{fleet.policy.canary} first, then {fleet.policy.batch_size} at a time"
+        pace += ", each with a smoke test" * bool(fleet.policy.smoke_test)
         yield f"{fleet.key} driver {fleet.target}: {len(due)} of {len(fleet.nodes)} nodes change, {pace}"
     for node in due[:most]:
         evicted = [pod.name for pod in fleet.pods.get(node.name, ()) if pod.evicted]
-        what = f"evicts {_some(evicted, most) or 'no pod'}" if node.state == "pending" else node.detail
+        evicts = f"evicts {_some(evicted, most) or 'no pod'}"
+        what = evicts if node.state == "pending" else node.detail + f"; another try {evicts}" * bool(evicted)
         yield f"  {node.name} ({node.version or 'unknown'}, {node.state}): {what}"
     if due[most:]:
         yield f"  ... {len(due) - most} more; see `gpuctl nodes`"

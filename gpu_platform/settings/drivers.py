@@ -1,13 +1,34 @@
 """Settings of node drivers, and of the pace at which they reach nodes."""
 
 import math
+import shlex
 from typing import Annotated, Literal
 
 import pydantic
 
+from .. import late
 from . import fields
 
 Share = Annotated[fields.VersionText, fields.matching(r"[1-9]\d*|([1-9]\d?|100)%", "a number of nodes, or 1% to 100%")]
+
+
+def _words(command: str | list[str]) -> list[str]:
+    if late.find(command):
+        raise fields.problem("holds a secretRef", "plain words, which the pod's spec shows to all", "take it out")
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise fields.problem(f"cannot be split into words ({error})", "a list of words", "give it as a list") from None
+    if not words or not words[0]:
+        raise fields.problem("is empty", "a program and its arguments, such as [nvidia-smi, -L]", "name one")
+    return words
+
+
+class SmokeTest(fields.Model):
+    image: Annotated[str, fields.matching(r"\w[\w.:/-]*(@sha256:[0-9a-f]{64})?", "the name of an image")]
+    """The pod's image."""
+    command: Annotated[list[fields.VersionText] | str, pydantic.AfterValidator(_words)]
+    """A list of words, or a line that is split into words. No shell runs it."""
 
 
 class Rollout(fields.Model):
@@ -21,6 +42,8 @@ class Rollout(fields.Model):
     """Seconds for each batch."""
     soak: fields.Count = 0
     """Seconds for which finished nodes must stay well before the next batch."""
+    smoke_test: SmokeTest | None = None
+    """A pod with one accelerator, which must succeed on each changed node before that node is done."""
 
     def unavailable_limit(self, nodes: int) -> int:
         number = int(self.max_unavailable.removesuffix("%"))

@@ -1,111 +1,16 @@
-"""Driver rollouts, with the real engine, provider and API server, simulated operators and a mock of ACK."""
+"""Ascend and cGPU rollouts, with the real engine, provider and API server, a simulated operator and a mock of ACK."""
 
 import pytest
 
 from gpu_platform import archives
-from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.cluster import kinds
 from gpu_platform.rollouts import ascend, cgpu_journal, driver_pods
 from gpuctl.sandbox import fleets
 from gpuctl.sandbox.simulator import npu_operator, services
 from gpuctl.sandbox.standins import charts
-from tests.support import ack, leaks, servers
+from tests.support import ack, leaks, rollouts, servers
 
 pytestmark = pytest.mark.tools
-ROLL_BACK = ("rollback", "--yes", "--no-backup")
-
-
-def ready_drivers(site, selector, count):
-    def look():
-        pods = driver_pods.by_node(site.cluster, None, selector)
-        return pods if sum(pod.ready for pod in pods.values()) == count else None
-
-    return client.wait(look, seconds=30, failure=lambda: "the driver pods did not start")
-
-
-def changed(site, selector, before):
-    """The version on each node whose driver pod is no longer the same one."""
-    now = driver_pods.by_node(site.cluster, None, selector)
-    return {name: now[name].version for name in now if now[name].uid != before[name].uid}
-
-
-def all_schedulable(site):
-    return all(map(conditions.schedulable, site.cluster.items(kinds.NODE)))
-
-
-def fail_kill_resume_and_roll_back(site, selector, key, old, new, window):
-    """`window` is three of four nodes."""
-    before = ready_drivers(site, selector, 4)
-    site.configure({key: new, "consent.nodes": window})
-    site.inject(unpullable=[f":{new}-"])
-    output = site.up(fails=True)
-    assert "3 of 4 nodes change, 1 first, then 2 at a time" in output
-    assert f"{window[0]} failed (" in output
-    assert "cannot be pulled" in output
-    assert changed(site, selector, before) == {window[0]: new}
-    site.gpuctl(*ROLL_BACK)
-    assert changed(site, selector, before) == {window[0]: old}
-    assert all_schedulable(site)
-
-    before = ready_drivers(site, selector, 4)
-    site.configure({key: new})
-    site.inject(slow_pods={f"{before[window[0]].namespace}/{before[window[0]].name[:-5]}": 600})
-    site.kill_when(lambda: changed(site, selector, before))
-    assert changed(site, selector, before) == {window[0]: new}
-    site.inject()
-    canary = ready_drivers(site, selector, 4)[window[0]]
-    assert f"Changing the driver on {window[1]}, {window[2]}" in site.up()
-    assert changed(site, selector, before) == dict.fromkeys(window, new)
-    assert ready_drivers(site, selector, 4)[window[0]] == canary
-
-    site.gpuctl(*ROLL_BACK)
-    assert changed(site, selector, before) == dict.fromkeys(window, old)
-    assert all_schedulable(site)
-    site.up("--expect-no-changes")
-
-
-def nvidia(site):
-    selector, window = "app=nvidia-driver-daemonset", site.gpuctl("sandbox", "add-nodes", "nvidia").split()
-    site.keep_only("gpuOperator", "nimOperator")
-    site.configure({"gpuOperator.rollout": {"batchSize": 2, "maxUnavailable": 2, "timeout": 60}})
-    site.configure({"nim.services.llm": {"image": "nvcr.io/nim/llm:1", "replicas": 4, "gpus": 5}})
-    site.up()
-    ready_drivers(site, selector, 4)
-    good = site.file.read_bytes()
-    site.configure({"gpuOperator.driver.version": "595.91.07", "consent.nodes": window})
-    site.run("kubectl", "cordon", window[2])
-    refusal = site.up(fails=True)
-    for words in ("evicts nim-service/llm-", "consent.deleteEmptyDir true", f"{window[2]} of the window is cordoned"):
-        assert words in refusal
-    site.run("kubectl", "uncordon", window[2])
-    site.file.write_bytes(good)
-    site.configure({"consent.deleteEmptyDir": True, "nim.services.llm.replicas": 2})
-    site.up()
-
-    fail_kill_resume_and_roll_back(site, selector, "gpuOperator.driver.version", "580.126.20", "595.91.07", window)
-
-    # A new chart changes the driver's pod and not its image, and is paced all the same.
-    before = ready_drivers(site, selector, 4)
-    site.configure({"gpuOperator.version": "v26.7.0", "consent.nodes": None})
-    assert "outside the window: gpu-node-1, nvidia-1" in site.up()
-    assert not changed(site, selector, before)
-    assert site.report("nodes", "--approve", "--yes")["window"] == ["gpu-node-1"]
-    assert changed(site, selector, before) == {"gpu-node-1": "580.126.20"}
-    assert [node["state"] for node in site.report("nodes")["nodes"]] == ["done", "pending", "pending", "pending"]
-    assert "nvidia-1 is pending" in site.gpuctl("verify", "--only", "gpuOperator", status=1)
-
-    site.configure({"gpuOperator.rollout": None})
-    assert "[rollout-unpaced]" in site.up()
-    assert not list(site.cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu-driver-upgrade.skip"))
-
-
-@pytest.mark.slow
-def test_nvidia(site):
-    nvidia(site)
-
-
-@pytest.mark.real
-def test_nvidia_on_the_real_charts(new_site, real_charts):
-    nvidia(new_site("site", "--charts", real_charts))
 
 
 @pytest.mark.slow
@@ -115,7 +20,7 @@ def test_ascend(site):
     site.configure(
         {"ascend": {"version": "25.3.RC1", "rollout": {"batchSize": 2, "maxUnavailable": "50%", "timeout": 60}}}
     )
-    ready_drivers(site, ascend.PODS, 4)
+    rollouts.ready_drivers(site, ascend.PODS, 4)
     site.configure({"ascend.name": "another"})
     assert "0 NPUOperatorCtl that fit" in site.gpuctl("nodes", status=1)
     site.configure({"ascend.name": None})
@@ -140,12 +45,17 @@ def test_ascend(site):
     driver_pods.mark(site.cluster, outside, annotations={ascend.APPROVAL: None})
     site.run("kubectl", "delete", "imagewhitelists", "a", "-n", "cpaas-system")
 
-    fail_kill_resume_and_roll_back(site, ascend.PODS, "ascend.version", "25.3.RC1", "25.5.0", window)
+    rollouts.fail_kill_resume_and_roll_back(site, ascend.PODS, "ascend.version", "25.3.RC1", "25.5.0", window)
     assert "approve" not in str([node["metadata"].get("annotations") for node in site.cluster.items(kinds.NODE)])
     copies = list(site.cluster.items(kinds.CONFIG_MAP, npu_operator.NAMESPACE, labelSelector="gpu-platform/copy-of"))
     assert '"version": "25.3.RC1"' in copies[0]["data"]["npuoperatorctl.json"]
     spec = site.cluster.get(npu_operator.CONTROL, npu_operator.NAME, npu_operator.NAMESPACE)["spec"]
     assert spec["driver"]["upgradePolicy"]["autoUpgrade"] is False
+
+    before = rollouts.ready_drivers(site, ascend.PODS, 4)
+    site.configure({"ascend.version": "25.5.0", "ascend.rollout.smokeTest": rollouts.SMOKE_TEST})
+    rollouts.smoke_test_fails(site, window[0], npu_operator.NAMESPACE, "huawei.com/Ascend910")
+    assert rollouts.changed(site, ascend.PODS, before) == {window[0]: "25.5.0"}
 
 
 def hosts(site):
@@ -165,7 +75,7 @@ def test_cgpu(site):
         site.keep_only()
         site.set_secret("ack", ack.SECRET)
         site.configure({"cgpu": cloud.settings | {"version": old, "addonVersion": "1.0.0", "rollout": {"timeout": 60}}})
-        ready_drivers(site, "name=cgpu-installer", 3)
+        rollouts.ready_drivers(site, "name=cgpu-installer", 3)
         site.up()
 
         site.configure({"cgpu.version": new, "cgpu.addonVersion": "1.1.0", "consent.nodes": window})
@@ -191,8 +101,13 @@ def test_cgpu(site):
         assert cloud.writes[3:] == [f"attach i-{window[0]}", *cycles(window[1])]
         assert hosts(site) == {window[0]: new, window[1]: new, outside: old}
 
+        # A node whose smoke test is tried again is not wiped again.
         cloud.writes.clear()
-        site.gpuctl(*ROLL_BACK)
+        site.configure({"cgpu.version": old, "cgpu.addonVersion": "1.0.0"})
+        site.configure({"cgpu.rollout.smokeTest": rollouts.SMOKE_TEST})
+        rollouts.smoke_test_fails(site, window[0], "kube-system", "aliyun.com/gpu-mem")
+        assert cloud.writes == ["upgrade 1.0.0", *cycles(window[0])]
+        site.gpuctl(*rollouts.ROLL_BACK, "--to", 1)
         assert cloud.writes == ["upgrade 1.0.0", *cycles(*window)]
         assert set(hosts(site).values()) == {old}
         site.up("--expect-no-changes")

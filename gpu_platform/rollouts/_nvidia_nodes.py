@@ -1,0 +1,95 @@
+"""What a node's labels, driver pod and validator say of it."""
+
+import dataclasses
+
+from .. import trees
+from ..cluster import conditions
+from . import driver_pods, model
+
+SKIP, STATE = "nvidia.com/gpu-driver-upgrade.skip", "nvidia.com/gpu-driver-upgrade-state"
+# The operator's notes: the node was cordoned when its pod fell behind, so it will not uncordon it; and since when it
+# has waited for the validator.
+WAS_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
+VALIDATING_SINCE = "nvidia.com/gpu-driver-upgrade-validation-start-time"
+# Our notes: the hold is ours and not someone else's; and we began the node and have not seen it done.
+HELD, BEGUN = "gpu-platform/driver-hold", "gpu-platform/driver-begun"
+_AT_REST = (None, "", "upgrade-done", "upgrade-required")
+# A validator often crashes while the toolkit starts. So many restarts take the ten minutes that the operator gives it.
+_HOPELESS = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Seen:
+    body: trees.Tree
+    driver: driver_pods.DriverPod | None = None
+    validator: driver_pods.DriverPod | None = None
+    # Whether the driver pod has the target image and its DaemonSet's newest template. None: there is no telling.
+    is_current: bool | None = False
+
+    @property
+    def stage(self) -> str | None:
+        found: str | None = self.body["metadata"]["labels"].get(STATE)
+        return found
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self.body["metadata"]["labels"].get(SKIP) == "true")
+
+    def has(self, note: str) -> bool:
+        return note in trees.get(self.body, "metadata.annotations", {})
+
+    @property
+    def has_driver(self) -> bool:
+        return bool(self.is_current and self.driver and self.driver.ready)
+
+    @property
+    def has_stale_validator(self) -> bool:
+        """It passed with the driver before. A new driver pod leaves it running if it finds no driver loaded."""
+        is_older = self.driver and self.validator and self.validator.created < self.driver.created
+        return bool(self.has(BEGUN) and is_older)
+
+    @property
+    def is_halfway(self) -> bool:
+        """We sent it back to the start of the operator's steps, and it has not got through them."""
+        by_operator = trees.get(self.body, "spec.unschedulable") and not self.has(WAS_CORDONED)
+        return self.stage == "upgrade-required" and self.has(BEGUN) and bool(by_operator or not self.is_held)
+
+    @property
+    def is_queued_for_nothing(self) -> bool:
+        """The operator does not notice when a rollback makes a waiting node current again, and would evict its pods."""
+        return self.stage == "upgrade-required" and bool(self.is_current) and self.has(HELD) and not self.is_halfway
+
+
+def judge(seen: Seen) -> model.Node:
+    state, detail = _state(seen)
+    version = seen.driver.version if seen.driver else None
+    return model.Node(seen.body["metadata"]["name"], state, version, detail, conditions.schedulable(seen.body))
+
+
+def _state(seen: Seen) -> tuple[model.State, str]:
+    driver, validator, available = seen.driver, seen.validator, conditions.schedulable(seen.body)
+    if seen.is_held and not seen.has(HELD) and not seen.is_current:
+        return "idle", f"someone else holds it, with {SKIP}"
+    # After its wait for the validator, the operator calls the node done whatever the validator says.
+    setback = validator.setback if validator and seen.has_driver and seen.stage != "validation-required" else None
+    if setback and (setback.lacks_image or (setback.is_crash and setback.restarts >= _HOPELESS)):
+        return "failed", f"NVIDIA's validator fails on it: {setback}"
+    if seen.stage == "upgrade-failed":
+        return "failed", f"the operator gave up; see `kubectl describe node {seen.body['metadata']['name']}`"
+    if driver and driver.unpullable and (seen.is_current or seen.is_held):
+        return "failed", f"{driver.image} cannot be pulled"
+    if seen.stage not in _AT_REST or seen.is_halfway:
+        return "working", str(seen.stage)
+    if not driver:
+        return "unknown" if available else "idle", "it has no driver pod"
+    if seen.is_current is None:
+        return "unknown", "its DaemonSet has no revision to compare its driver pod with"
+    if not seen.is_current:
+        return "pending", ""
+    if not driver.ready:
+        return "working", "its driver is not ready"
+    if not available:
+        return "idle", "it has the driver, and is cordoned or not ready"
+    if not validator or not validator.ready or seen.has_stale_validator:
+        return "working", "NVIDIA's validator has not passed on it"
+    return "done", ""
