@@ -9,7 +9,7 @@ from gpu_platform.adoption import proposal as proposals
 from gpu_platform.cluster import crds
 from gpu_platform.diffs import releases
 from gpu_platform.plans import whole
-from gpu_platform.rollouts import fleets
+from gpu_platform.rollouts import _driver_pod_inputs
 from gpu_platform.settings import parsing
 from gpu_platform.settings import stack as stack_settings
 
@@ -35,7 +35,7 @@ class Adoption:
         policies = (
             changed for diff in self.diffs for changed in diff.changed if changed.name.startswith("ClusterPolicy ")
         )
-        return any(fleets._DRIVER_POD.match(edit.path) for policy in policies for edit in policy.fields)
+        return any(_driver_pod_inputs.goes_into_the_pod(edit.path) for policy in policies for edit in policy.fields)
 
 
 def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Adoption:

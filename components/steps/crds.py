@@ -5,6 +5,7 @@ import pulumi
 from gpu_platform import preparation
 from gpu_platform.charts import content
 from gpu_platform.cluster import client, crds
+from gpu_platform.nim import _specs, workloads
 
 from . import base
 
@@ -15,7 +16,10 @@ class CrdsProvider(base.RepeatableProvider):
     def run(self, props: base.Props) -> base.Props:
         chart = content.read(pathlib.Path(props["chart"]))
         wanted = chart.crds(props["switches"])
-        return {"names": crds.apply(base.connect(props), wanted, chart.version, upgrade=props["upgrade"])}
+        names = crds.apply(base.connect(props), wanted, chart.version, upgrade=props["upgrade"])
+        if workloads.CRDS["NIMService"] in names:
+            _specs.drop_default_replicas(base.connect(props))
+        return {"names": names}
 
     def still_done(self, props: base.Props) -> bool:
         return crds.installed(base.connect(props)).keys() >= set(props["names"])

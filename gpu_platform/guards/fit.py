@@ -150,7 +150,7 @@ def resources_fit(situation: Situation) -> Iterator[Finding]:
                 item.name: reason
                 for item in live.instances.get(name, [])
                 if item.release != release.id
-                and (reason := _misfit(item.body, old, new) or _conflict(item.body, name, situation, release))
+                and (reason := _misfit(item.body, old, new) or _conflict(item.body, old, name, situation, release))
             }
             if misfits:
                 listed = "; ".join(f"{item}: {reason}" for item, reason in list(misfits.items())[:5])
@@ -178,12 +178,19 @@ def _misfit(item: trees.Tree, old: Mapping[str, trees.Tree], new: Mapping[str, t
     return None
 
 
-def _conflict(item: trees.Tree, crd: str, situation: Situation, release: specs.Release) -> str | None:
-    was = situation.was(release.role)
+def _conflict(
+    item: trees.Tree, old: Mapping[str, trees.Tree], crd: str, situation: Situation, release: specs.Release
+) -> str | None:
+    was, version = situation.was(release.role), item["apiVersion"].rpartition("/")[2]
+
+    def is_chosen(field: str) -> bool:
+        """A default comes back until the CRD has changed, so nobody can remove it first."""
+        return bool(value := trees.get(item, field)) and value != old.get(f"{version}.{field}", {}).get("default")
+
     for rule in catalog.page("hazards")["exclusive"]["rules"]:
         since = versions.parse(rule["since"])
         arrives = since <= versions.parse(release.chart.version) and not (was and since <= versions.parse(was.version))
-        if rule["crd"] == crd and arrives and all(trees.get(item, field) for field in rule["fields"]):
+        if rule["crd"] == crd and arrives and all(map(is_chosen, rule["fields"])):
             return f"{' and '.join(rule['fields'])} exclude each other, so its spec could not be edited"
     return None
 

@@ -107,6 +107,47 @@ def someone_elses(situation: Situation) -> Iterator[Finding]:
             )
 
 
+def _moves_into_pipeline(situation: Situation) -> Iterator[Finding]:
+    live = {item.name: item.body for item in situation.live.nim.resources} if situation.live else {}
+    for pipeline in (workload for workload in situation.plan.workloads if workload.kind == "NIMPipeline"):
+        for service in pipeline.services:
+            found = live.get(f"NIMService {service.id}")
+            owner = trees.get(found, ["metadata", "ownerReferences", 0, "name"])
+            if found and owner != pipeline.manifest["metadata"]["name"]:
+                place = f"in the pipeline {owner}" if owner else "on its own"
+                yield Finding(
+                    id="already-installed",
+                    key=service.key,
+                    found=f"the NIMService {service.id} is there, {place}, and a pipeline takes over no service",
+                    allowed="a name that no other service has",
+                    next_step="choose another name; or remove that service in one update, and add this in the next",
+                )
+
+
+def _others_default_replicas(situation: Situation) -> Iterator[Finding]:
+    was, wanted = situation.was("nim-operator"), situation.wanted.get("nim-operator")
+    if not (situation.live and was and wanted):
+        return
+    if not versions.parse(was.version) < "3.0.0" <= versions.parse(wanted.chart.version):
+        return
+    for item in situation.live.nim.resources:
+        metadata, is_scaled = item.body["metadata"], trees.get(item.body, "spec.scale.enabled")
+        if (
+            is_scaled
+            and trees.get(item.body, "spec.replicas") == 1
+            and not (item.has_owner or workloads.is_ours(item.body))
+        ):
+            yield Finding(
+                id="resource-misfit",
+                severity="warning",
+                key="nimOperator.version",
+                found=f"{item.name} is autoscaled and has the old default of `replicas`, so 3.x rejects edits to it",
+                allowed="one of the two",
+                next_step=f"after this update: kubectl patch nimservice {metadata['name']} -n {metadata['namespace']} "
+                """--type merge -p '{"spec":{"replicas":null}}'""",
+            )
+
+
 def downtime(situation: Situation) -> Iterator[Finding]:
     before, operator_moves = trees.get(situation.memo, "nim.services", {}), _operator_moves(situation)
     for service in situation.plan.nim_services:
@@ -166,4 +207,15 @@ def unknown_cache(situation: Situation) -> Iterator[Finding]:
             )
 
 
-GUARDS = (needs_operator, fits_crd, exclusive_fields, deprecated_fields, someone_elses, downtime, caches, unknown_cache)
+GUARDS = (
+    needs_operator,
+    fits_crd,
+    exclusive_fields,
+    deprecated_fields,
+    someone_elses,
+    _moves_into_pipeline,
+    _others_default_replicas,
+    downtime,
+    caches,
+    unknown_cache,
+)

@@ -1,25 +1,48 @@
 """Whether a NIM workload works. A service's status does not say which spec it is about, so its Deployment decides."""
 
+import dataclasses
+import functools
 import json
-from collections.abc import Sequence
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from .. import errors, trees
-from ..cluster import client, conditions, kinds, tunnels
-from . import workloads
+from ..cluster import _pods, client, conditions, kinds, tunnels
+from . import _specs, _troubles, workloads
+
+# Kind, namespace and name.
+_Key = tuple[str, str, str]
 
 
 def await_cache(cluster: client.Client, namespace: str, name: str, *, seconds: float) -> None:
-    def state() -> str:
-        return str(trees.get(cluster.get(kinds.NIM_CACHE, name, namespace), "status.state", "not started"))
+    def pods() -> list[trees.Tree]:
+        # The operator reads the model's manifest in a pod of its own, before it makes the Job.
+        tries = cluster.items(kinds.POD, namespace, labelSelector=f"job-name={name}-job")
+        return [*filter(None, [cluster.get(kinds.POD, f"{name}-pod", namespace)]), *tries]
 
-    advice = f"See `kubectl describe nimcache {name} -n {namespace}`, and its Job's log."
-    client.wait(
-        lambda: state() in ("Ready", "Failed"),
-        seconds=seconds,
-        failure=lambda: f"NIMCache {name} is {state()}. {advice}",
-    )
-    if state() == "Failed":
-        raise errors.PlatformError(f"NIMCache {name} has failed. {advice}")
+    def delete_job() -> None:
+        cluster.delete(kinds.JOB, f"{name}-job", namespace, propagationPolicy="Foreground")
+
+    def trouble() -> _troubles.Trouble | None:
+        job, cache = cluster.get(kinds.JOB, f"{name}-job", namespace), cluster.get(kinds.NIM_CACHE, name, namespace)
+        if trees.get(job, "metadata.deletionTimestamp"):
+            return _troubles.Trouble("its last Job has not gone")
+        # Kubernetes would in ten minutes. Until then the cache's state flips, and services fail with it.
+        if conditions.holds(job, "Complete") and trees.get(job, "status.failed"):
+            delete_job()
+        if not (found := _troubles.of_cache(cache, job)):
+            return None
+        if conditions.holds(job, "Failed"):
+            last = max(pods(), key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+            return dataclasses.replace(found, pod=last)
+        return _troubles.of_pods(pods()) or found
+
+    # The operator makes another Job, which finds what is on the volume already.
+    if conditions.holds(cluster.get(kinds.JOB, f"{name}-job", namespace), "Failed"):
+        delete_job()
+    _start_anew(cluster, pods())
+    _await(cluster, {("NIMCache", namespace, name): trouble}, seconds)
 
 
 def essentials(service: workloads.Service) -> trees.Tree:
@@ -29,30 +52,78 @@ def essentials(service: workloads.Service) -> trees.Tree:
         "name": service.name,
         "revision": service.revision if service.has_deployment else None,
         "replicas": None if service.autoscaled else service.spec.get("replicas"),
+        "shape": _specs.shape(service.spec),
     }
 
 
 def await_services(cluster: client.Client, services: Sequence[trees.Tree], seconds: float) -> None:
-    def first_trouble() -> str | None:
-        return next(filter(None, (_trouble(cluster, service) for service in services)), None)
+    unmended = {wanted["name"] for wanted in services}
 
-    client.wait(lambda: not first_trouble(), seconds=seconds, failure=lambda: f"{first_trouble()}")
+    def trouble(wanted: trees.Tree) -> _troubles.Trouble | None:
+        if wanted["name"] in unmended and not _specs.mend(cluster, wanted):
+            return _troubles.Trouble("the operator has not made it")
+        unmended.discard(wanted["name"])
+        return _trouble(cluster, wanted)
+
+    for wanted in services:
+        _start_anew(cluster, _new_pods(cluster, wanted))
+    looks = {("NIMService", each["namespace"], each["name"]): functools.partial(trouble, each) for each in services}
+    _await(cluster, looks, seconds)
 
 
-def _trouble(cluster: client.Client, service: trees.Tree) -> str | None:
-    namespace, name, reason = service["namespace"], service["name"], None
-    if not service.get("revision"):
-        state = trees.get(cluster.get(kinds.NIM_SERVICE, name, namespace), "status.state", "not started")
-        reason = None if state == "Ready" else f"it is {state}"
-    elif not (deployment := cluster.get(kinds.DEPLOYMENT, name, namespace)):
-        reason = "it has no Deployment"
-    elif trees.get(deployment, ["metadata", "annotations", workloads.REVISION]) != service["revision"] or (
-        service.get("replicas") not in (None, deployment["spec"]["replicas"])
-    ):
-        reason = "the operator has not taken up its new spec"
-    else:
-        reason = conditions.rolling(deployment)
-    return reason and f"NIMService {name}: {reason}. See `kubectl describe nimservice {name} -n {namespace}`."
+def _trouble(cluster: client.Client, wanted: trees.Tree) -> _troubles.Trouble | None:
+    place = wanted["name"], wanted["namespace"]
+    service, deployment, scaler = (
+        cluster.get(kind, *place) for kind in (kinds.NIM_SERVICE, kinds.DEPLOYMENT, kinds.AUTOSCALER)
+    )
+    # Someone else may scale it, by an autoscaler of the same name.
+    is_operators = trees.get(scaler, ["metadata", "ownerReferences", 0, "kind"]) == "NIMService"
+    found = _troubles.of_service(wanted, service, deployment, scaler if is_operators else None)
+    if found and math.isinf(found.patience):
+        return _troubles.of_pods(_new_pods(cluster, wanted)) or found
+    return found
+
+
+def _new_pods(cluster: client.Client, wanted: trees.Tree) -> list[trees.Tree]:
+    """Those of an earlier spec may be failing too, and be the reason for this update."""
+    pods = cluster.items(kinds.POD, wanted["namespace"], labelSelector=f"app={wanted['name']}")
+    revision = ["metadata", "annotations", workloads.REVISION]
+    return [pod for pod in pods if trees.get(pod, revision, "") == wanted.get("revision")]
+
+
+def _start_anew(cluster: client.Client, pods: Iterable[trees.Tree]) -> None:
+    """What an earlier update left failing may be mended by now, and the kubelet waits minutes between tries."""
+    for pod in pods:
+        if (found := _troubles.of_pods([pod])) and not found.patience:
+            cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"])
+
+
+def _await(
+    cluster: client.Client, looks: Mapping[_Key, Callable[[], _troubles.Trouble | None]], seconds: float
+) -> None:
+    """Until none has a trouble, or one has had it for longer than its patience."""
+    latest: dict[_Key, _troubles.Trouble] = {}
+    since: dict[_Key, float] = {}
+
+    def told(key: _Key) -> str:
+        kind, namespace, name = key
+        pod, command = latest[key].pod, f"kubectl describe {kind.lower()} {name} -n {namespace}"
+        advice = f"See `{command}`. Mend the cause and run `pulumi up`, or run `gpuctl rollback`."
+        return f"{kind} {name}: {latest[key].reason}. {advice}{_pods.last_words(cluster, pod) if pod else ''}"
+
+    def is_well() -> bool:
+        troubles = {key: found for key, look in looks.items() if (found := look())}
+        for key, found in troubles.items():
+            if key not in latest or latest[key].patience != found.patience:
+                since[key] = time.monotonic()
+        latest.clear()
+        latest.update(troubles)
+        for key, found in troubles.items():
+            if time.monotonic() - since[key] >= found.patience:
+                raise errors.PlatformError(told(key))
+        return not troubles
+
+    client.wait(is_well, seconds=seconds, failure=lambda: told(next(iter(latest))) if latest else "")
 
 
 def probe(cluster: client.Client, service: workloads.Service, pod: trees.Tree | None, *, complete: bool) -> str:

@@ -9,7 +9,7 @@ from ..nim import readiness, workloads
 from ..nvcf import openbao
 from ..plans import specs, whole
 from ..registration import api, health, routes
-from ..rollouts import backends
+from ..rollouts import backends, model
 
 _ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
 
@@ -20,6 +20,18 @@ class FailedError(Exception):
 
 class UncheckedError(Exception):
     pass
+
+
+def _is_alarming(line: str) -> bool:
+    """A controller logs each retry as an error, about anyone's resources. Whether ours work has checks of its own."""
+    if re.search(r'^panic:|"level":"(panic|fatal)"|Observed a panic', line):
+        return True
+    is_retry = re.search(r'"controller":|["\t]controllers\.|the object has been modified', line)
+    return bool(re.search(r'"level":"error"|\tERROR\t', line)) and (not is_retry or "is forbidden: User" in line)
+
+
+def _described(node: model.Node) -> str:
+    return f"{node.name} is {node.state}" + f" ({node.detail})" * bool(node.detail)
 
 
 class Checks:
@@ -82,20 +94,18 @@ class Checks:
         if not pods:
             raise FailedError("no pod of the operator runs")
         for pod in pods:
-            log = logs.tail(self._cluster, pod, 500, sinceSeconds=300)
-            # Controllers log each write conflict as an error, and then retry.
-            bad = [
-                line for line in log.splitlines() if re.search(r'"level":"(error|panic|fatal)"|\tERROR\t|^panic:', line)
-            ]
-            if bad := [line for line in bad if "the object has been modified" not in line]:
+            if bad := list(filter(_is_alarming, logs.tail(self._cluster, pod, 500, sinceSeconds=300).splitlines())):
                 command = "kubectl logs {name} -n {namespace}".format(**pod["metadata"])
                 raise FailedError(f"{len(bad)} errors in five minutes; see `{command}`")
-        return "no error in five minutes"
+        return "no error of its own in five minutes"
 
     def nim_metrics(self) -> str:
         if "nim-operator" not in self.releases:
             raise UncheckedError("the operator is external, so its metrics Service is not known")
         status, body = tunnels.request(self._cluster, self.releases["nim-operator"].id, "GET", "/metrics", headers={})
+        # The chart lets no account read them, and our own login is not a pod's to see.
+        if status == 401:
+            return "served, to callers with a token"
         # The gauge appears with the first service.
         expected = (
             b"nimService_status_total" if any(self._cluster.items(kinds.NIM_SERVICE, metadata_only=True)) else b"# TYPE"
@@ -105,13 +115,15 @@ class Checks:
         return "served"
 
     def nim_service(self, service: workloads.Service, pods: Callable[[str], trees.Tree], completion: bool) -> str:
+        if trouble := readiness._trouble(self._cluster, readiness.essentials(service)):
+            raise FailedError(trouble.reason)
         if service.spec.get("inferencePlatform") == "kserve":
             raise UncheckedError("KServe runs it, so its pods are not known")
         return readiness.probe(self._cluster, service, pods(service.namespace).get(service.name), complete=completion)
 
     def drivers(self, args: backends.Args) -> str:
         nodes = backends.of(args, self._space).nodes()
-        if behind := [f"{node.name} is {node.state}" for node in nodes if node.state != "done" and node.version]:
+        if behind := [_described(node) for node in nodes if node.state != "done" and node.version]:
             raise FailedError(f"{', '.join(behind[:5])}; see `gpuctl nodes`")
         if unknown := [node.name for node in nodes if node.state != "done"]:
             raise UncheckedError(f"the version on {', '.join(unknown[:5])} is not known")

@@ -1,8 +1,8 @@
+import re
 from collections.abc import Iterator
 
 from .. import cache, catalog, errors, idle, trees
 from ..findings import Finding
-from ..images import references
 from ..nim import workloads
 from ..settings import nim, site, stack
 from . import _layers, registries, specs
@@ -10,17 +10,27 @@ from . import _layers, registries, specs
 _AUTH, _PULL = "gpu-platform-ngc-api", "gpu-platform-ngc-pull"
 # A change of these leaves the pods alone.
 _BESIDE_PODS = (("replicas",), ("scale",), ("metrics",), ("expose", "ingress"), ("expose", "router"))
+_FOR_PULUMI = {
+    # Pulumi's default, foreground, hangs on these kinds before 2.0.2.
+    "pulumi.com/deletionPropagationPolicy": "background",
+    # The operator comes to own the fields that it respells.
+    "pulumi.com/patchForce": "true",
+}
+_GPU = "nvidia.com/gpu"
+# Shared GPUs, MIG slices, passed-through and virtual GPUs, and other makers' accelerators.
+_INSTEAD_OF_A_GPU = re.compile(r"nvidia\.com/(gpu.|pgpu|mig-|[A-Z])|aliyun\.com/gpu-|huawei\.com/Ascend")
 
 
 def plan(args: nim.Nim, settings: stack.Stack) -> specs.Part:
     def workload(key: str, kind: str, name: str, spec: trees.Tree) -> workloads.Workload:
-        metadata = {
+        metadata: trees.Tree = {
             "name": name,
             "namespace": args.namespace,
             "labels": {workloads.OURS: "true"},
-            # Pulumi's default, foreground, hangs on these kinds before 2.0.2.
-            "annotations": {"pulumi.com/deletionPropagationPolicy": "background"},
+            "annotations": _FOR_PULUMI,
         }
+        if kind in workloads._FINALIZERS:
+            metadata["finalizers"] = [workloads._FINALIZERS[kind]]
         manifest = {"apiVersion": workloads.API, "kind": kind, "metadata": metadata, "spec": spec}
         return workloads.Workload(f"nim.{key}.{name}", manifest)
 
@@ -83,13 +93,9 @@ def _pull_secrets(args: nim.Nim, settings: stack.Stack) -> list[str]:
     return [*[_PULL] * bool(args.api_key and not settings.mirror), *(registries.pull_secret_names(settings) or ())]
 
 
-def _image(text: str, settings: stack.Stack) -> str:
-    return registries.image(str(references.parse(text) or text), settings) if settings.mirror else text
-
-
 def _cache(one: nim.Cache, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
     source = {
-        "modelPuller": one.image and _image(one.image, settings),
+        "modelPuller": one.image and registries._reference(one.image, settings),
         "authSecret": _AUTH if args.api_key else args.auth_secret,
         "pullSecret": next(iter(_pull_secrets(args, settings)), None),
         "model.profiles": one.profiles,
@@ -100,7 +106,7 @@ def _cache(one: nim.Cache, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
 
 
 def _service(one: nim.Service, args: nim.Nim, settings: stack.Stack) -> trees.Tree:
-    repository, _, tag = _image(one.image, settings).rpartition(":") if one.image else (None, "", None)
+    repository, _, tag = registries._reference(one.image, settings).rpartition(":") if one.image else (None, "", None)
     scaled = one.autoscale or trees.get(one.spec, "scale.enabled")
     typed = {
         "image.repository": repository,
@@ -109,12 +115,23 @@ def _service(one: nim.Service, args: nim.Nim, settings: stack.Stack) -> trees.Tr
         "authSecret": _AUTH if args.api_key else args.auth_secret,
         "storage.nimCache.name": one.cache,
         "storage.nimCache.profile": one.profile,
-        "resources.limits": {"nvidia.com/gpu": one.gpus} if one.gpus and "draResources" not in one.spec else None,
+        "resources.limits": _gpus(one),
         "replicas": 1 if one.replicas is None and not scaled else one.replicas,
         "scale": one.autoscale and {"enabled": True, "hpa": one.autoscale.model_dump(by_alias=True)},
         "expose.service": {"type": "ClusterIP", "port": 8000},
     }
     return _stamped(trees.merge(trees.nest(typed), one.spec, _variables(one)))
+
+
+def _gpus(one: nim.Service) -> trees.Tree | None:
+    """One by default, unless the spec asks for an accelerator in a way of its own."""
+    count = one.gpus
+    if "gpus" not in one.model_fields_set:
+        asked = [trees.get(one.spec, ["resources", side]) for side in ("requests", "limits")]
+        amounts = trees.merge(*(side for side in asked if isinstance(side, dict)))
+        # Kubernetes wants a GPU's request and limit to be equal.
+        count = amounts.get(_GPU, 0 if any(map(_INSTEAD_OF_A_GPU.match, amounts)) else count)
+    return {_GPU: count} if count and "draResources" not in one.spec else None
 
 
 def _variables(one: nim.Service) -> trees.Tree:

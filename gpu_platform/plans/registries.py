@@ -3,6 +3,7 @@
 import json
 
 from .. import late, trees
+from ..images import references
 from ..settings import site, stack
 
 
@@ -11,6 +12,11 @@ def image(source: str, settings: stack.Stack) -> str:
     if not settings.mirror or source.split("/")[0] == settings.mirror.split("/")[0]:
         return source
     return "/".join([settings.mirror, *source.split("/")[1:]])
+
+
+def _reference(text: str, settings: stack.Stack) -> str:
+    """An image as a user names it, which may leave Docker Hub's host out."""
+    return image(str(references.parse(text) or text), settings) if settings.mirror else text
 
 
 def chart_repository(default: str, settings: stack.Stack) -> str:

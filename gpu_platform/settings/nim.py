@@ -46,7 +46,7 @@ class Service(fields.Model):
     profile: str | None = None
     """One of that cache's profiles."""
     gpus: fields.Count = 1
-    """For each replica."""
+    """For each replica. Unset, it is none if `spec` asks for another accelerator, such as a MIG slice."""
     replicas: fields.Count | None = None
     """Unset: one, or as many as `autoscale` decides."""
     autoscale: Autoscale | None = None

@@ -145,7 +145,9 @@ def test_a_lost_field_is_a_misfit_unless_the_release_rewrites_the_object():
 @pytest.mark.parametrize(
     ("versions", "spec", "fitting"),
     [
-        (("2.0.2", "3.0.2"), {"replicas": 1, "scale": {"enabled": True}}, False),
+        (("2.0.2", "3.0.2"), {"replicas": 2, "scale": {"enabled": True}}, False),
+        # The old CRD's default, which nobody can remove before the upgrade.
+        (("2.0.2", "3.0.2"), {"replicas": 1, "scale": {"enabled": True}}, True),
         (("2.0.2", "3.0.2"), {"replicas": 1, "scale": {"enabled": False}}, True),
         (("3.1.2", "3.0.2"), {"priorityClassName": "high"}, False),
         (("3.1.2", "3.0.2"), {"replicas": 0}, False),
