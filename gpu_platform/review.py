@@ -80,6 +80,7 @@ def review(
     }
     computes = {name: trees.get(outputs, "memo.nvca.version") for name, outputs in others.items()}
     now = situation.Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
+    found += _unfit_program(space)
     found += _unfit_cluster(space, previous)
     found += (failures._spoilt(name) for name, outputs in others.items() if not memories.facts_of(outputs))
     held = None
@@ -113,6 +114,17 @@ def _holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree
     # A first install has no past, and is spared the look at the state.
     whole_outputs = _pulumi_state.with_unknown_memo(previous, space._owner, space.project) if held.own else previous
     return held if whole_outputs == previous else observation.holdings(space, plan, whole_outputs)
+
+
+def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
+    if space.settings.verify.after_update and not space._can_verify:
+        yield Finding(
+            id="config",
+            key="verify.afterUpdate",
+            found="is set, and this project's program would run no check: its stacks/ is older than that key",
+            allowed="this key with today's components/ and stacks/",
+            next_step="commit the project, then run `gpuctl init . --force`; or remove the key",
+        )
 
 
 def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:

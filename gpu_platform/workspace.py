@@ -37,6 +37,8 @@ class Workspace:
         self._owner = owner or stack_name
         # Whether this run is an update, and not a preview.
         self._is_applying = False
+        # Whether the program knows `verify.afterUpdate`. A project's older copy of it does not.
+        self._can_verify = False
         # Releases to install that are known to have no object in the cluster.
         self._vacant: set[str] = set()
         # The name that the stack is known to have registered, whatever Pulumi's state says.

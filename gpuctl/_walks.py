@@ -23,8 +23,8 @@ class UnverifiedError(transition.UpdateError):
 
 
 class Walk:
-    def __init__(self, *, yes: bool, dry_run: bool, backup: bool) -> None:
-        self._yes, self._dry_run, self._backup = yes, dry_run, backup
+    def __init__(self, *, yes: bool, dry_run: bool, backup: bool, going_back: bool = False) -> None:
+        self._yes, self._dry_run, self._backup, self._going_back = yes, dry_run, backup, going_back
         # By name, each stack that a step has come to, and its file as it was then.
         self._visited: dict[str, tuple[stack.Stack, bytes]] = {}
 
@@ -32,7 +32,16 @@ class Walk:
         """A stack is backed up before its first step."""
         backup = self._backup and chosen.name not in self._visited
         self._visited.setdefault(chosen.name, (chosen, chosen.file.read_bytes()))
-        transition._apply(chosen, wanted, message, note=note, yes=self._yes, dry_run=self._dry_run, backup=backup)
+        transition._apply(
+            chosen,
+            wanted,
+            message,
+            note=note,
+            yes=self._yes,
+            dry_run=self._dry_run,
+            backup=backup,
+            going_back=self._going_back,
+        )
 
     @contextlib.contextmanager
     def reported(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from pulumi import automation
 from gpu_platform import cache, errors, late, observation, trees
 from gpu_platform import review as reviews
 from gpu_platform import workspace as workspaces
-from gpu_platform._ledger import memory
+from gpu_platform._ledger import memory, storage
 from gpu_platform._ledger import updates as ledger_updates
 from gpu_platform.cluster import helm_records
 from gpu_platform.guards import failures
@@ -87,6 +87,11 @@ class Stack:
         revisions = {name: space.histories[name].latest.revision for name in held.own}
         return revisions == {name: claims[name].revision for name in held.memory.listed}
 
+    def _unverified(self) -> set[str]:
+        """The components that have failed the checks of `verify.afterUpdate`, and not passed them since."""
+        ledger = storage.read(self.workspace().cluster, self._full_name)
+        return set(ledger.unverified.failed) if ledger and ledger.unverified else set()
+
     def history(self, page: int, size: int) -> list[trees.Tree]:
         """Newest first. Unlike the SDK's own call, this never decrypts a secret."""
         return list(self._json("stack", "history", f"--page-size={size}", f"--page={page}") or [])
@@ -122,6 +127,8 @@ class Stack:
     def review(self, space: workspaces.Workspace | None = None, outputs: trees.Tree | None = None) -> reviews.Review:
         """What `pulumi preview` would find, without running the program."""
         space, remote = space or self.workspace(), None
+        # Only a run of the program can tell whether it is an older copy.
+        space._can_verify = True
         if space.settings.nvca and (other := space.settings.nvca.control_plane):
             if not isinstance(remote := _named(other, self).outputs().get("controlPlane"), dict):
                 raise errors.PlatformError(

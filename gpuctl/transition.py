@@ -1,5 +1,8 @@
 """Moving a stack to another config: preview, ask, back up, write the file, update."""
 
+import contextlib
+from collections.abc import Iterator
+
 from gpu_platform import cache, errors, offline, trees
 
 from . import backups, config_file, stack, terminal
@@ -30,14 +33,18 @@ def _apply(
     yes: bool,
     dry_run: bool,
     backup: bool,
+    going_back: bool = False,
 ) -> None:
     """For a caller that has more to do before it can say "Done". `note` follows the preview, where it is seen."""
     before = chosen.file.read_bytes()
     after = config_file.rewritten(chosen.file, wanted)
-    with cache.scratch() as scratch:
-        (candidate := scratch / chosen.file.name).write_bytes(after)
+    lenient = None
+    if going_back and trees.get(wanted, "verify.afterUpdate"):
+        # A failed check holds back Pulumi's deletions, and a sick cluster is the one that most needs to go back.
+        lenient = config_file.rewritten(chosen.file, trees.merge(wanted, {"verify": {"onFailure": "warn"}}))
+    with _in_place_of_file(chosen, lenient or after) as option:
         try:
-            chosen.preview(f"--config-file={candidate}")
+            chosen.preview(option)
         except errors.PlatformError as error:
             raise errors.PlatformError(f"{error} Nothing was changed, in {chosen.file.name} either.") from None
     if note:
@@ -53,11 +60,23 @@ def _apply(
         raise errors.PlatformError(f"The backup failed, so nothing was changed; see --no-backup. {error}") from None
     replace_file(chosen, before, after)
     try:
-        chosen.up(message)
+        if lenient:
+            with _in_place_of_file(chosen, lenient) as option:
+                chosen.up(message, option)
+        else:
+            chosen.up(message)
     except errors.PlatformError as error:
         raise UpdateError(
             f"{error}\n{chosen.file.name} holds the new settings: mend the cause, then run `pulumi up`."
         ) from None
+
+
+@contextlib.contextmanager
+def _in_place_of_file(chosen: stack.Stack, content: bytes) -> Iterator[str]:
+    """Yields the option that makes Pulumi read this config."""
+    with cache.scratch() as scratch:
+        (candidate := scratch / chosen.file.name).write_bytes(content)
+        yield f"--config-file={candidate}"
 
 
 def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) -> None:

@@ -1,7 +1,7 @@
 """The updates that take a component to a version. Each is worked out from what is deployed, so a walk resumes."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpu_platform import catalog, errors, trees, upgrade_paths, versions
 from gpu_platform.nvcf import runbooks
@@ -80,6 +80,21 @@ def moves(chosen: stack.Stack, key: str, start: str, stops: list[str], bundle: B
             yield from _runbook(chosen, runbook, bundle)
         else:
             yield _plain(chosen, key, stop, bundle)
+
+
+def _unverified_move(chosen: stack.Stack, key: str, past: Sequence[updates.Update]) -> list[Move]:
+    """The last step once more, if it was deployed and then failed its own checks. No walk goes on over that."""
+    last = next((update for update in reversed(past) if update.kind == "update"), None)
+    if not last or last.good or not trees.get(last.config, "verify.afterUpdate"):
+        return []
+    failed = chosen._unverified()
+    if not (key in failed or (failed and last.message.startswith("Upgrade "))):
+        return []
+    config = parsing.read_raw(chosen.file)
+    version, step = (trees.get(config, [key, name]) for name in ("version", "step"))
+    if (version, step) != tuple(trees.get(last.config, [key, name]) for name in ("version", "step")):
+        return []
+    return [Move(chosen, key, f"{version} ({step})" if step else str(version), config)]
 
 
 def _plain(chosen: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:

@@ -22,6 +22,8 @@ class Books:
         self._space, self._reviewed, self._past = space, reviewed, reviewed._held.memory
         self._steps = updates.stepped(self._past, reviewed.plan)
         self._is_finished = False
+        # The components of which a part failed or was left out. It is whole once the `memo` output is known.
+        self.unfinished: set[str] = set()
         if pulumi.runtime.is_dry_run():
             return
         # The engine deletes after the program has returned, and newer ones keep its process until then.
@@ -56,7 +58,9 @@ class Books:
         async def settle(key: str) -> None:
             # The step depends on nothing, so that it never holds back a targeted deletion.
             results = await asyncio.gather(*(each._landed().future() for each in made[key]))
-            if all(results) and key in self._steps:
+            if not all(results):
+                self.unfinished.add(key)
+            elif key in self._steps:
                 await self._step(key).id.future()
 
         await asyncio.gather(*map(settle, made))

@@ -11,7 +11,7 @@ from gpu_platform.diffs import reports
 from gpu_platform.nvcf import runbooks
 from gpu_platform.rollouts import reports as rollout_reports
 
-from . import _bookkeeping, composition, config, references
+from . import _bookkeeping, _verifying, composition, config, references
 
 
 async def run() -> pulumi.Inputs:
@@ -27,6 +27,7 @@ async def _run() -> pulumi.Inputs:
     owner = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     space = workspace.Workspace(settings, secrets, stack_name=pulumi.get_stack(), owner=owner)
     space._is_applying = not pulumi.runtime.is_dry_run()
+    space._can_verify = True
     if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
         raise errors.invalid(
             "deployments",
@@ -52,8 +53,10 @@ async def _run() -> pulumi.Inputs:
         raise errors.RefusedError(reviewed.errors)
 
     books = _bookkeeping.Books(space, reviewed)
+    verifier = _verifying.Verifier(space, reviewed)
     target = targets.Target(space)
     outputs = composition.compose(target, reviewed.plan, remote, books)
+    outputs["memo"] = verifier.after(outputs["memo"], books.unfinished)
     if settings.deployments:
         from . import deployments
 

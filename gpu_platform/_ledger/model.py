@@ -19,6 +19,8 @@ PARTS = {
     "nvcf": ("nvcf", "protected", "protectedPasswords"),
     "nvca": ("nvca", "registration"),
 }
+# By config key and item, such as a release: a text that changes whenever the item does.
+Marks = dict[str, dict[str, str]]
 
 
 class Model(pydantic.BaseModel):
@@ -148,6 +150,15 @@ class Restored(Model):
     registration: str | None = None
 
 
+class Unverified(Model):
+    """What `verify.afterUpdate` has yet to see pass."""
+
+    # As they were before the first update that is not verified.
+    marks: Marks = {}
+    # By component, the checks that have failed and not passed since.
+    failed: dict[str, list[str]] = {}
+
+
 class Ledger(Model):
     format: int = FORMAT
     # As ORGANIZATION/PROJECT/NAME.
@@ -166,6 +177,7 @@ class Ledger(Model):
     # For each waiver that names no transition, the one that it was first used for.
     waivers: dict[str, str] = {}
     restored: Restored | None = None
+    unverified: Unverified | None = None
 
     def without(self, releases: Collection[str]) -> "Ledger":
         """What is left when another stack takes these."""

@@ -29,6 +29,8 @@ def verify(
     deadline = time.monotonic() + seconds
     while True:
         space.forget_histories()
+        # A cluster that cannot be read is one error, and not a failure of every check.
+        space.read_histories(release.name for release in plan.releases)
         results = [
             _run(*check)
             for check in _checks(space, plan, completion)
@@ -53,10 +55,10 @@ def _checks(
     space: workspace.Workspace, plan: whole.Plan, completion: bool
 ) -> Iterator[tuple[str, str, Callable[[], str]]]:
     settings, run = plan.settings, checks.Checks(space, plan)
-    rows = {row.release: row for row in status.rows(space, plan, ())}
+    rows = functools.cache(lambda: {row.release: row for row in status.rows(space, plan, ())})
 
     def deployed(key: str) -> str:
-        for row in (rows[release.id] for release in plan.parts[key].releases):
+        for row in (rows()[release.id] for release in plan.parts[key].releases):
             if not row.healthy or not row.current:
                 state = f"{row.status} at {row.deployed or 'no version'}, for {row.desired}"
                 raise checks.FailedError(f"{row.release}: {'; '.join(row.problems) or state}")

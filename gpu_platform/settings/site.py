@@ -52,3 +52,9 @@ class PullSecret(fields.Model):
 class Verify(fields.Model):
     images: bool = False
     """Ask the registries for each image that an update brings in, and refuse the update if one is missing."""
+    after_update: bool = False
+    """End each update with the checks of `gpuctl verify`, for what it changed."""
+    timeout: fields.Count = 600
+    """Seconds for which those checks are tried again while one fails."""
+    on_failure: Literal["fail", "warn"] = "fail"
+    """What a failed check does to the update. Either way, the next update checks again."""

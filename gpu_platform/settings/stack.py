@@ -29,7 +29,7 @@ class Stack(fields.Model):
     pull_secrets: list[site.PullSecret] = pydantic.Field(default_factory=list)
     """Leave them out where nodes have a credential helper."""
     verify: site.Verify = pydantic.Field(default_factory=site.Verify)
-    """What a preview checks beyond the cluster."""
+    """What a preview checks beyond the cluster, and what an update checks once it has deployed."""
 
     cert_manager: operators.CertManager | None = None
     """cert-manager. Its CRDs are installed, and always kept."""

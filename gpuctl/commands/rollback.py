@@ -53,7 +53,7 @@ def rollback(
     for line in history.describe(edits) or [f"{chosen.file.name} already has its settings"]:
         terminal.say(f"  {line}")
     _say_kept(kept, f"update {target.number}")
-    walk = _walks.Walk(yes=yes, dry_run=dry_run, backup=not no_backup)
+    walk = _walks.Walk(yes=yes, dry_run=dry_run, backup=not no_backup, going_back=True)
     with walk.reported():
         again = ["gpuctl rollback", f"--to {target.number}", *[f"--stack {stack}"] * bool(stack)]
         again += [*[f"--only {component}"] * bool(component), *["--hold-data"] * hold_data]

@@ -1,3 +1,4 @@
+import itertools
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -52,12 +53,14 @@ def upgrade(
         resumes = any(update.message.startswith("Upgrade ") for update in past[-1:])
         edited = [name for name in config if stops and config[name] != last.get(name)]
         _walks.verify(chosen, f"{key} {start}", 0 if dry_run else wait, also=[key], but=edited if resumes else config)
+    again = upgrades._unverified_move(chosen, key, past)
+    stops = [] if again and versions.same(start, to) else stops
     terminal.say(f"{key}: {' -> '.join([start, *stops])}")
 
     walk, moved = _walks.Walk(yes=yes, dry_run=dry_run, backup=not no_backup), False
     new_bundle = upgrades.Bundle(bundle, bundle_sha256) if bundle else None
     with walk.reported():
-        for move in upgrades.moves(chosen, key, start, stops, new_bundle):
+        for move in itertools.chain(again, upgrades.moves(chosen, key, start, stops, new_bundle)):
             moved = moved or move.stack is chosen
             where = "" if move.stack is chosen else f" in {move.stack.name}"
             before = move.stack.last_good_config() or {}
@@ -96,7 +99,7 @@ def _undo(move: "upgrades.Move", before: "trees.Tree", failure: "transition.Upda
     from ..history import updates
 
     terminal.say(f"error: {failure}")
-    broken = failure.components if isinstance(failure, _walks.UnverifiedError) else ()
+    broken = failure.components if isinstance(failure, _walks.UnverifiedError) else move.stack._unverified()
     keys = [move.key, *sorted(key for key in broken if key != move.key and before.get(key) != move.config.get(key))]
     back, kept = move.config, []
     for key in keys:
@@ -105,7 +108,7 @@ def _undo(move: "upgrades.Move", before: "trees.Tree", failure: "transition.Upda
     names = " and ".join(keys)
     terminal.say("\n  ".join([f"Rolling {names} back:", *history.describe(list(updates.edits(move.config, back)))]))
     rollback_command._say_kept(kept, "the last good update")
-    transition._apply(move.stack, back, f"Roll {names} back", yes=True, dry_run=False, backup=False)
+    transition._apply(move.stack, back, f"Roll {names} back", yes=True, dry_run=False, backup=False, going_back=True)
     version = trees.get(before, [move.key, "version"])
     others = "".join(f" The edits of {key} are undone too." for key in keys[1:])
     raise errors.PlatformError(f"The step to {move.label} failed, and {move.key} is back at {version}.{others}")

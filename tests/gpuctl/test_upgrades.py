@@ -107,3 +107,22 @@ def test_another_projects_stack_is_not_updated_from_the_file_of_its_namesake(sta
     stacks("gpu", {"nvca": {}})
     with pytest.raises(errors.PlatformError, match="not in this project"):
         moved(stacks("control", {"nvcf": {"gpuStacks": ["acme/elsewhere/gpu"]}}))
+
+
+@pytest.mark.parametrize(
+    ("last", "failed", "edits", "labels"),
+    [
+        pytest.param({}, {"nvcf"}, {}, ["1.1.1 (services)"], id="a step that failed its checks"),
+        pytest.param({"message": "Upgrade nvca to 1.1.1"}, {"nvca"}, {}, ["1.1.1 (services)"], id="in another component"),
+        pytest.param({}, {"certManager"}, {}, [], id="an update that was no part of this walk"),
+        pytest.param({"message": "Upgrade nvcf to 1.1.1"}, set(), {}, [], id="a step that failed to deploy"),
+        pytest.param({"result": "succeeded"}, {"nvcf"}, {}, [], id="checks that only warned"),
+        pytest.param({}, {"nvcf"}, {"nvcf.step": None}, [], id="a file that has moved on"),
+    ],
+)  # fmt: skip
+def test_a_walk_takes_an_unverified_step_again(tmp_path, last, failed, edits, labels):
+    config = {"verify": {"afterUpdate": True}, "nvcf": {"version": "1.1.1", "step": "services"}}
+    (file := tmp_path / "Pulumi.s.yaml").write_text(json.dumps({"config": configs.edited(config, edits)}))
+    chosen = types.SimpleNamespace(file=file, _unverified=lambda: failed)
+    past = [upgrades.updates.Update(number=1, config=config, **{"result": "failed"} | last)]
+    assert [move.label for move in upgrades._unverified_move(chosen, "nvcf", past)] == labels

@@ -1,0 +1,50 @@
+"""What a stack has yet to verify. It is in the ledger before the work, so no failed or killed update escapes it."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from .._ledger import model
+from ..operations import verification
+
+# By component, the items to verify: releases, NIM services, nodes and a runbook's step.
+Scope = Mapping[str, frozenset[str]]
+# The mark of an item that is due whatever the cluster shows.
+_DUE = "due"
+
+
+def opened(earlier: model.Unverified | None, now: model.Marks) -> model.Unverified:
+    """What an update starts from. The marks of one that was never verified come before those of `now`."""
+    earlier = earlier or model.Unverified()
+    return model.Unverified(
+        marks={key: marks | earlier.marks.get(key, {}) for key, marks in now.items()},
+        failed={key: names for key, names in earlier.failed.items() if key in now},
+    )
+
+
+def scope(debt: model.Unverified, now: model.Marks, expected: Scope | None = None) -> Scope:
+    """The items whose marks have moved, with those that a preview expects to."""
+    due = {}
+    for key, before in debt.marks.items():
+        moved = {item for item, mark in before.items() if now.get(key, {}).get(item) != mark}
+        due[key] = moved | (expected or {}).get(key, set())
+    if "nim" in due:
+        services = now["nim"]
+        if due.get("nimOperator"):
+            # One that has no mark has not been made: `--target` left it out.
+            due["nim"] |= {name for name, mark in services.items() if mark}
+        due["nim"] &= services.keys()
+    return {key: frozenset(items) for key, items in due.items() if items}
+
+
+def closed(
+    debt: model.Unverified, due: Scope, results: Sequence[verification.Result], postponed: Collection[str] = ()
+) -> model.Unverified | None:
+    """What is left for the next update. A check that has failed is cleared by a pass, and not by going unchecked."""
+    failed = {key: names for key, names in debt.failed.items() if key in postponed}
+    for result in results:
+        has_failed = result.check in debt.failed.get(result.component, ())
+        if result.outcome == "failed" or (result.outcome == "unchecked" and has_failed):
+            failed.setdefault(result.component, []).append(result.check)
+    # Each NIM service has a check of its own, under its name.
+    items = {key: failed[key] if key == "nim" else due[key] for key in failed} | {key: due[key] for key in postponed}
+    marks = {key: dict.fromkeys(sorted(names), _DUE) for key, names in items.items()}
+    return model.Unverified(marks=marks, failed=failed) if marks else None
