@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpu_platform.cluster import kinds
 from tests.support import leaks
 
 pytestmark = pytest.mark.tools
@@ -54,7 +55,7 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
     window = site.gpuctl("sandbox", "add-nodes", "nvidia").split()[:1]
     site.keep_only("certManager", "gpuOperator", "nimOperator")
     site.set_secret("ngc", KEY)
-    services = {name: {"image": f"nvcr.io/nim/{name}:1", "gpus": 0} for name in ("chat", "solo")}
+    services = {name: {"image": f"nvcr.io/nim/{name}:1", "gpus": 0} for name in ("chat", "solo", "old")}
     site.configure({"gpuOperator.rollout.timeout": 60, "nim": {"apiKey": {"secretRef": "ngc"}, "services": services}})
     site.up()
     site.configure(ON)
@@ -70,6 +71,7 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
 
     site.inject(unhealthy=["nim-ready"])
     site.configure(AT_ONCE | {"nim.services.chat.replicas": 2, "nim.services.new": {"image": "nvcr.io/nim/new:1"}})
+    site.configure({"nim.services.old": None})
     assert "nim: chat, new\n" in site.pulumi("preview")
     assert "nim chat" not in site.up("--target", "**::cert-manager/cert-manager")
     output = site.up(fails=True)
@@ -77,6 +79,7 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
     assert "nim solo" not in output
     assert last_update(site)["result"] == "failed"
     assert "nim-service/new" in site.ledger().facts.nim.services
+    assert site.cluster.get(kinds.NIM_SERVICE, "old", "nim-service")
 
     # The checks wait for it to get well.
     site.configure(ON)
@@ -85,6 +88,7 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
         site.inject()
         assert "nim chat passed" in run.communicate(timeout=120)[0]
         assert run.returncode == 0
+    assert not site.cluster.get(kinds.NIM_SERVICE, "old", "nim-service")
 
     site.inject(slow_pods={"cert-manager/": 600})
     site.configure({"certManager.timeout": 2, "certManager.version": "v1.21.1", "nimOperator.replicas": 2})
@@ -113,6 +117,12 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
     site.configure({"verify": None})
     site.up("--expect-no-changes")
     assert site.ledger().unverified is None
+
+    # The holds go only after the checks, which must not wait for that.
+    site.inject(unhealthy=["cluster-policy"])
+    site.configure(ON | {"gpuOperator.rollout": None, "gpuOperator.version": "v26.7.0", "consent.nodes": None})
+    site.configure({"consent.deleteEmptyDir": True})
+    assert "cluster-policy unchecked" in site.up()
     assert not leaks.find(site, [KEY])
 
 
@@ -128,11 +138,11 @@ def test_on_nvidias_real_stack(new_site, real_charts, real_bundles):
 
     site.inject(unhealthy=["openbao", "nim-metrics"])
     site.configure(AT_ONCE | {"nvcf.environment.rateLimiter.replicaCount": 2})
-    output = site.up(fails=True)
+    outputs, output = site.outputs(), site.up(fails=True)
     assert "nvcf openbao failed" in output
     assert "nim-metrics" not in output
     assert last_update(site)["result"] == "failed"
-    assert site.outputs()["controlPlane"]["version"] == "0.8.0"
+    assert site.outputs() == outputs
 
     site.inject()
     site.configure(ON)
