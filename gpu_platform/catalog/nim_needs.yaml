@@ -12,6 +12,8 @@ operator:
     eitherKey: 3.1.0
     # It notices KServe's CRD while it runs.
     findsKServe: 3.1.2
+  # The newest version that is known to write a service's nodeSelector into YAML without quotes.
+  unquotedSelectors: 3.1.2
   # The version of an external operator, by the newest of these fields that its NIMService has.
   fields: {priorityClassName: 3.1.2, multiNode: 3.0.0, image: 2.0.0}
   # The version of resource.k8s.io that it speaks, newest first.

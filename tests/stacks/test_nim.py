@@ -161,7 +161,7 @@ def test_changes_in_any_order_across_operator_upgrades(operated_site):
     site.up()
     site.configure({"nim.services": None, "nim.pipelines": None, "nimOperator.version": "3.1.2"})
     a_mig_slice_and_a_cache_that_fails(site)
-    a_service_has_no_storage(site)
+    services_that_the_preview_would_refuse(site)
 
 
 def a_mig_slice_and_a_cache_that_fails(site):
@@ -184,13 +184,14 @@ def a_mig_slice_and_a_cache_that_fails(site):
     site.gpuctl("verify", "--only", "nimOperator")
 
 
-def a_service_has_no_storage(site):
-    """The preview refuses that, so here it is kubectl's doing."""
-    change = {"spec": {"storage": {"emptyDir": None, "pvc": {}}}}
-    site.run("kubectl", "patch", "nimservice/sliced", "-n", SPACE, "--type=merge", f"--patch={json.dumps(change)}")
+def services_that_the_preview_would_refuse(site):
+    """So here they are kubectl's doing."""
+    changes = {"sliced": {"storage": {"emptyDir": None, "pvc": {}}}, "cached": {"nodeSelector": {"a": "true"}}}
+    for name, spec in changes.items():
+        site.run("kubectl", "patch", "nimservice", name, "-n", SPACE, "--type=merge", "-p", json.dumps({"spec": spec}))
     client.wait(
-        lambda: trees.get(site.cluster.get(kinds.NIM_SERVICE, "sliced", SPACE), "status.state") == "Failed",
+        lambda: {trees.get(each, "status.state") for each in site.cluster.items(kinds.NIM_SERVICE)} == {"Failed"},
         seconds=30,
-        failure=lambda: "the operator took a service with no storage",
+        failure=lambda: "the operator took a service that the preview refuses",
     )
-    assert "it has failed: " in site.gpuctl("verify", "--only", "nim", status=1)
+    assert site.gpuctl("verify", "--only", "nim", status=1).count("it has failed: ") == 2

@@ -122,7 +122,7 @@ def test_a_private_repository_pull_secrets_and_leftover_crds(site, tmp_path):
     site.up("--refresh", "--expect-no-changes")
 
     assert "v1alpha1.spec.multiNode" in crd_fields(site, SERVICES)
-    assert "v1.spec.hostPaths" in crd_fields(site, POLICIES)
+    assert "v1.spec.hostPaths.kubeletRootDir" in crd_fields(site, POLICIES)
     assert site.records()[NIM].values["operator"]["note"] == 'marker"1'
     assert len(list(site.cluster.items(client.Kind("v1", "resourcequotas")))) == 2
     stored = site.cluster.get(kinds.SECRET, "mirror", "nim-operator")["data"][".dockerconfigjson"]

@@ -84,7 +84,7 @@ def test_a_refusal_writes_nothing_and_a_diff_comes_true(site):
     said = json.loads(site.pulumi("preview", "--json", stdout_only=True))["diagnostics"]
     (on_release,) = (entry["message"] for entry in said if entry.get("urn", "").endswith(f"Release::{GPU}"))
     assert "image nvcr.io/nvidia/gpu-operator:v25.10.1 -> v26.7.0" in on_release
-    assert "spec.hostPaths" in on_release
+    assert "spec.hostPaths.kubeletRootDir" in on_release
     assert any("[no-effect] gpuOperator.values.drivr.version" in entry["message"] for entry in said)
     assert f"### `{GPU}`" in site.gpuctl("diff", "--format", "markdown")
     assert written(site) == state

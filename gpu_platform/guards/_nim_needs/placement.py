@@ -1,14 +1,15 @@
 """Workloads whose pods would find no node."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 
-from ... import cache, trees
+from ... import cache, documents, trees
 from ...cluster import _scheduling
 from ...findings import Finding
 from ...nim import _demands
 from . import room as rooms
-from .scene import Lacks, Scene
+from .scene import Lacks, Scene, facts
 
 
 def no_node(scene: Scene) -> Lacks:
@@ -112,4 +113,26 @@ def too_few_for_tensors(scene: Scene) -> Lacks:
             yield service, finding
 
 
-CHECKS = (no_node, too_few_for_tensors)
+def unquoted_selectors(scene: Scene) -> Lacks:
+    is_newer = scene.operator is not None and scene.operator > facts("operator")["unquotedSelectors"]
+    for service in scene.services:
+        for name, value in _scheduling.mapping(service.spec, "nodeSelector").items():
+            if _is_misread(value):
+                finding = Finding(
+                    id="nim-spec",
+                    severity="warning" if is_newer else "error",
+                    key=scene.key(service, "nodeSelector"),
+                    found=f'has {name}: "{value}". The NIM Operator drops the quotes, and then cannot make the pods',
+                    allowed="a value that YAML reads as text without them",
+                    next_step="select by another label or, from operator 3.0 and on one node, by affinity.nodeAffinity",
+                    subject=f"{name}={value}",
+                )
+                yield service, finding
+
+
+def _is_misread(value: object) -> bool:
+    is_label = isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]*", value)
+    return bool(is_label) and not isinstance(documents._load_values(str(value).encode()), str)
+
+
+CHECKS = (no_node, too_few_for_tensors, unquoted_selectors)

@@ -1,5 +1,7 @@
 """The NIM Operator. Like the real one's, a service's status does not say which spec it is about."""
 
+import yaml
+
 from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
 
@@ -75,6 +77,10 @@ def service(cluster: client.Client, found: trees.Tree) -> float | None:
             why = f"NIMCache {cached} has failed or is missing" * is_lost
             _report(cluster, kinds.NIM_SERVICE, found, "Failed" if is_lost else "NotReady", why)
             return 0.3
+    # Its templates have no quotes around these.
+    if any(isinstance(yaml.safe_load(value), int | float) for value in spec.get("nodeSelector", {}).values()):
+        _report(cluster, kinds.NIM_SERVICE, found, "Failed", "its Deployment has a field of an unrecognized type")
+        return None
     replicas = spec.get("replicas", 1)
     if trees.get(spec, "scale.enabled"):
         replicas = spec["scale"]["hpa"].get("minReplicas", 1)

@@ -161,6 +161,18 @@ def test_volumes(settings, found, expected):
     check(cluster(settings, **found), expected)
 
 
+@pytest.mark.parametrize(("value", "settings", "severity"), [
+    ("true", {}, ERROR), ("n", {}, ERROR), ("80", OLD | CACHED, ERROR), ("12.4", {}, ERROR), ("null", {}, ERROR),
+    ("true", {"nimOperator.version": "3.2.0"}, WARNING),
+    ("12.4.1", {}, None), ("80GB", {}, None), ("2026-01-01", {}, None), ("", {}, None),
+])
+def test_a_selector_that_the_operator_would_misread(value, settings, severity):
+    labels = {"nodes": [node(labels={"pool": value})]}
+    expected = severity and ("nim-spec", severity, f'{SPEC}.nodeSelector: has pool: "{value}"')
+    check(cluster(settings | {f"{SPEC}.nodeSelector.pool": value}, **labels), expected)
+    check(cluster(CACHED | {f"{CACHE}.spec.nodeSelector.pool": value} | on_node(label("In", value)), **labels), None)
+
+
 MANY, POOL = {f"{LLM}.gpus": 16}, {f"{SPEC}.nodeSelector.pool": "big"}
 POOLS = {"nodes": [node("a", 2, {"pool": "small", "rank": "1"}), node("b", 8, {"pool": "big", "rank": "5"})]}
 FOUR, TAINTED = {f"{LLM}.gpus": 4}, {"nodes": [node("cpu", 0), node(taint="team")]}
