@@ -26,7 +26,7 @@ test-slow: tools  ## the long sandbox scenarios
 	$(PYTEST) -m "slow and not real"
 
 test-real: tools  ## the vendors' own charts: make test-real CHARTS=DIR BUNDLES=DIR
-	$(PYTEST) -m real --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
+	$(PYTEST) -m "real and not operators" --real-charts="$(CHARTS)" --real-bundles="$(BUNDLES)"
 
 test-operators: tools  ## NVIDIA's own operators: make test-operators OPERATORS=DIR CHARTS=DIR
 	$(PYTEST) -m operators --real-operators="$(OPERATORS)" --real-charts="$(CHARTS)"

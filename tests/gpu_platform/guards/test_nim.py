@@ -46,6 +46,48 @@ def test_someone_elses_service_is_not_overwritten_and_its_old_fields_are_named()
     assert "NIMService nim-service/llm uses spec.podAffinity" in situations.found("nim-deprecated", now)[0].message
 
 
+def live(name, spec, **metadata):
+    metadata |= {"name": name, "namespace": "nim-service"}
+    return observed.resource("NIMService", {"kind": "NIMService", "metadata": metadata, "spec": spec})
+
+
+@pytest.mark.parametrize(("owner", "severity"), [(None, ERROR), ("other", ERROR), ("p", None)])
+def test_a_pipeline_takes_over_no_service(owner, severity):
+    owners = [{"kind": "NIMPipeline", "name": owner}] if owner else []
+    there = live("e", {}, ownerReferences=owners, labels={"gpu-platform/workload": "true"})
+    now = situations.on_cluster(BASE | {"nim.pipelines.p.services.e": BASE[LLM]}, BASE, nim=observed.Nim([there]))
+    assert situations.severity("already-installed", now) == severity
+
+
+@pytest.mark.parametrize(("labels", "count"), [({}, 1), ({"gpu-platform/workload": "true"}, 0)])
+def test_the_old_default_of_replicas_is_for_its_owner_to_remove(labels, count):
+    there = live("e", {"replicas": 1, "scale": {"enabled": True}}, labels=labels)
+    now = situations.on_cluster(BASE, {"nimOperator.version": "2.0.2"}, nim=observed.Nim([there]))
+    found = situations.found("resource-misfit", now)
+    assert [(each.severity, "kubectl patch nimservice e" in each.message) for each in found] == [
+        (WARNING, True)
+    ] * count
+
+
+GPU, MIG = "nvidia.com/gpu", "nvidia.com/mig-2g.20gb"
+
+
+@pytest.mark.parametrize(
+    ("own", "resources", "limits"),
+    [
+        ({}, {"limits": {"cpu": 2}}, {"cpu": 2, GPU: 1}),
+        ({}, {"limits": {MIG: 1}}, {MIG: 1}),
+        ({}, {"limits": {"nvidia.com/pgpu": 1}}, {"nvidia.com/pgpu": 1}),
+        ({}, {"limits": {f"{GPU}.shared": 1}}, {f"{GPU}.shared": 1}),
+        ({}, {"requests": {GPU: 4}}, {GPU: 4}),
+        ({"gpus": 1}, {"limits": {MIG: 1}}, {MIG: 1, GPU: 1}),
+    ],
+)
+def test_the_default_gpu_gives_way_to_the_specs_own(own, resources, limits):
+    (service,) = configs.plan({LLM: BASE[LLM] | own | {"spec": {"resources": resources}}}).nim_services
+    assert service.spec["resources"]["limits"] == limits
+
+
 @pytest.mark.parametrize(("settings", "has_one"), [({}, False), (TWO, True), (SCALED, True)])
 def test_several_replicas_get_a_budget(settings, has_one):
     (service,) = configs.plan(BASE | settings).workloads[1].services

@@ -54,6 +54,31 @@ def test_settings_that_cannot_be_paced(settings, key):
     assert configs.refusal(PACED | settings).key == key
 
 
+SMOKE = "gpuOperator.rollout.smokeTest"
+
+
+@pytest.mark.parametrize(
+    ("test", "key", "words"),
+    [
+        ({"image": "a:1"}, "command", "is missing"),
+        ({"image": "a:1", "command": []}, "command", "is empty"),
+        ({"image": "a:1", "command": "echo 'a"}, "command", "give it as a list"),
+        ({"image": "a:1", "command": ["echo", {"secretRef": "a"}]}, "command", "secret"),
+        ({"image": "a b", "command": "true"}, "image", "the name of an image"),
+    ],
+)
+def test_a_smoke_test_that_could_not_run(test, key, words):
+    finding = configs.refusal({SMOKE: test})
+    assert finding.key.startswith(f"{SMOKE}.{key}")
+    assert words in finding.message
+
+
+@pytest.mark.parametrize("command", ["sh -c 'echo $A; ls' 10", ["sh", "-c", "echo $A; ls", 10]])
+def test_a_smoke_tests_command_is_words(command):
+    settings = configs.plan({SMOKE: {"image": "a:1", "command": command}}).settings
+    assert settings.gpu_operator.rollout.smoke_test.command == ["sh", "-c", "echo $A; ls", "10"]
+
+
 def test_without_a_policy_the_charts_values_are_left_alone():
     assert "upgradePolicy" not in configs.release("gpu-operator").values["driver"]
 

@@ -1,3 +1,4 @@
+import pathlib
 import socket
 import stat
 
@@ -86,3 +87,26 @@ def test_a_folder_or_process_that_is_not_ours_is_left_alone(tmp_path):
         lifecycle.up(sandbox)
     assert not lifecycle.down(sandbox)
     assert (tmp_path / "etcd.pid").exists()
+
+
+def test_real_operators_need_their_own_charts(tmp_path):
+    with pytest.raises(errors.PlatformError, match="there is none of gpu-operator or k8s-nim-operator"):
+        lifecycle.up(layout.Sandbox(tmp_path / "sandbox"), real_operators=tmp_path)
+    assert not working_in(tmp_path)
+
+
+@pytest.mark.real
+@pytest.mark.operators
+def test_nvidias_operators_have_no_way_out_and_leave_nothing(operated_site):
+    site = operated_site
+    site.keep_only("gpuOperator", "nimOperator")
+    site.up()
+    site.gpuctl("verify", "--wait", 60)
+    operators = [each for each in working_in(site.sandbox.folder) if each.name() in ("gpu-operator", "manager")]
+    assert len(operators) == 2
+    for each in operators:
+        routes = pathlib.Path(f"/proc/{each.pid}/net/route").read_text().splitlines()[1:]
+        assert not routes
+        assert pathlib.Path(f"/proc/{each.pid}/ns/net").readlink() != pathlib.Path("/proc/self/ns/net").readlink()
+    site.gpuctl("sandbox", "down")
+    assert not psutil.wait_procs(operators, timeout=10)[1]
