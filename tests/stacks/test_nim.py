@@ -113,6 +113,7 @@ def after(name, steps):
 
 
 def declare(site, steps):
+    site.configure({"nim.services": None, "nim.pipelines": None})
     site.configure({f"{place}.{name}": after(name, steps) | {"spec": OWN_VOLUME} for name, place in PLACES.items()})
 
 
@@ -140,8 +141,8 @@ def let_the_operator_add_its_finalizers(site):
 def test_changes_in_any_order_across_operator_upgrades(operated_site):
     site = operated_site
     site.gpuctl("sandbox", "add-nodes", "nvidia", "--count", 1)
-    site.keep_only()
-    site.configure({"gpuOperator.external": True, "nimOperator.version": "2.0.2", "nim.parallel": 5})
+    site.keep_only("gpuOperator")
+    site.configure({"nimOperator.version": "2.0.2", "nim.parallel": 5})
     declare(site, 0)
     site.up()
     assert_running(site, 0)
