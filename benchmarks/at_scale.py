@@ -18,11 +18,10 @@ from gpu_platform import review, workspace
 from gpu_platform.cluster import client
 from gpu_platform.rollouts import driver_pods
 from gpu_platform.settings import parsing
-from gpuctl.sandbox.simulator import daemons, nodes
+from gpuctl.sandbox import fleets
 from tests.support import sites
 
 USUAL = {"nodes": 100, "NIMServices": 20, "stacks": 5, "history entries": 100}
-DRIVER = {"app.kubernetes.io/component": "nvidia-driver"}
 VOLUME = {"create": True, "size": "50Gi", "volumeAccessMode": "ReadWriteOnce"}
 
 
@@ -30,14 +29,13 @@ def grow(site, size):
     cluster = site.cluster
 
     def add_node(number):
-        nodes.register(cluster, f"gpu-{number}", nodes.NVIDIA_LABELS, {"nvidia.com/gpu": "8"})
+        fleets.add_nvidia(cluster, f"gpu-{number}")
 
     def drivers_run():
-        return sum(pod.ready for pod in driver_pods.by_node(cluster, "gpu-operator", "").values()) > size["nodes"]
+        validators = driver_pods.by_node(cluster, "gpu-operator", "app=nvidia-operator-validator")
+        return sum(pod.ready for pod in validators.values()) == size["nodes"]
 
     workspace.in_parallel(add_node, range(1, size["nodes"]))
-    images = ("nvcr.io/nvidia/driver:580.126.20-ubuntu22.04", "nvcr.io/nvidia/k8s-driver-manager:v26.3.3")
-    daemons.ensure(cluster, "gpu-operator", "driver", DRIVER, nodes.NVIDIA_LABELS, *images)
     client.wait(drivers_run, seconds=600, failure=lambda: "the driver pods did not start")
     service = {"image": "nvcr.io/nim/llm:1", "spec": {"storage": {"pvc": VOLUME}}}
     services = {f"llm-{number}": service for number in range(size["NIMServices"])}
@@ -78,7 +76,10 @@ def api_calls(site):
 
 
 def column(site, size):
+    site.inject()
     grow(site, size)
+    # The simulated operator lists every node ten times a second, on the cores that are being measured.
+    site.inject(unhealthy=["gpu-operator-lease"])
     found = {
         "`pulumi up`, nothing changed": measure(site, "pulumi", "up", "--yes", "--skip-preview"),
         "`gpuctl nodes`": measure(site, "gpuctl", "nodes"),

@@ -71,14 +71,15 @@ def _state(seen: Seen) -> tuple[model.State, str]:
     if seen.is_held and not seen.has(HELD) and not seen.is_current:
         return "idle", f"someone else holds it, with {SKIP}"
     # After its wait for the validator, the operator calls the node done whatever the validator says.
-    setback = validator.setback if validator and seen.has_driver and seen.stage != "validation-required" else None
+    is_under_way = seen.stage not in (*_AT_REST, "upgrade-failed") or seen.is_halfway
+    setback = validator.setback if validator and seen.has_driver and not is_under_way else None
     if setback and (setback.lacks_image or (setback.is_crash and setback.restarts >= _HOPELESS)):
         return "failed", f"NVIDIA's validator fails on it: {setback}"
     if seen.stage == "upgrade-failed":
         return "failed", f"the operator gave up; see `kubectl describe node {seen.body['metadata']['name']}`"
     if driver and driver.unpullable and (seen.is_current or seen.is_held):
         return "failed", f"{driver.image} cannot be pulled"
-    if seen.stage not in _AT_REST or seen.is_halfway:
+    if is_under_way:
         return "working", str(seen.stage)
     if not driver:
         return "unknown" if available else "idle", "it has no driver pod"

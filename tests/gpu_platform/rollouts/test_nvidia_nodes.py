@@ -43,6 +43,7 @@ def seen(stage="upgrade-done", notes=(HELD,), held=True, cordoned=False, **pods)
         # A driver pod that someone restarted long after its rollout is no work of ours.
         (seen(validator=EARLIER), "done", ""),
         (seen("validation-required", validator=crashed(6)), "working", "validation-required"),
+        (seen("pod-restart-required", validator=crashed(6)), "working", "pod-restart-required"),
         (seen(validator=crashed(6), is_current=False), "pending", ""),
         (seen("upgrade-failed"), "failed", "gave up"),
         (seen(cordoned=True), "idle", "cordoned"),
