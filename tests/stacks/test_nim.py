@@ -179,7 +179,8 @@ def a_mig_slice_and_a_cache_that_fails(site):
 
     site.inject(flaky_jobs=[f"{SPACE}/b-job"])
     site.up()
-    assert tags(site) == {"sliced": "1", "cached": "1"}
+    # Kubernetes collects what the removed pipeline owned, in the background.
+    client.wait(lambda: tags(site) == {"sliced": "1", "cached": "1"}, seconds=30, failure=lambda: str(tags(site)))
     spec = site.cluster.get(kinds.NIM_SERVICE, "sliced", SPACE)["spec"]
     assert spec["resources"]["limits"] == {"nvidia.com/mig-2g.20gb": 1}
     site.gpuctl("verify", "--only", "nimOperator")
