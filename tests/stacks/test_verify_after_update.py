@@ -16,6 +16,10 @@ def last_update(site):
     return site.report("history")["updates"][0]
 
 
+def service(name):
+    return {"image": f"nvcr.io/nim/{name}:1", "gpus": 0, "spec": {"storage": {"emptyDir": {}}}}
+
+
 def test_a_sick_component_fails_every_update_until_it_is_well_and_can_be_rolled_back(site):
     site.keep_only("certManager", "nimOperator")
     site.configure(ON | {"allow": ["needs-gpu-operator:nimOperator:3.0.2"]})
@@ -55,7 +59,7 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
     window = site.gpuctl("sandbox", "add-nodes", "nvidia").split()[:1]
     site.keep_only("certManager", "gpuOperator", "nimOperator")
     site.set_secret("ngc", KEY)
-    services = {name: {"image": f"nvcr.io/nim/{name}:1", "gpus": 0} for name in ("chat", "solo", "old")}
+    services = {name: service(name) for name in ("chat", "solo", "old")}
     site.configure({"gpuOperator.rollout.timeout": 60, "nim": {"apiKey": {"secretRef": "ngc"}, "services": services}})
     site.up()
     site.configure(ON)
@@ -70,10 +74,11 @@ def test_nims_and_nodes_through_partial_and_killed_updates(new_site, real_charts
     assert "nim-metrics" not in output
 
     site.inject(unhealthy=["nim-ready"])
-    site.configure(AT_ONCE | {"nim.services.chat.replicas": 2, "nim.services.new": {"image": "nvcr.io/nim/new:1"}})
-    site.configure({"nim.services.old": None})
+    site.configure(AT_ONCE | {"nim.services.chat.replicas": 2, "nim.services.new": service("new")})
     assert "nim: chat, new\n" in site.pulumi("preview")
     assert "nim chat" not in site.up("--target", "**::cert-manager/cert-manager")
+    # Not sooner: Pulumi refuses a --target while something that depends on it is still to be deleted.
+    site.configure({"nim.services.old": None})
     output = site.up(fails=True)
     assert "nim chat failed: /v1/health/ready answered 503" in output
     assert "nim solo" not in output
