@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 
-from gpu_platform import cache
+from gpu_platform.files import cache
 from tests.support import helmfiles, sites
 
 # Our work, Helmfile's, and the most that the ratio may be.

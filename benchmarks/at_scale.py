@@ -14,9 +14,10 @@ import unittest.mock
 
 import psutil
 
-from gpu_platform import review, workspace
 from gpu_platform.cluster import client
+from gpu_platform.reviews import review
 from gpu_platform.rollouts import driver_pods
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import fleets
 from tests.support import sites

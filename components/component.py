@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_kubernetes as k8s
 
-from gpu_platform import changes, errors, trees, workspace
-from gpu_platform.plans import specs
+from gpu_platform.data import trees
+from gpu_platform.desired import specs
+from gpu_platform.problems import errors
+from gpu_platform.releases import changes
+from gpu_platform.runs import workspace
 
 from . import target as targets
 from .steps import _first_crds, base, crds, namespace

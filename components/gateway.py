@@ -2,9 +2,10 @@ import asyncio
 
 import pulumi
 
-from gpu_platform import errors, late
 from gpu_platform.cluster import gateways
+from gpu_platform.data import late
 from gpu_platform.plans import gateway
+from gpu_platform.problems import errors
 from gpu_platform.settings import gateway as settings
 
 from . import component

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import pulumi
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from gpu_platform.nim import workloads
 from gpu_platform.plans import nim
 from gpu_platform.settings import nim as settings

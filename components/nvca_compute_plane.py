@@ -2,7 +2,7 @@ import dataclasses
 
 import pulumi
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from gpu_platform.plans import compute_plane
 from gpu_platform.settings import nvcf
 

@@ -3,8 +3,8 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_random
 
+from gpu_platform.desired import specs
 from gpu_platform.nvcf import openbao, passwords, runbooks
-from gpu_platform.plans import specs
 from gpu_platform.settings import nvcf
 
 from . import nvcf_group

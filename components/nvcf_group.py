@@ -3,7 +3,8 @@ from typing import ClassVar
 
 import pulumi
 
-from gpu_platform.plans import control_plane, specs
+from gpu_platform.desired import specs
+from gpu_platform.plans import control_plane
 from gpu_platform.settings import nvcf
 
 from . import component

@@ -7,10 +7,12 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from gpu_platform import late, ordering, preparation, trees, workspace
 from gpu_platform._ledger import model
 from gpu_platform.cluster import namespaces
-from gpu_platform.plans import registries
+from gpu_platform.data import late, trees
+from gpu_platform.desired import registries
+from gpu_platform.releases import ordering, preparation
+from gpu_platform.runs import workspace
 
 from .steps import base, namespace
 

@@ -2,10 +2,13 @@
 
 import datetime
 
-from gpu_platform import errors, trees, workspace
-from gpu_platform._ledger import lock, model, storage, updates
+from gpu_platform._ledger import lock, model, storage
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
 from gpu_platform.operations import leftovers
+from gpu_platform.problems import errors
+from gpu_platform.runs import _ledger_updates as updates
+from gpu_platform.runs import workspace
 
 from . import backups, stack, state
 

@@ -4,8 +4,8 @@ import contextlib
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from gpu_platform import trees
 from gpu_platform.cluster import helm_records
+from gpu_platform.data import trees
 from gpu_platform.operations import verification
 from gpu_platform.plans import whole
 from gpu_platform.rollouts import backends

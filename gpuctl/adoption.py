@@ -3,12 +3,15 @@
 import dataclasses
 import datetime
 
-from gpu_platform import cache, errors, memo, review, trees
 from gpu_platform._ledger import lock, model, storage
 from gpu_platform.adoption import proposal as proposals
 from gpu_platform.cluster import crds
+from gpu_platform.data import trees
 from gpu_platform.diffs import releases
-from gpu_platform.plans import whole
+from gpu_platform.files import cache
+from gpu_platform.plans import memo, whole
+from gpu_platform.problems import errors
+from gpu_platform.reviews import review
 from gpu_platform.rollouts import _driver_pod_inputs
 from gpu_platform.settings import parsing
 from gpu_platform.settings import stack as stack_settings

@@ -6,11 +6,13 @@ import json
 import pathlib
 import re
 
-from gpu_platform import cache, documents, errors, trees
 from gpu_platform._ledger import memory, model
+from gpu_platform.data import documents, trees
+from gpu_platform.files import cache
 from gpu_platform.nvcf import openbao, passwords
 from gpu_platform.operations import backup_files, snapshots
 from gpu_platform.plans import whole
+from gpu_platform.problems import errors
 
 from . import config_file, stack, terminal
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import typer
 
-from gpu_platform import _disk, errors
+from gpu_platform.files import _disk
+from gpu_platform.problems import errors
 
 from . import terminal
 from .commands import (

@@ -11,7 +11,8 @@ from typing import Any
 import ruamel.yaml
 from ruamel.yaml import representer, scalarstring
 
-from gpu_platform import documents, errors, trees
+from gpu_platform.data import documents, trees
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing, stack
 
 

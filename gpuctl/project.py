@@ -2,7 +2,7 @@
 
 import pathlib
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 
 
 def above(start: pathlib.Path) -> pathlib.Path | None:

@@ -7,7 +7,8 @@ import sysconfig
 import venv
 
 import gpu_platform
-from gpu_platform import cache, errors
+from gpu_platform.files import cache
+from gpu_platform.problems import errors
 from gpu_platform.settings import reference
 
 _PROGRAM = ("__main__.py", "components", "stacks")

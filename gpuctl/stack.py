@@ -11,15 +11,18 @@ from typing import Any
 
 from pulumi import automation
 
-from gpu_platform import cache, errors, late, observation, trees
-from gpu_platform import review as reviews
-from gpu_platform import workspace as workspaces
 from gpu_platform._ledger import memory, storage
-from gpu_platform._ledger import updates as ledger_updates
 from gpu_platform.cluster import helm_records
+from gpu_platform.data import late, trees
+from gpu_platform.files import cache
 from gpu_platform.guards import failures
 from gpu_platform.nvcf import runbooks
 from gpu_platform.plans import whole
+from gpu_platform.problems import errors
+from gpu_platform.reviews import observation
+from gpu_platform.reviews import review as reviews
+from gpu_platform.runs import _ledger_updates as ledger_updates
+from gpu_platform.runs import workspace as workspaces
 from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 

@@ -6,8 +6,9 @@ import json
 import uuid
 from collections.abc import Collection, Mapping
 
-from gpu_platform import _pulumi_state, trees
 from gpu_platform.cluster import client
+from gpu_platform.data import trees
+from gpu_platform.runs import _pulumi_state
 from gpu_platform.settings import stack as stack_settings
 
 _RELEASE = _pulumi_state.RELEASE

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 
 
 def wants_colour(stream: TextIO) -> bool:

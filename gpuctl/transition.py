@@ -3,7 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
-from gpu_platform import cache, errors, offline, trees
+from gpu_platform.data import trees
+from gpu_platform.files import cache
+from gpu_platform.problems import errors
+from gpu_platform.reviews import offline
 
 from . import backups, config_file, stack, terminal
 

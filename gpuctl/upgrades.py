@@ -3,8 +3,11 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-from gpu_platform import catalog, errors, trees, upgrade_paths, versions
+from gpu_platform import catalog
+from gpu_platform.catalog import upgrade_paths
+from gpu_platform.data import trees, versions
 from gpu_platform.nvcf import runbooks
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 
 from . import stack

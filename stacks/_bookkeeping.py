@@ -10,9 +10,14 @@ import pulumi
 from components import component
 from components import target as targets
 from components.steps import _facts
-from gpu_platform import errors, memo, review, trees, workspace
-from gpu_platform._ledger import lock, model, proof, updates
+from gpu_platform._ledger import lock, model, proof
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
+from gpu_platform.plans import memo
+from gpu_platform.problems import errors
+from gpu_platform.reviews import review
+from gpu_platform.runs import _ledger_updates as updates
+from gpu_platform.runs import workspace
 
 
 class Books:

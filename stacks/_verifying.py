@@ -6,10 +6,12 @@ from collections.abc import Collection
 
 import pulumi
 
-from gpu_platform import errors, review, workspace
 from gpu_platform._after_update import debts, marks, reports, rounds
 from gpu_platform._ledger import model, storage
 from gpu_platform.diffs import masking
+from gpu_platform.problems import errors
+from gpu_platform.reviews import review
+from gpu_platform.runs import workspace
 
 _PAUSE_SECONDS = 2
 

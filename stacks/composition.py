@@ -20,10 +20,10 @@ from components import (
 )
 from components import target as targets
 from components.steps import registration
-from gpu_platform import late, memo, trees
 from gpu_platform.cluster import client
+from gpu_platform.data import late, trees
 from gpu_platform.nvcf import split
-from gpu_platform.plans import whole
+from gpu_platform.plans import memo, whole
 from gpu_platform.settings import nvcf
 
 from . import _bookkeeping

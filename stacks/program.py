@@ -6,10 +6,12 @@ import importlib.util
 import pulumi
 
 from components import target as targets
-from gpu_platform import errors, review, workspace
 from gpu_platform.diffs import reports
 from gpu_platform.nvcf import runbooks
+from gpu_platform.problems import errors
+from gpu_platform.reviews import review
 from gpu_platform.rollouts import reports as rollout_reports
+from gpu_platform.runs import workspace
 
 from . import _bookkeeping, _verifying, composition, config, references
 

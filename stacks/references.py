@@ -4,7 +4,8 @@ import pulumi
 from pulumi.output import Unknown
 from pulumi.runtime import rpc
 
-from gpu_platform import errors, trees
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 
 
 async def own_outputs() -> trees.Tree:

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from gpu_platform import documents
 from gpu_platform.cluster import kinds
+from gpu_platform.data import documents
 from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 from gpuctl.sandbox import certificates

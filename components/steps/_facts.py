@@ -1,6 +1,7 @@
-from gpu_platform import trees
-from gpu_platform._ledger import storage, updates
+from gpu_platform._ledger import storage
 from gpu_platform.cluster import client
+from gpu_platform.data import trees
+from gpu_platform.runs import _ledger_updates as updates
 
 from . import base
 

@@ -3,9 +3,9 @@ import pathlib
 
 import pulumi
 
-from gpu_platform import preparation
 from gpu_platform.charts import _first_crds
 from gpu_platform.cluster import client, crds
+from gpu_platform.releases import preparation
 
 from . import base
 

@@ -11,8 +11,8 @@ import pulumi
 from pulumi import dynamic
 from pulumi.output import UNKNOWN
 
-from gpu_platform import errors
 from gpu_platform.cluster import client
+from gpu_platform.problems import errors
 
 Props = dict[str, Any]
 

@@ -2,10 +2,10 @@ import pathlib
 
 import pulumi
 
-from gpu_platform import preparation
 from gpu_platform.charts import content
 from gpu_platform.cluster import client, crds
 from gpu_platform.nim import _specs, workloads
+from gpu_platform.releases import preparation
 
 from . import base
 

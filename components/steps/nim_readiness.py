@@ -1,7 +1,7 @@
 import pulumi
 
-from gpu_platform import cache
 from gpu_platform.cluster import client
+from gpu_platform.files import cache
 from gpu_platform.nim import readiness, workloads
 
 from . import base

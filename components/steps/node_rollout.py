@@ -1,7 +1,7 @@
 import pulumi
 
-from gpu_platform import trees
 from gpu_platform.cluster import client
+from gpu_platform.data import trees
 from gpu_platform.rollouts import _smoke_tests, backends, cgpu, engine
 from gpu_platform.settings import drivers
 from gpu_platform.tools import programs

@@ -7,7 +7,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from components import cert_manager, gpu_operator, target
-from gpu_platform import workspace
+from gpu_platform.runs import workspace
 from gpu_platform.settings import operators, site, stack
 
 config = pulumi.Config("example")

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from .. import late, review, trees, workspace
 from .._ledger import model as ledger
 from .._ledger import storage
 from ..cluster import kinds
+from ..data import late, trees
 from ..nim import workloads
 from ..plans import whole
+from ..reviews import review
 from ..rollouts import backends, model
+from ..runs import workspace
 from ..settings import stack
 from . import debts
 

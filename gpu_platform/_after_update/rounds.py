@@ -4,11 +4,12 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
-from .. import trees, workspace
 from ..cluster import kinds
+from ..data import trees
 from ..operations import checks, verification
 from ..plans import whole
 from ..rollouts import backends, model, nvidia
+from ..runs import workspace
 from . import debts, midway
 
 Check = Callable[[], str]

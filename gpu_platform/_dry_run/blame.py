@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import quantities, trees
 from ..cluster import _replies
+from ..data import quantities, trees
 
 # Go's decoder names a field without the indexes of lists or the keys of maps.
 _UNDECODED = re.compile(r"cannot unmarshal (\w+).* into Go struct field (\S+) of type")

@@ -5,9 +5,11 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import changes, trees, versions, workspace
 from ..cluster import _crd_decisions, _replies, client, kinds
+from ..data import trees, versions
 from ..diffs import releases
+from ..releases import changes
+from ..runs import workspace
 
 Decisions = dict[str, list[_crd_decisions.Decision]]
 

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import late, trees, workspace
 from ..charts import rendering
 from ..cluster import _replies
+from ..data import late, trees
 from ..diffs import _traces, masking, objects
+from ..runs import workspace
 from . import blame, writes
 
 _QUOTED = re.compile(r'(?:Invalid|Unsupported|Duplicate) value: (?:"((?:[^"\\]|\\.)*)"|([^:"]*[{\[].*[}\]])(?=: |$))')

@@ -8,8 +8,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from .. import trees
 from ..cluster import _replies, client, kinds
+from ..data import trees
 
 _GROUP = "dry-run.gpu-platform.invalid"
 _DEFAULT = ".properties[object].default"

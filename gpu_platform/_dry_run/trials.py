@@ -4,9 +4,9 @@ import dataclasses
 import re
 from collections.abc import Collection, Mapping
 
-from .. import trees
 from ..charts import surveys
 from ..cluster import _crd_decisions, _helm_marks, _replies, client, discovery, observed
+from ..data import trees
 from . import blame, crds, probes, writes
 
 # Where an object is tried whose own namespace does not exist yet.

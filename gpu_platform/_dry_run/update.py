@@ -4,11 +4,14 @@ import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from .. import changes, errors, trees, workspace
 from ..charts import surveys
 from ..cluster import _crd_decisions, _replies, discovery, kinds, observed
+from ..data import trees
 from ..diffs import objects, releases
 from ..plans import whole
+from ..problems import errors
+from ..releases import changes
+from ..runs import workspace
 from . import crds, objections, trials, writes
 
 # Admission looks these up, and names them when it denies a request.

@@ -4,10 +4,11 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import changes, late, trees
 from ..cluster import _crd_decisions, _helm_marks, observed
+from ..data import late, trees
 from ..diffs import _immutable, objects, releases
 from ..plans import whole
+from ..releases import changes
 
 # Stands for a value that only the update will know. It is valid as a name, as a label and as base64.
 STAND_IN = "late0000"

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 import psutil
 
-from .. import errors, findings, trees
 from ..cluster import client
+from ..data import trees
+from ..problems import errors, findings
 from . import storage
 
 LEASE = client.Kind("coordination.k8s.io/v1", "leases")

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 import pydantic
 
-from .. import trees
 from ..cluster import helm_records
+from ..data import trees
 from . import model
 
 # The owner of a release that this program deployed before it kept ledgers.

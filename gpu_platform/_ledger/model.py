@@ -7,8 +7,8 @@ from typing import Self
 import pydantic
 from pydantic import alias_generators
 
-from .. import trees
 from ..cluster import helm_records
+from ..data import trees
 
 FORMAT = 1
 # By config key, the facts that come into force together.

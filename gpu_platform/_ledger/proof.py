@@ -5,8 +5,8 @@ import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from .. import documents, trees
 from ..cluster import client, discovery, helm_records, kinds, namespaces, observed
+from ..data import documents, trees
 from ..nvcf import openbao
 from . import model
 

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 import pydantic
 
-from .. import cache, errors, trees
 from ..cluster import client, kinds
+from ..data import trees
+from ..files import cache
+from ..problems import errors
 from . import model
 
 NAMESPACE = "kube-system"

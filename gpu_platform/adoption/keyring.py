@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .. import credentials, trees
+from ..data import credentials, trees
 
 # In a secrets file, what these keys hold is no secret.
 _PLAIN = ("name", "registryHostname", "description", "artifactTypes", "tags")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from .. import catalog, errors, trees
+from .. import catalog
 from ..cluster import client, crds, gateways, helm_records, kinds
+from ..data import trees
+from ..problems import errors
 
 
 def installed(key: str, records: Iterable[helm_records.Record]) -> helm_records.Record | None:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import idle, late, preparation, trees
 from ..charts import _nulls, rendering, trimming
 from ..cluster import helm_records
+from ..data import idle, late, trees
+from ..releases import preparation
 
 # These only decide who looks after CRDs, which is now us.
 _OURS = (

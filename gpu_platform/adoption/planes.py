@@ -3,9 +3,11 @@
 import base64
 from collections.abc import Iterable, Mapping
 
-from .. import catalog, errors, trees
+from .. import catalog
 from ..cluster import helm_records
+from ..data import trees
 from ..nvcf import passwords, products, requests
+from ..problems import errors
 from . import keyring
 
 Records = Mapping[str, helm_records.Record]

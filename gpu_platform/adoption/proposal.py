@@ -3,10 +3,15 @@
 import dataclasses
 from collections.abc import Collection
 
-from .. import catalog, changes, errors, trees, versions, workspace
+from .. import catalog
 from ..cluster import helm_records
+from ..data import trees, versions
+from ..desired import specs
 from ..nvcf import products
-from ..plans import specs, whole
+from ..plans import whole
+from ..problems import errors
+from ..releases import changes
+from ..runs import workspace
 from ..settings import parsing
 from . import keyring, operators, overrides, planes
 

@@ -4,7 +4,7 @@ import functools
 import pathlib
 from typing import Any
 
-from .. import documents
+from ..data import documents
 
 
 @functools.cache

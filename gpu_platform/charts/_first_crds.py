@@ -3,9 +3,9 @@
 import pathlib
 from collections.abc import Collection
 
-from .. import documents, trees
 from ..cluster import _crd_decisions, _helm_marks, client, crds
-from ..plans import specs
+from ..data import documents, trees
+from ..desired import specs
 from . import content, rendering, store
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import documents, trees
+from ..data import documents, trees
 
 
 def in_manifest(manifest: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ import copy
 import json
 from collections.abc import Sequence
 
-from .. import idle, trees
+from ..data import idle, trees
 from . import content
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import trees
+from ..data import trees
 from . import content
 
 _Paths = set[trees.Path]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from .. import idle, trees
+from ..data import idle, trees
 from . import _reads, content, trimming
 
 # Shorter words are one letter away from too many others.

@@ -10,7 +10,9 @@ from typing import Any
 
 import yaml
 
-from .. import archives, cache, documents, errors, trees
+from ..data import documents, trees
+from ..files import archives, cache
+from ..problems import errors
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import pathlib
 from collections.abc import Iterator
 
-from .. import archives, errors, versions
+from ..data import versions
+from ..files import archives
+from ..problems import errors
 from . import content
 
 

@@ -7,9 +7,11 @@ import pathlib
 import re
 from collections.abc import Collection, Iterator
 
-from .. import archives, cache, errors, trees
 from ..cluster import client
-from ..plans import specs
+from ..data import trees
+from ..desired import specs
+from ..files import archives, cache
+from ..problems import errors
 from ..tools import helm, programs
 from . import store
 

@@ -10,8 +10,10 @@ from collections.abc import Mapping
 
 import yaml
 
-from .. import _logins, cache, downloads, errors, trees, versions
-from ..tools import programs
+from ..data import trees, versions
+from ..files import cache, downloads
+from ..problems import errors
+from ..tools import _logins, programs
 
 Login = tuple[str, str]
 

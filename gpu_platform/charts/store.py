@@ -8,9 +8,12 @@ import dataclasses
 import pathlib
 from collections.abc import Mapping
 
-from .. import _logins, archives, cache, errors, late, versions
-from ..plans import specs
+from ..data import late, versions
+from ..desired import specs
+from ..files import archives, cache
+from ..problems import errors
 from ..settings import fields, stack
+from ..tools import _logins
 from . import content, folders, repositories
 
 FOLDER = ".charts"

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 
 import yaml
 
-from .. import documents, errors, trees
 from ..cluster import _crd_decisions
+from ..data import documents, trees
 from ..images import extraction
+from ..problems import errors
 from . import _flaws, content
 
 

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import content
 
 _NAMED = re.compile(

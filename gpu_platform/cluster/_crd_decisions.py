@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .. import catalog, schemas, trees, versions
+from .. import catalog
+from ..data import schemas, trees, versions
 from . import _replies
 
 KIND = "CustomResourceDefinition"

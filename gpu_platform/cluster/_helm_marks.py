@@ -1,6 +1,6 @@
 """How Helm tells a release's objects. It refuses to take over an object of its chart that lacks these marks."""
 
-from .. import trees
+from ..data import trees
 
 
 def of(release: str) -> trees.Tree:

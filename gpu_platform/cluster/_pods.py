@@ -3,7 +3,8 @@
 import dataclasses
 import re
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import client, logs
 
 _NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import client
 
 Outcome = Literal["accepted", "exists", "absent", "invalid", "denied", "unknown"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import late, trees
+from ..data import late, trees
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 

@@ -4,7 +4,7 @@ import collections
 import math
 from collections.abc import Iterable, Mapping
 
-from .. import quantities, trees
+from ..data import quantities, trees
 from . import client, conditions, kinds, observed
 
 # Selects the pods that still hold what they request.

@@ -9,7 +9,8 @@ import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from .. import documents, errors, trees
+from ..data import documents, trees
+from ..problems import errors
 
 _T = TypeVar("_T")
 PAGE = 500

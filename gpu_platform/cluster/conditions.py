@@ -1,6 +1,6 @@
 from typing import Any
 
-from .. import trees
+from ..data import trees
 
 
 def holds(resource: Any, condition: str) -> bool:

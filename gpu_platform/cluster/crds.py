@@ -3,7 +3,8 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import _crd_decisions, _helm_marks, _replies, client, conditions, discovery, kinds, observed
 from ._crd_decisions import VERSION_NOTE as VERSION_NOTE
 from ._crd_decisions import noted_version as noted_version

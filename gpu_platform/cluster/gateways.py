@@ -1,6 +1,6 @@
 """A Gateway's address."""
 
-from .. import trees
+from ..data import trees
 from . import client, conditions, kinds
 
 

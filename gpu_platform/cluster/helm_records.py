@@ -8,7 +8,8 @@ import json
 import zlib
 from collections.abc import Collection
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import client, conditions, kinds
 
 MAX_BYTES = 64 * 2**20

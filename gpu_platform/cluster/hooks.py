@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import client, conditions, discovery, helm_records, kinds, logs
 
 _HOLD_DATA = ("PersistentVolumeClaim", "Namespace", "CustomResourceDefinition")

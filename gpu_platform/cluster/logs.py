@@ -2,7 +2,7 @@
 
 import re
 
-from .. import late, trees
+from ..data import late, trees
 from . import client, kinds
 
 # OpenBao's init Job handles keys that are in no config, so nothing else marks them.

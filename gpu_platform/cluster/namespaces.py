@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from .. import cache, errors, trees
+from ..data import trees
+from ..files import cache
+from ..problems import errors
 from . import client, kinds
 
 STACK_LABEL = "gpu-platform/stack"

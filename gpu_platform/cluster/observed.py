@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from .. import trees
+from ..data import trees
 from . import _crd_decisions, _replies
 
 

@@ -8,7 +8,8 @@ import http.client
 import urllib.parse
 from collections.abc import Mapping, Sequence
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 from . import client, conditions, kinds
 
 MAX_BYTES = 16 * 2**20

@@ -12,7 +12,7 @@ import urllib.parse
 from collections.abc import Iterable
 from typing import Any
 
-from .. import credentials, late
+from ..data import credentials, late
 
 _SHORTEST = 4
 _ORDINARY = re.compile(r"[A-Z]?[a-z]{1,13}|[\d.]{1,6}")

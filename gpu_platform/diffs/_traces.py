@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from .. import errors, late, trees
+from ..data import late, trees
+from ..problems import errors
 from . import masking
 
 Render = Callable[[trees.Tree], dict[str, trees.Tree]]

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 from collections.abc import Collection, Iterator
 
-from .. import schemas, trees
+from ..data import schemas, trees
 
 _BOUNDS = {
     **dict.fromkeys(("minimum", "minLength", "minItems", "minProperties"), operator.gt),

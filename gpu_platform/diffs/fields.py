@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import late, trees
+from ..data import late, trees
 from . import masking
 
 

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import changes, credentials, late, trees
 from ..cluster import helm_records
+from ..data import credentials, late, trees
+from ..releases import changes
 from . import _forms
 
 

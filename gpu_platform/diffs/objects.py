@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import documents, trees
+from ..data import documents, trees
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 

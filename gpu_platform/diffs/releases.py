@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 import yaml
 
-from .. import changes, errors, findings, late, trees
 from ..charts import _flaws, rendering
 from ..cluster import _crd_decisions, helm_records
+from ..data import late, trees
+from ..problems import errors, findings
+from ..releases import changes
 from . import _forms, _traces, crds, fields, masking, objects
 
 _CRD = "CustomResourceDefinition"

@@ -7,7 +7,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .. import findings, late
+from ..data import late
+from ..problems import findings
 from . import crds, fields, releases
 
 _WIDEST_VALUE = 140

@@ -4,9 +4,10 @@ import collections
 import re
 from collections.abc import Iterator
 
-from .. import cache, trees
 from ..cluster import _replies
-from ..findings import Finding
+from ..data import trees
+from ..files import cache
+from ..problems.findings import Finding
 from . import nim
 from .situation import Situation
 

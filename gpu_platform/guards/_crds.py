@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from .. import catalog, trees, versions
+from .. import catalog
 from ..cluster import _crd_decisions
-from ..findings import Finding
-from ..plans import specs
+from ..data import trees, versions
+from ..desired import specs
+from ..problems.findings import Finding
 from .situation import Situation
 
 

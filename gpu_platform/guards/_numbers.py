@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from .. import trees
-from ..findings import Finding
+from ..data import trees
+from ..problems.findings import Finding
 from ..settings import fields
 from .situation import Situation
 

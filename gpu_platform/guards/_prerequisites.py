@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
-from .. import catalog, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import trees, versions
 from ..nvcf import _account, _effective
+from ..problems.findings import Finding
 from . import _waivers
 from .situation import Situation
 

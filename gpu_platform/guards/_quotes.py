@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .. import credentials, late, trees
+from ..data import credentials, late, trees
+from ..desired import specs
 from ..diffs import _forms
-from ..findings import Finding
-from ..plans import specs
+from ..problems.findings import Finding
 from .situation import Situation
 
 # Pulumi masks the text of every secret of this length or more in all that it prints, and we once did from four on.

@@ -3,11 +3,12 @@
 import collections
 from collections.abc import Iterator, Sequence
 
-from .. import catalog, late, trees
+from .. import catalog
 from ..cluster import observed
-from ..findings import Finding
+from ..data import late, trees
+from ..desired import registries
 from ..images import _drivers, references
-from ..plans import registries
+from ..problems.findings import Finding
 from .situation import Situation
 
 _OPERATOR = "gpu-operator"

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from .. import catalog, idle, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import idle, trees, versions
+from ..desired import specs
 from ..nvcf import secrets_file
-from ..plans import _layers, specs
+from ..plans import _layers
+from ..problems.findings import Finding
 from .situation import Situation
 
 # By component: each typed setting, and the value that it sets.

@@ -8,8 +8,10 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 
-from .. import cache, memo, trees
-from ..findings import Finding
+from ..data import trees
+from ..files import cache
+from ..plans import memo
+from ..problems.findings import Finding
 from .situation import Situation
 
 # Their subjects end in a version, or in an image with its tag.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .. import trees, versions
-from ..findings import Finding
+from ..data import trees, versions
 from ..nvcf import _effective, _trust, split
+from ..problems.findings import Finding
 from .situation import Situation
 
 _CALLBACK_CA = "global.nvcaOperator.agent.workerCallbackCaPem"

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from .. import _support, catalog, trees, versions
-from ..findings import Finding
-from ..plans import specs
+from .. import catalog
+from ..catalog import _support
+from ..data import trees, versions
+from ..desired import specs
+from ..problems.findings import Finding
 from .situation import Situation
 
 

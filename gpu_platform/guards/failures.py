@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterator
 
-from .. import versions
-from ..findings import Finding
+from ..data import versions
 from ..nvcf import openbao, products
+from ..problems.findings import Finding
 from .situation import Installed, Situation
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from .. import catalog, schemas, trees, versions
+from .. import catalog
 from ..charts import surveys
 from ..cluster import capacity, conditions, observed
+from ..data import schemas, trees, versions
+from ..desired import specs
 from ..diffs import objects, releases
-from ..findings import Finding
-from ..plans import specs
+from ..problems.findings import Finding
 from . import _quotes
 from .situation import Situation
 

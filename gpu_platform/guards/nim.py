@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from .. import catalog, memo, schemas, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import schemas, trees, versions
 from ..nim import workloads
+from ..plans import memo
+from ..problems.findings import Finding
 from .situation import Situation
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from .. import errors, trees
 from ..cluster import observed
-from ..findings import Finding
+from ..data import trees
 from ..plans import _layers, gpu_operator
+from ..problems import errors
+from ..problems.findings import Finding
 from ..rollouts import _driver_pod_inputs, fleets, model
 from .situation import Situation
 

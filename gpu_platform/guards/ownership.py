@@ -4,11 +4,12 @@ import collections
 import shlex
 from collections.abc import Iterator, Sequence
 
-from .. import catalog, late
+from .. import catalog
 from .._ledger import memory
 from ..cluster import observed
-from ..findings import Finding
-from ..plans import specs
+from ..data import late
+from ..desired import specs
+from ..problems.findings import Finding
 from . import _waivers
 from .situation import Situation
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from .. import catalog, upgrade_paths, versions
-from ..findings import Finding
+from .. import catalog
+from ..catalog import upgrade_paths
+from ..data import versions
 from ..nvcf import products
+from ..problems.findings import Finding
 from .situation import Situation
 
 

@@ -3,9 +3,12 @@
 import ipaddress
 from collections.abc import Iterator
 
-from .. import catalog, errors, late, memo, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import late, trees, versions
 from ..nvcf import split
+from ..plans import memo
+from ..problems import errors
+from ..problems.findings import Finding
 from . import _prerequisites, _waivers, _workers
 from .situation import Situation
 

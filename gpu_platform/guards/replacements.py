@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from .. import cache, catalog, memo, trees
+from .. import catalog
+from ..data import trees
 from ..diffs import _immutable
-from ..findings import Finding
+from ..files import cache
 from ..nim import workloads
+from ..plans import memo
+from ..problems.findings import Finding
 from . import stateful
 from .situation import Situation
 

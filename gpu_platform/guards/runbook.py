@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from .. import catalog, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import trees, versions
 from ..nvcf import products, runbooks
+from ..problems.findings import Finding
 from .situation import Situation
 
 

@@ -5,11 +5,13 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import catalog, late, memo, trees, versions
+from .. import catalog
 from ..cluster import observed
+from ..data import late, trees, versions
+from ..desired import specs
 from ..diffs import releases
 from ..nvcf import products, secrets_file
-from ..plans import specs, whole
+from ..plans import memo, whole
 from ..rollouts import model
 from ..settings import stack
 

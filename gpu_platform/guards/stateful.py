@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import catalog, late, quantities, trees, versions
-from ..findings import Finding
+from .. import catalog
+from ..data import late, quantities, trees, versions
 from ..nvcf import passwords, products
+from ..problems.findings import Finding
 from . import _quotes
 from .situation import Situation
 

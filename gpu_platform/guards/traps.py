@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from .. import cache, catalog, credentials, quantities, trees, versions
-from ..findings import Finding
-from ..images import mirroring
+from .. import catalog
+from ..charts import mirroring
+from ..data import credentials, quantities, trees, versions
+from ..files import cache
 from ..nvcf import openbao
+from ..problems.findings import Finding
 from ..settings import fields
 from . import _values, _waivers
 from .situation import Situation

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..findings import Finding
+from ..problems.findings import Finding
 from . import (
     _acceptance,
     _crds,

@@ -4,8 +4,9 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from .. import catalog, trees, versions
+from .. import catalog
 from ..cluster import observed
+from ..data import trees, versions
 from . import references
 
 _NFD = "feature.node.kubernetes.io/"

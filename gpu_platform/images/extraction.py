@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from .. import catalog, documents, trees
+from .. import catalog
+from ..data import documents, trees
 from . import references
 
 _IMAGE_KEY = re.compile(r"image|container|sidecars", re.IGNORECASE)

@@ -7,8 +7,11 @@ from typing import Literal
 
 import httpx
 
-from .. import _http, _logins, errors, late
+from ..data import late
+from ..files import _http
+from ..problems import errors
 from ..settings import stack
+from ..tools import _logins
 from . import references
 
 _MANIFESTS = ", ".join(

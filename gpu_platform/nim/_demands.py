@@ -5,8 +5,9 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import catalog, late, quantities, trees
+from .. import catalog
 from ..cluster import _scheduling, capacity, observed
+from ..data import late, quantities, trees
 from . import workloads
 
 _METRICS_APIS = {"Pods": "custom", "Object": "custom", "External": "external"}

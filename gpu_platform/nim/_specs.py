@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from .. import errors, schemas, trees
 from ..cluster import client, kinds
+from ..data import schemas, trees
+from ..problems import errors
 from . import workloads
 
 _JSON_PATCH = {"Content-Type": "application/json-patch+json"}

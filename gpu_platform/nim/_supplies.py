@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
-from .. import catalog, trees
+from .. import catalog
 from ..cluster import capacity, client, discovery, kinds, observed
+from ..data import trees
 from . import _demands, workloads
 
 _API_SERVICE = client.Kind("apiregistration.k8s.io/v1", "apiservices")

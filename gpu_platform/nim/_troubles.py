@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Iterable
 
-from .. import trees
 from ..cluster import _pods, conditions
+from ..data import trees
 from . import workloads
 
 # Seconds. The operator tries again at once after a passing error, and a status may be about the spec before. The

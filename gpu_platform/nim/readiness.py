@@ -7,8 +7,9 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from .. import errors, trees
 from ..cluster import _pods, client, conditions, kinds, tunnels
+from ..data import trees
+from ..problems import errors
 from . import _specs, _troubles, workloads
 
 # Kind, namespace and name.

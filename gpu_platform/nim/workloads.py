@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 
-from .. import trees
+from ..data import trees
 
 API = "apps.nvidia.com/v1alpha1"
 CRDS = {kind: f"{kind.lower()}s.apps.nvidia.com" for kind in ("NIMCache", "NIMService", "NIMPipeline")}

@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from .. import catalog, trees
+from .. import catalog
+from ..data import trees
 
 
 @dataclasses.dataclass(frozen=True)

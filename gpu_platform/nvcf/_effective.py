@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .. import catalog, trees
-from ..plans import specs
+from .. import catalog
+from ..data import trees
+from ..desired import specs
 
 
 def setting(key: str, environment: trees.Tree, releases: Iterable[specs.Release]) -> Any:

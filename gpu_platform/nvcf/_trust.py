@@ -5,7 +5,7 @@ import json
 
 import yaml
 
-from .. import documents, trees
+from ..data import documents, trees
 
 
 def agent_config(pem: str, registration: trees.Tree) -> str:

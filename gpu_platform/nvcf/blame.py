@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-from .. import errors, idle, late, trees
+from ..data import idle, late, trees
+from ..problems import errors
 
 _MOST_TRIALS = 30
 

@@ -7,7 +7,9 @@ import pathlib
 import posixpath
 from collections.abc import Callable
 
-from .. import archives, cache, catalog, downloads, errors
+from .. import catalog
+from ..files import archives, cache, downloads
+from ..problems import errors
 from ..settings import fields
 from . import products, requests
 

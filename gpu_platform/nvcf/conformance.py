@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .. import findings
+from ..problems import findings
 from . import bundles, products, requests
 
 

@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import archives, cache, credentials, documents, errors, trees
+from ..data import credentials, documents, trees
+from ..files import archives, cache
+from ..problems import errors
 from ..tools import programs
 from . import bundles
 

@@ -2,8 +2,9 @@
 
 import json
 
-from .. import errors, trees
 from ..cluster import client, kinds, observed, tunnels
+from ..data import trees
+from ..problems import errors
 
 _MONITOR_PORT = 8222
 _PAGE = 1024

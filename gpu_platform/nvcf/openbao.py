@@ -3,8 +3,9 @@
 import base64
 import json
 
-from .. import errors, trees
 from ..cluster import client, kinds, observed, tunnels
+from ..data import trees
+from ..problems import errors
 
 NAME, NAMESPACE = "openbao-server", "vault-system"
 RECOVERY_KEYS = f"{NAME}-recovery-keys"

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from .. import errors, late, trees
 from ..cluster import client, kinds, namespaces
-from ..plans import specs
+from ..data import late, trees
+from ..desired import specs
+from ..problems import errors
 
 LABEL = "gpu-platform/generated-"
 # Where a user gives the password instead.

@@ -3,8 +3,11 @@
 import dataclasses
 import functools
 
-from .. import archives, catalog, errors, findings, trees
-from ..plans import specs
+from .. import catalog
+from ..data import trees
+from ..desired import specs
+from ..files import archives
+from ..problems import errors, findings
 from ..settings import nvcf
 from . import blame, bundles, conformance, helmfile, products, requests, sources, unused_keys
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from .. import catalog, trees
+from .. import catalog
+from ..data import trees
 
 PlaneName = Literal["control", "compute"]
 KEYS: dict[PlaneName, str] = {"control": "nvcf", "compute": "nvca"}

@@ -3,8 +3,10 @@
 import dataclasses
 import pathlib
 
-from .. import catalog, errors, idle, trees
-from ..plans import registries
+from .. import catalog
+from ..data import idle, trees
+from ..desired import registries
+from ..problems import errors
 from ..settings import nvcf, stack
 from . import products
 

@@ -3,8 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 
-from .. import catalog, errors, trees, versions
-from ..plans import specs
+from .. import catalog
+from ..data import trees, versions
+from ..desired import specs
+from ..problems import errors
 from ..settings import nvcf
 
 COMPUTE, FINISH = "compute", "finish"

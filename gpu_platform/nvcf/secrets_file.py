@@ -1,7 +1,7 @@
 """What NVIDIA's users write by hand into a secrets file, made of tokens."""
 
-from .. import late, trees
-from ..plans import registries
+from ..data import late, trees
+from ..desired import registries
 from ..settings import nvcf, stack
 
 SERVICE_PASSWORD = late.Token("generated", "cassandra-service")

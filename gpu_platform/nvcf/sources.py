@@ -3,9 +3,12 @@
 import contextlib
 import dataclasses
 
-from .. import archives, catalog, errors, trees
+from .. import catalog
 from ..charts import content
-from ..plans import registries, specs
+from ..data import trees
+from ..desired import registries, specs
+from ..files import archives
+from ..problems import errors
 from . import products, requests
 
 

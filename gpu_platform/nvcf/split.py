@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from .. import trees
-from ..plans import specs
+from ..data import trees
+from ..desired import specs
 from . import _effective
 
 # Each address that workers are given, and the route behind it if that is off by default.

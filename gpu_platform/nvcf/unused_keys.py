@@ -4,7 +4,9 @@ import collections
 import dataclasses
 from collections.abc import Sequence
 
-from .. import cache, documents, errors, idle, trees
+from ..data import documents, idle, trees
+from ..files import cache
+from ..problems import errors
 from . import bundles, helmfile
 
 

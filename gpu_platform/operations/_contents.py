@@ -3,8 +3,9 @@
 import datetime
 from collections.abc import Collection, Iterator
 
-from .. import errors, trees
 from ..cluster import client, discovery
+from ..data import trees
+from ..problems import errors
 
 # Kubernetes makes these by itself.
 _AUTOMATIC = ("ServiceAccount default", "ConfigMap kube-root-ca.crt")

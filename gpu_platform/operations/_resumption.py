@@ -6,10 +6,13 @@ An install would run the hooks that make new keys. So Helm is given a record wit
 import dataclasses
 from collections.abc import Iterator
 
-from .. import errors, late, preparation, trees, workspace
 from ..charts import rendering
 from ..cluster import client, helm_records, kinds
+from ..data import late, trees
 from ..diffs import masking, objects
+from ..problems import errors
+from ..releases import preparation
+from ..runs import workspace
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,9 @@ from collections.abc import Callable
 from cryptography import exceptions
 from cryptography.hazmat.primitives.ciphers import aead
 
-from .. import archives, cache, errors, trees
+from ..data import trees
+from ..files import archives, cache
+from ..problems import errors
 
 FORMAT = 1
 _NONCE_BYTES = 12

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable
 
-from .. import errors, late, trees, workspace
 from ..cluster import client, conditions, kinds, logs, observed, tunnels
+from ..data import late, trees
+from ..desired import specs
 from ..nim import readiness, workloads
 from ..nvcf import openbao
-from ..plans import specs, whole
+from ..plans import whole
+from ..problems import errors
 from ..registration import api, health, routes
 from ..rollouts import backends, model
+from ..runs import workspace
 
 _ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
 

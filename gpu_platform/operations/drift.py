@@ -7,10 +7,11 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import errors, trees
 from ..cluster import client, discovery, helm_records, kinds
+from ..data import trees
 from ..diffs import fields, masking, objects
 from ..diffs.fields import Field
+from ..problems import errors
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

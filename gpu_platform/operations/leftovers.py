@@ -5,13 +5,16 @@ import dataclasses
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from .. import errors, preparation, trees, workspace
 from .._ledger import model, proof
 from ..charts import rendering
 from ..cluster import client, crds, discovery, kinds, namespaces
+from ..data import trees
 from ..diffs import objects
 from ..nvcf import openbao
 from ..plans import whole
+from ..problems import errors
+from ..releases import preparation
+from ..runs import workspace
 from . import _contents
 
 _CRD = "CustomResourceDefinition"

@@ -3,8 +3,11 @@
 import copy
 from collections.abc import Iterator, Mapping
 
-from .. import catalog, changes, errors, trees
+from .. import catalog
 from ..cluster import helm_records
+from ..data import trees
+from ..problems import errors
+from ..releases import changes
 
 
 def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_records.Record]) -> trees.Tree:

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Collection
 from typing import Literal
 
-from .. import documents, trees
 from ..cluster import client, helm_records, hooks, kinds
+from ..data import documents, trees
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

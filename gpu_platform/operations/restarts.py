@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from .. import cache, idle, trees
 from ..cluster import client, conditions, kinds, observed
+from ..data import idle, trees
 from ..diffs import objects
+from ..files import cache
 
 _NOTE = "gpu-platform/restarted-for"
 

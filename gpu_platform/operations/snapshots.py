@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from .. import errors, trees
 from ..cluster import client, crds, discovery, helm_records, kinds
+from ..data import trees
+from ..problems import errors
 
 _GROUPS = ("apps.nvidia.com", "nvidia.com", "cert-manager.io")
 # cert-manager makes these anew.

@@ -4,10 +4,11 @@ import collections
 import dataclasses
 from collections.abc import Collection
 
-from .. import versions, workspace
 from .._ledger import memory
 from ..cluster import client, conditions, kinds, observed
+from ..data import versions
 from ..plans import whole
+from ..runs import workspace
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,13 @@
 import dataclasses
 from collections.abc import Iterator
 
-from .. import _support, catalog, errors, upgrade_paths, versions, workspace
+from .. import catalog
+from ..catalog import _support, upgrade_paths
+from ..data import versions
 from ..nvcf import products
 from ..plans import whole
+from ..problems import errors
+from ..runs import workspace
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

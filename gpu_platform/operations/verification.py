@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from .. import errors, trees, workspace
+from ..data import trees
 from ..nim import readiness
 from ..plans import whole
+from ..problems import errors
 from ..rollouts import backends
+from ..runs import workspace
 from . import checks, status
 
 

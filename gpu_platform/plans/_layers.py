@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .. import idle, late, trees
-from ..findings import Finding
+from ..data import idle, late, trees
+from ..problems.findings import Finding
 
 _WORDS = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 

@@ -1,5 +1,6 @@
+from ..desired import registries, specs
 from ..settings import operators, stack
-from . import registries, single_chart, specs
+from . import single_chart
 
 KEY = "certManager"
 

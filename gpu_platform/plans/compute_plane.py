@@ -1,10 +1,12 @@
 import dataclasses
 import pathlib
 
-from .. import catalog, late, trees
+from .. import catalog
+from ..data import late, trees
+from ..desired import specs
 from ..nvcf import _trust, helmfile, planes, requests
 from ..settings import nvcf, stack
-from . import single_chart, specs
+from . import single_chart
 
 OPERATOR = "nvca-operator"
 CLUSTER_ID = late.Token("registration", "clusterID")

@@ -2,10 +2,10 @@ import dataclasses
 import pathlib
 from collections.abc import Callable
 
-from .. import late, trees
+from ..data import late, trees
+from ..desired import specs
 from ..nvcf import helmfile, planes, requests, runbooks, secrets_file
 from ..settings import nvcf, stack
-from . import specs
 
 # The group that takes whatever has none, or one that we do not know.
 REST = "services"

@@ -1,6 +1,9 @@
-from .. import catalog, errors, trees
+from .. import catalog
+from ..data import trees
+from ..desired import registries, specs
+from ..problems import errors
 from ..settings import gateway, stack
-from . import registries, single_chart, specs
+from . import single_chart
 
 KEY = "gateway"
 CLASS = "eg"

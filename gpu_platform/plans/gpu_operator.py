@@ -1,6 +1,8 @@
-from .. import errors, trees
+from ..data import trees
+from ..desired import registries, specs
+from ..problems import errors
 from ..settings import drivers, operators, site, stack
-from . import _layers, registries, single_chart, specs
+from . import _layers, single_chart
 
 KEY = "gpuOperator"
 _GKE_DRIVER = "/home/kubernetes/bin/nvidia"

@@ -1,11 +1,15 @@
 import re
 from collections.abc import Iterator
 
-from .. import cache, catalog, errors, idle, trees
-from ..findings import Finding
+from .. import catalog
+from ..data import idle, trees
+from ..desired import registries, specs
+from ..files import cache
 from ..nim import workloads
+from ..problems import errors
+from ..problems.findings import Finding
 from ..settings import nim, site, stack
-from . import _layers, registries, specs
+from . import _layers
 
 _AUTH, _PULL = "gpu-platform-ngc-api", "gpu-platform-ngc-pull"
 # A change of these leaves the pods alone.

@@ -1,6 +1,7 @@
-from .. import trees
+from ..data import trees
+from ..desired import registries, specs
 from ..settings import fields, operators, stack
-from . import registries, single_chart, specs
+from . import single_chart
 
 KEY = "nimOperator"
 

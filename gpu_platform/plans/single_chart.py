@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import catalog, errors, idle, trees, versions
+from .. import catalog
+from ..data import idle, trees, versions
+from ..desired import registries, specs
+from ..problems import errors
 from ..settings import operators, stack
-from . import _layers, registries, specs
+from . import _layers
 
 # We see to CRDs whatever these say, so values that were written for Helm's command line may keep them.
 _CRD_SWITCHES: dict[str, list[trees.Path]] = {

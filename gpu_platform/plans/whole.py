@@ -6,10 +6,12 @@ import pathlib
 from collections.abc import Callable
 from typing import Any
 
-from .. import errors, findings, trees
+from ..data import trees
+from ..desired import specs
 from ..nim import workloads as nim_workloads
+from ..problems import errors, findings
 from ..settings import stack
-from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim, nim_operator, specs
+from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim, nim_operator
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,7 +9,8 @@ import urllib.parse
 from collections.abc import Sequence
 from typing import Any
 
-from .. import errors, late, trees
+from ..data import late, trees
+from ..problems import errors
 from . import identity, routes
 
 # About a minute in all.

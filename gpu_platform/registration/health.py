@@ -1,7 +1,7 @@
 """The operator, not Helm, makes the NVCFBackend, so a deployed release says nothing about it."""
 
-from .. import trees, versions
 from ..cluster import client, kinds
+from ..data import trees, versions
 
 NAMESPACE = "nvca-operator"
 

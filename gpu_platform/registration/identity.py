@@ -6,8 +6,9 @@ import json
 import urllib.parse
 from typing import Any, Literal, TypedDict
 
-from .. import cache, errors
 from ..cluster import client
+from ..files import cache
+from ..problems import errors
 
 _DISCOVERY = "/.well-known/openid-configuration"
 _MAX_BYTES = 2**20

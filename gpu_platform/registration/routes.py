@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from .. import errors
 from ..cluster import client, tunnels
+from ..problems import errors
 
 # The host name's first label, the method, the path, the headers and the body; to the status and the body.
 Route = Callable[[str, str, str, Mapping[str, str], bytes | None], tuple[int, bytes]]

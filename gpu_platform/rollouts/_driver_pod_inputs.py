@@ -6,7 +6,7 @@ The source is `controllers/object_controls.go` of NVIDIA/gpu-operator, at v26.3.
 import re
 from collections.abc import Iterator
 
-from .. import trees
+from ..data import trees
 from ..diffs import releases
 
 # The parts of a ClusterPolicy that are known to leave the pod alone. Any other is taken to change it.

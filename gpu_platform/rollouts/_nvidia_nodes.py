@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from .. import trees
 from ..cluster import conditions
+from ..data import trees
 from . import driver_pods, model
 
 SKIP, STATE = "nvidia.com/gpu-driver-upgrade.skip", "nvidia.com/gpu-driver-upgrade-state"

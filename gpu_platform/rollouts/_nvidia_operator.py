@@ -3,8 +3,8 @@
 Nothing in a ClusterPolicy's status says which spec it is about, and the upgrade controller sleeps for minutes.
 """
 
-from .. import trees
 from ..cluster import client, kinds
+from ..data import trees
 
 DRIVER = "app.kubernetes.io/component=nvidia-driver"
 # The operator rewrites a DaemonSet whose annotation is not the hash of what it wants now.

@@ -8,8 +8,10 @@ import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
-from .. import cache, findings, quantities, trees
 from ..cluster import _pods, client, kinds
+from ..data import quantities, trees
+from ..files import cache
+from ..problems import findings
 from . import engine, model
 
 LABEL = "gpu-platform/smoke-test"

@@ -7,7 +7,8 @@ from alibabacloud_credentials import client as credentials
 from alibabacloud_cs20151215 import client, models
 from alibabacloud_tea_openapi import utils_models
 
-from .. import errors, trees
+from ..data import trees
+from ..problems import errors
 
 
 class Ack:

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from .. import errors, trees
 from ..cluster import client, conditions, discovery, kinds
-from ..findings import Finding
+from ..data import trees
+from ..problems import errors
+from ..problems.findings import Finding
 from . import driver_pods, engine, model
 
 APPROVAL, REBOOTING = "npu.openfuyao.com/approve-reboot", "npu.openfuyao.com/reboot-required"

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
-from .. import late, trees, workspace
 from ..cluster import client
-from ..plans import gpu_operator, registries, specs
+from ..data import late, trees
+from ..desired import registries, specs
+from ..plans import gpu_operator
+from ..runs import workspace
 from ..settings import drivers, operators, stack
 from . import _smoke_tests, ascend, cgpu, cgpu_addon, engine, nvidia
 

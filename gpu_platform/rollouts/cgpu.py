@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from .. import errors, trees, versions
 from ..cluster import client, conditions, kinds, tunnels
-from ..findings import Finding
+from ..data import trees, versions
+from ..problems import errors
+from ..problems.findings import Finding
 from . import cgpu_addon, cgpu_journal, cgpu_tables, driver_pods, engine, model
 
 if TYPE_CHECKING:

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from .. import errors, trees, versions
 from ..cluster import client, helm_records
+from ..data import trees, versions
+from ..problems import errors
 from ..tools import helm
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import Literal
 
 import pydantic
 
-from .. import errors, trees
 from ..cluster import client, kinds
+from ..data import trees
+from ..problems import errors
 
 NAMESPACE, NAME = "kube-system", "gpu-platform-cgpu-nodes"
 

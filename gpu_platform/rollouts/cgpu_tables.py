@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from .. import catalog, trees, versions
+from .. import catalog
+from ..data import trees, versions
 
 Verdict = Literal["supported", "unsupported", "unknown"]
 

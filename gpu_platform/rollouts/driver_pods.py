@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from .. import trees
 from ..cluster import _pods, client, conditions, kinds
+from ..data import trees
 
 _UNPULLABLE = ("ImagePullBackOff", "InvalidImageName")
 

@@ -4,8 +4,8 @@ import abc
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from .. import errors, findings
 from ..cluster import client
+from ..problems import errors, findings
 from ..settings import drivers
 from . import model
 

@@ -4,8 +4,8 @@ import collections
 import re
 from collections.abc import Collection, Iterator
 
-from .. import trees
 from ..cluster import capacity, client, kinds
+from ..data import trees
 from . import _smoke_tests, model
 
 _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")

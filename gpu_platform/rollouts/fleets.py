@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Mapping
 
-from .. import errors, workspace
 from ..diffs import releases
-from ..findings import Finding
+from ..problems import errors
+from ..problems.findings import Finding
+from ..runs import workspace
 from . import _driver_pod_inputs, backends, evictions, model
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
-from .. import findings
+from ..problems import findings
 from ..settings import drivers
 
 # `idle`: there is nothing that we could do on it. `unknown`: its version could not be read, so it is neither

@@ -6,8 +6,9 @@ The holds stay between rollouts: a node without one would go as soon as the oper
 import time
 from collections.abc import Iterator
 
-from .. import trees, workspace
 from ..cluster import _pods, client, kinds
+from ..data import trees
+from ..runs import workspace
 from . import _nvidia_nodes, _nvidia_operator, driver_pods, engine, model
 from ._nvidia_nodes import BEGUN, HELD, VALIDATING_SINCE, WAS_CORDONED
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import pydantic
 
-from .. import late
+from ..data import late
 from . import fields
 
 Share = Annotated[fields.VersionText, fields.matching(r"[1-9]\d*|([1-9]\d?|100)%", "a number of nodes, or 1% to 100%")]

@@ -11,7 +11,8 @@ import pydantic
 import pydantic_core
 from pydantic import alias_generators
 
-from .. import credentials, errors, late, trees, versions
+from ..data import credentials, late, trees, versions
+from ..problems import errors
 
 _LARGEST = 2**53
 _EXACT = f"a number up to {_LARGEST}, or text in quotes"

@@ -11,7 +11,8 @@ from typing import Any
 import pydantic
 import pydantic_core
 
-from .. import documents, errors, findings, late, trees
+from ..data import documents, late, trees
+from ..problems import errors, findings
 from . import stack
 
 _KINDS = {

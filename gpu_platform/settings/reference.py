@@ -7,7 +7,7 @@ import pathlib
 from collections.abc import Iterator
 from typing import Any
 
-from .. import trees
+from ..data import trees
 from . import fields, stack
 
 _SECRETS = {

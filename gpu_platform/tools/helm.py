@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Sequence
 
-from .. import cache
 from ..cluster import client
+from ..files import cache
 from . import programs
 
 

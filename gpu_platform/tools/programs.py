@@ -14,7 +14,9 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import cache, documents, downloads, errors, versions
+from ..data import documents, versions
+from ..files import cache, downloads
+from ..problems import errors
 
 _PINS = documents.load(pathlib.Path(__file__).with_name("pins.yaml").read_bytes())
 _looking = threading.Lock()

@@ -24,9 +24,10 @@ def adopt(
     json: options.Json = False,
 ) -> None:
     """Take over what Helm or Helmfile has installed, as it is."""
-    from gpu_platform import documents, errors, trees
     from gpu_platform.adoption import proposal
+    from gpu_platform.data import documents, trees
     from gpu_platform.diffs import reports
+    from gpu_platform.problems import errors
     from gpu_platform.settings import parsing
 
     from .. import adoption as adoptions

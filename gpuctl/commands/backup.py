@@ -35,9 +35,10 @@ def restore(
     json: options.Json = False,
 ) -> None:
     """Bring back what a backup has and the cluster lacks."""
-    from gpu_platform import archives, errors
     from gpu_platform._ledger import proof
+    from gpu_platform.files import archives
     from gpu_platform.operations import snapshots
+    from gpu_platform.problems import errors
 
     from .. import backups, terminal
     from .. import stack as stacks

@@ -17,7 +17,7 @@ def check(
     json: options.Json = False,
 ) -> None:
     """Run the guards that need no cluster. Exits with 1 if any finding is an error."""
-    from gpu_platform import offline
+    from gpu_platform.reviews import offline
 
     from .. import project, terminal
 

@@ -14,11 +14,11 @@ def drift(
     json: options.Json = False,
 ) -> None:
     """List objects that were edited or deleted, and releases that were changed, by hand. Exits with 1 if any remain."""
-    from gpu_platform import workspace
     from gpu_platform.cluster import discovery
     from gpu_platform.diffs import reports
     from gpu_platform.operations import drift as drifts
     from gpu_platform.operations import status
+    from gpu_platform.runs import workspace
 
     from .. import stack as stacks
     from .. import terminal

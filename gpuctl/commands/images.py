@@ -8,7 +8,7 @@ import typer
 from . import options
 
 if TYPE_CHECKING:
-    from gpu_platform.images import inventory
+    from gpu_platform.operations import inventory
 
 _USUAL_SYSTEM = "ubuntu22.04"
 
@@ -23,8 +23,11 @@ def images(
     json: options.Json = False,
 ) -> None:
     """List every chart and image as a pair of source and mirror. With --config, only Docker's logins are at hand."""
-    from gpu_platform import catalog, errors, workspace
-    from gpu_platform.images import inventory, registry
+    from gpu_platform import catalog
+    from gpu_platform.images import registry
+    from gpu_platform.operations import inventory
+    from gpu_platform.problems import errors
+    from gpu_platform.runs import workspace
     from gpu_platform.settings import parsing
 
     from .. import project, terminal

@@ -7,7 +7,7 @@ import typer
 from . import options
 
 if TYPE_CHECKING:
-    from gpu_platform import trees
+    from gpu_platform.data import trees
     from gpu_platform.rollouts import model
     from gpu_platform.settings import consent as consents
 
@@ -25,7 +25,7 @@ def nodes(
     json: options.Json = False,
 ) -> None:
     """Show each accelerator node's driver, or approve the next batch."""
-    from gpu_platform import errors
+    from gpu_platform.problems import errors
     from gpu_platform.rollouts import fleets
     from gpu_platform.settings import parsing
 
@@ -83,7 +83,7 @@ def _evicted(pods: Sequence["model.Pod"]) -> str:
 
 
 def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *, wipe: bool) -> "trees.Tree":
-    from gpu_platform import errors
+    from gpu_platform.problems import errors
     from gpu_platform.rollouts import model
 
     from .. import terminal

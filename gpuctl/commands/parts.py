@@ -6,8 +6,8 @@ import typer
 from . import options
 
 if TYPE_CHECKING:
-    from gpu_platform import review
-    from gpu_platform.plans import specs
+    from gpu_platform.desired import specs
+    from gpu_platform.reviews import review
 
     from .. import stack as stacks
 
@@ -23,8 +23,8 @@ def update(
     json: options.Json = False,
 ) -> None:
     """Update some groups or releases, and leave every other change for later."""
-    from gpu_platform import errors
     from gpu_platform.diffs import reports
+    from gpu_platform.problems import errors
 
     from .. import stack as stacks
     from .. import terminal
@@ -58,7 +58,7 @@ def rebuild(
     stack: options.Stack = None, yes: options.Yes = False, dry_run: options.DryRun = False, json: options.Json = False
 ) -> None:
     """Uninstall and install NVCF's services and ingress, each in turn. Dependencies and their data stay."""
-    from gpu_platform import errors
+    from gpu_platform.problems import errors
 
     from .. import stack as stacks
     from .. import terminal
@@ -78,8 +78,9 @@ def rebuild(
 
 def _reviewed(chosen: "stacks.Stack") -> "review.Review":
     """A partial update brings no facts into force, so what guards remember must not be about to change."""
-    from gpu_platform import errors, memo
     from gpu_platform._ledger import model
+    from gpu_platform.plans import memo
+    from gpu_platform.problems import errors
 
     reviewed = chosen.review()
     if reviewed.errors:

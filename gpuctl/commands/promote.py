@@ -6,8 +6,8 @@ import typer
 from . import history, options, verify
 
 if TYPE_CHECKING:
-    from gpu_platform import trees
     from gpu_platform.cluster import helm_records
+    from gpu_platform.data import trees
 
     from .. import stack as stacks
 
@@ -53,9 +53,9 @@ def _proven(
     source: "stacks.Stack", soak: datetime.timedelta, allow_unchecked: bool
 ) -> tuple["trees.Tree", dict[str, "helm_records.Record"]]:
     """The config of the source's last update and its releases by name, if it has earned promotion."""
-    from gpu_platform import errors
+    from gpu_platform.desired import specs
     from gpu_platform.operations import verification
-    from gpu_platform.plans import specs
+    from gpu_platform.problems import errors
 
     from ..history import _soak, updates
 

@@ -23,7 +23,7 @@ def recover(
     no_backup: Annotated[bool, typer.Option("--no-backup", help="With --new-cluster: start empty.")] = False,
 ) -> None:
     """Mend what a failed or killed run, a lost state or a lost cluster has left."""
-    from gpu_platform import errors
+    from gpu_platform.problems import errors
 
     from .. import stack as stacks
     from .. import terminal

@@ -3,7 +3,7 @@ from . import options
 
 def releases(config: options.Config = None, stack: options.Stack = None, json: options.Json = False) -> None:
     """List the Helm releases that a config declares. Needs no cluster, secret or chart."""
-    from gpu_platform import credentials
+    from gpu_platform.data import credentials
     from gpu_platform.plans import whole
     from gpu_platform.settings import parsing
 

@@ -7,7 +7,7 @@ from . import history, options
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from gpu_platform import trees
+    from gpu_platform.data import trees
 
     from .. import _walks
     from .. import stack as stacks
@@ -97,7 +97,7 @@ def _go(
     wait: int,
 ) -> list[str]:
     """Take one update, or a walk from the versions that the cluster runs. Return the labels of a walk's steps."""
-    from gpu_platform import errors
+    from gpu_platform.problems import errors
 
     from .. import _walks, terminal, upgrades
     from ..history import _routes

@@ -15,9 +15,9 @@ def status(
     json: options.Json = False,
 ) -> None:
     """Show each release: desired, deployed and healthy. Exits with 1 if a stack cannot be read."""
-    from gpu_platform import errors
     from gpu_platform.operations import status as statuses
     from gpu_platform.plans import whole
+    from gpu_platform.problems import errors
 
     from .. import stack as stacks
     from .. import terminal

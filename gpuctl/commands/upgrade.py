@@ -7,7 +7,7 @@ from . import history, options
 from . import rollback as rollback_command
 
 if TYPE_CHECKING:
-    from gpu_platform import trees
+    from gpu_platform.data import trees
 
     from .. import _walks, transition, upgrades
 
@@ -28,7 +28,7 @@ def upgrade(
     json: options.Json = False,
 ) -> None:
     """Walk the supported path to a version, verifying each step. Run it again to resume."""
-    from gpu_platform import trees, versions
+    from gpu_platform.data import trees, versions
     from gpu_platform.settings import parsing
 
     from .. import _walks, terminal, transition, upgrades
@@ -93,7 +93,8 @@ def _take(walk: "_walks.Walk", move: "upgrades.Move", message: str, before: "tre
 
 def _undo(move: "upgrades.Move", before: "trees.Tree", failure: "transition.UpdateError") -> NoReturn:
     """Take back the step's component, and any other that it changed and that failed its checks."""
-    from gpu_platform import errors, trees
+    from gpu_platform.data import trees
+    from gpu_platform.problems import errors
 
     from .. import _walks, terminal, transition
     from ..history import updates

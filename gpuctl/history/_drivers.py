@@ -1,6 +1,6 @@
 """The driver of an update that left the choice to the GPU Operator's chart."""
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from gpu_platform.plans import gpu_operator
 
 from .. import stack

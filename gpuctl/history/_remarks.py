@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 
 from . import _safety, rollback, updates
 

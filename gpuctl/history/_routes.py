@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from gpu_platform import catalog, trees, versions
+from gpu_platform import catalog
+from gpu_platform.data import trees, versions
 
 from .. import upgrades
 from . import updates

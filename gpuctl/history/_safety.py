@@ -3,8 +3,9 @@
 import copy
 from typing import Any
 
-from gpu_platform import errors, idle, trees, versions
+from gpu_platform.data import idle, trees, versions
 from gpu_platform.plans import gpu_operator
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 
 # Among raw values, a null is a setting of its own.

@@ -4,8 +4,8 @@ import dataclasses
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 
-from gpu_platform import trees
 from gpu_platform.cluster import helm_records
+from gpu_platform.data import trees
 
 from . import _safety, updates
 

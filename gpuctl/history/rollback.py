@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from gpu_platform import catalog, errors, late, trees, versions
+from gpu_platform import catalog
+from gpu_platform.data import late, trees, versions
+from gpu_platform.problems import errors
 
 from . import _safety, updates
 

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from gpu_platform import late, trees
+from gpu_platform.data import late, trees
 from gpu_platform.settings import parsing
 
 PAGE_SIZE = 200

@@ -6,8 +6,8 @@ import json
 import uuid
 from collections.abc import Callable, Mapping
 
-from gpu_platform import trees
 from gpu_platform._ledger import model
+from gpu_platform.data import trees
 from gpu_platform.nvcf import passwords
 
 from .. import state

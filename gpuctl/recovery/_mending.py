@@ -3,11 +3,15 @@
 import dataclasses
 from collections.abc import Collection, Mapping
 
-from gpu_platform import _pulumi_state, _standing, changes, late, memo, observation, trees, workspace
-from gpu_platform._ledger import memory, model, updates
+from gpu_platform._ledger import memory, model
 from gpu_platform.cluster import discovery, namespaces
+from gpu_platform.data import late, trees
 from gpu_platform.nvcf import passwords
-from gpu_platform.plans import whole
+from gpu_platform.plans import memo, whole
+from gpu_platform.releases import changes
+from gpu_platform.reviews import _standing, observation
+from gpu_platform.runs import _ledger_updates as updates
+from gpu_platform.runs import _pulumi_state, workspace
 from gpu_platform.settings import parsing
 
 from .. import stack, state

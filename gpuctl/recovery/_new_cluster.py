@@ -3,12 +3,14 @@
 import dataclasses
 import pathlib
 
-from gpu_platform import errors, trees, workspace
 from gpu_platform._ledger import lock, memory, model, storage
 from gpu_platform.cluster import helm_records, kinds, namespaces
+from gpu_platform.data import trees
 from gpu_platform.nvcf import passwords
 from gpu_platform.operations import _resumption, snapshots
 from gpu_platform.plans import whole
+from gpu_platform.problems import errors
+from gpu_platform.runs import workspace
 
 from .. import backups, stack, state
 from . import _entries, _mending

@@ -4,11 +4,16 @@ import dataclasses
 import datetime
 from collections.abc import Mapping
 
-from gpu_platform import errors, observation, trees, workspace
-from gpu_platform._ledger import lock, memory, storage, updates
+from gpu_platform._ledger import lock, memory, storage
 from gpu_platform.cluster import helm_records, hooks
+from gpu_platform.data import trees
+from gpu_platform.desired import specs
 from gpu_platform.operations import _resumption, recovery, status
-from gpu_platform.plans import specs, whole
+from gpu_platform.plans import whole
+from gpu_platform.problems import errors
+from gpu_platform.reviews import observation
+from gpu_platform.runs import _ledger_updates as updates
+from gpu_platform.runs import workspace
 
 from .. import stack, state
 from . import _entries, _mending, liveness

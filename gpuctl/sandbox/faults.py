@@ -3,8 +3,8 @@
 import dataclasses
 import json
 
-from gpu_platform import documents, trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import documents, trees
 
 NAMESPACE, NAME = "kube-system", "sandbox-faults"
 

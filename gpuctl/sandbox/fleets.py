@@ -1,7 +1,7 @@
 """Accelerator nodes for the sandbox, each kind with what its vendor would have installed."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, crds, kinds, namespaces
+from gpu_platform.data import trees
 
 from .simulator import daemons, nodes, npu_operator, services
 from .standins import charts

@@ -7,8 +7,8 @@ import pathlib
 import sys
 from typing import Any
 
-from gpu_platform import errors
 from gpu_platform.cluster import client
+from gpu_platform.problems import errors
 
 CONTEXT = "gpu-platform-sandbox"
 STACK = "dev"

@@ -14,8 +14,9 @@ from typing import Any
 
 import filelock
 
-from gpu_platform import cache, errors
 from gpu_platform.cluster import client, kinds
+from gpu_platform.files import cache
+from gpu_platform.problems import errors
 from gpu_platform.tools import programs
 
 from . import control_plane, layout, plugins, processes

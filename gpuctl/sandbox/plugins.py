@@ -9,7 +9,7 @@ import shlex
 import shutil
 import sys
 
-from gpu_platform import cache, downloads
+from gpu_platform.files import cache, downloads
 from gpu_platform.tools import programs
 
 KUBERNETES = "4.25.0"

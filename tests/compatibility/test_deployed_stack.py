@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from gpu_platform import trees
 from gpu_platform._ledger import memory
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
 from tests.compatibility import promises
 from tests.support import servers, sites
 

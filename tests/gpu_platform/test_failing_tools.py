@@ -6,10 +6,12 @@ import subprocess
 
 import pytest
 
-from gpu_platform import archives, errors, preparation
 from gpu_platform.charts import content, store
+from gpu_platform.desired import specs
+from gpu_platform.files import archives
 from gpu_platform.nvcf import bundles, helmfile, unused_keys
-from gpu_platform.plans import specs
+from gpu_platform.problems import errors
+from gpu_platform.releases import preparation
 from gpu_platform.tools import programs
 
 MIRROR = "mirror.invalid"

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from gpu_platform import idle, trees, versions
+from gpu_platform.data import idle, trees, versions
 from gpu_platform.diffs import fields, masking, reports
 
 

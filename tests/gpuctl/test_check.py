@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gpu_platform import documents
+from gpu_platform.data import documents
 from tests.support import configs
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from gpu_platform.settings import parsing
 from gpuctl import config_file
 

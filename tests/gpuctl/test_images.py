@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from gpu_platform import workspace
 from gpu_platform.charts import rendering
 from gpu_platform.plans import whole
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox.standins import charts
 from tests.support import configs, servers

@@ -5,7 +5,7 @@ import types
 
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpuctl import upgrades
 from tests.support import configs
 

@@ -6,8 +6,8 @@ import shlex
 
 import pytest
 
-from gpu_platform import trees
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
 from gpu_platform.settings import parsing
 from tests.support import helmfiles, leaks, servers, sites
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from gpu_platform import errors, trees
 from gpu_platform.charts import content
 from gpu_platform.cluster import client, crds
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 from tests.support import reviews
 
 pytestmark = pytest.mark.tools

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from gpu_platform import archives, documents, trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import documents, trees
+from gpu_platform.files import archives
 from gpu_platform.tools import programs
 from tests.support import reviews, sites
 

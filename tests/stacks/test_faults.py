@@ -8,8 +8,8 @@ import time
 import psutil
 import pytest
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 from gpuctl.recovery import liveness
 from gpuctl.sandbox import processes
 from tests.support import leaks, servers

@@ -26,6 +26,9 @@ def test_the_example_fits_the_versions_that_eks_offers(kubernetes, gpuctl, tmp_p
 def set_system(site, name, os_image):
     status = {"status": {"nodeInfo": {"osImage": os_image}}}
     site.cluster.patch(kinds.NODE, {"metadata": {"name": name}}, status, "status")
+    # A new cluster has no labels from node feature discovery, which would win over the kubelet's word.
+    labels = (f"feature.node.kubernetes.io/system-os_release.{part}-" for part in ("ID", "VERSION_ID"))
+    site.run("kubectl", "label", "node", name, *labels)
 
 
 def deploy_the_example(site, stack_file):

@@ -8,8 +8,8 @@ import re
 
 import pytest
 
-from gpu_platform import documents, trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import documents, trees
 from gpuctl.sandbox.simulator import nodes
 from tests.support import leaks, sites
 

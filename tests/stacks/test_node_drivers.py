@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpu_platform import archives
 from gpu_platform.cluster import kinds
+from gpu_platform.files import archives
 from gpu_platform.rollouts import ascend, cgpu_journal, driver_pods
 from gpuctl.sandbox import fleets
 from gpuctl.sandbox.simulator import npu_operator, services

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from gpu_platform import documents, trees, workspace
 from gpu_platform.charts import rendering, trimming
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import documents, trees
 from gpu_platform.plans import whole
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import certificates
 from gpuctl.sandbox.standins import registrar

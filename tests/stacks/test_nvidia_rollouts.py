@@ -7,8 +7,8 @@ import json
 
 import pytest
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 from gpu_platform.diffs import fields, releases
 from gpu_platform.rollouts import _driver_pod_inputs, _nvidia_operator, nvidia
 from tests.support import rollouts

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from gpu_platform import documents, schemas
 from gpu_platform.cluster import client, crds, kinds
+from gpu_platform.data import documents, schemas
 from tests.support import servers, sites
 
 pytestmark = pytest.mark.tools

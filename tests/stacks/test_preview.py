@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gpu_platform import documents
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import documents
 from gpuctl.sandbox import layout
 from tests.support import sites
 

@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
-from gpu_platform import documents, workspace
 from gpu_platform.charts import folders, rendering
 from gpu_platform.cluster import client
+from gpu_platform.data import documents
 from gpu_platform.plans import whole
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import layout
 from tests.support import servers, sites

@@ -4,8 +4,9 @@ import pathlib
 
 import pytest
 
-from gpu_platform import errors, trees
+from gpu_platform.data import trees
 from gpu_platform.plans import whole
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 
 OPERATORS = {

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from gpu_platform import trees
 from gpu_platform.cluster import observed
+from gpu_platform.data import trees
 from gpu_platform.diffs import releases
 from tests.support import situations
 

@@ -7,8 +7,8 @@ import shutil
 
 import yaml
 
-from gpu_platform import trees
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
 from gpu_platform.tools import programs
 from tests.support import servers
 

@@ -3,7 +3,7 @@
 import base64
 import gzip
 
-from gpu_platform import cache
+from gpu_platform.files import cache
 
 
 def forms(secret):

@@ -7,8 +7,8 @@ import random
 import re
 import time
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 from gpu_platform.settings import parsing
 from tests.support import leaks
 

@@ -1,6 +1,7 @@
 """What a preview would find in a sandbox, without the seconds that Pulumi takes to start."""
 
-from gpu_platform import review, workspace
+from gpu_platform.reviews import review
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import layout
 

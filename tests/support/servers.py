@@ -14,8 +14,8 @@ import tempfile
 import threading
 import urllib.parse
 
-from gpu_platform import archives, cache
 from gpu_platform.charts import content
+from gpu_platform.files import archives, cache
 from gpu_platform.tools import programs
 from gpuctl.sandbox import certificates
 from gpuctl.sandbox.standins import charts

@@ -10,9 +10,9 @@ import sys
 
 import psutil
 
-from gpu_platform import cache
 from gpu_platform._ledger import storage
 from gpu_platform.cluster import client, helm_records, kinds
+from gpu_platform.files import cache
 from gpu_platform.settings import parsing
 from gpuctl import config_file
 from gpuctl.sandbox import faults, layout

@@ -4,8 +4,8 @@ import collections
 import dataclasses
 from collections.abc import Iterator
 
-from ... import late
-from ...findings import Finding
+from ...data import late
+from ...problems.findings import Finding
 from ..situation import Situation
 from . import features, placement, secrets, sharing, storage
 from .scene import Scene

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from ... import late, trees, versions
 from ...cluster import _scheduling
-from ...findings import Finding
+from ...data import late, trees, versions
 from ...nim import _demands
+from ...problems.findings import Finding
 from .scene import Lacks, Scene, facts
 
 

@@ -4,10 +4,11 @@ import dataclasses
 import re
 from collections.abc import Mapping
 
-from ... import cache, documents, trees
 from ...cluster import _scheduling
-from ...findings import Finding
+from ...data import documents, trees
+from ...files import cache
 from ...nim import _demands
+from ...problems.findings import Finding
 from . import room as rooms
 from .scene import Lacks, Scene, facts
 

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ... import catalog, trees, versions
-from ...findings import Finding
+from ... import catalog
+from ...data import trees, versions
 from ...nim import _demands
+from ...problems.findings import Finding
 from ..situation import Situation
 
 # A finding, and the workload that is spared a refusal if the update leaves it as it is.

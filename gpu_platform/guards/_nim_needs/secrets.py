@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 
-from ... import late, trees
 from ...cluster import _scheduling
-from ...findings import Finding
+from ...data import late, trees
 from ...nim import _demands
+from ...problems.findings import Finding
 from ...settings import nim
 from .scene import Lacks, Scene, facts
 

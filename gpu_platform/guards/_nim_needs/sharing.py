@@ -3,10 +3,10 @@
 import collections
 from collections.abc import Sequence
 
-from ... import trees
 from ...cluster import _scheduling
-from ...findings import Finding
+from ...data import trees
 from ...nim import _demands
+from ...problems.findings import Finding
 from . import placement, volumes
 from . import room as rooms
 from .scene import Lacks, Scene

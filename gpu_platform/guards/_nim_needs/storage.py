@@ -1,9 +1,9 @@
 """Workloads with no place for their model."""
 
-from ... import late, quantities, trees
 from ...cluster import _scheduling
-from ...findings import Finding
+from ...data import late, quantities, trees
 from ...nim import _demands
+from ...problems.findings import Finding
 from . import volumes
 from .scene import Lacks, Scene
 

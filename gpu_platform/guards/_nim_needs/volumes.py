@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
-from ... import trees
+from ...data import trees
 from ...nim import _demands
 from .scene import Scene, facts
 

@@ -3,8 +3,8 @@
 import base64
 import json
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 
 def rejection(cluster: client.Client, pod: trees.Tree) -> str | None:

@@ -3,8 +3,8 @@
 import hashlib
 import json
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 from . import _nvidia_nodes, daemons
 

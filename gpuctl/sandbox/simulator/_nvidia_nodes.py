@@ -2,8 +2,8 @@
 
 import time
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 

@@ -9,8 +9,9 @@ import subprocess
 import sys
 import time
 
-from gpu_platform import errors, trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 
 from .. import faults, layout, processes
 from . import _enclosure

@@ -1,7 +1,7 @@
 """No webhook's pod runs here, so admission policies under the webhooks' names reject what they would."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 

@@ -1,7 +1,7 @@
 """Volumes and load balancers."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 STORAGE_CLASS = "standard"
 

@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Callable, Mapping
 
-from gpu_platform import errors, trees
 from gpu_platform.cluster import capacity, client, kinds
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 
 # Driver operators are played only where `gpuctl sandbox add-nodes` has made nodes for them.
 FLEET = "sandbox.invalid/fleet"

@@ -3,8 +3,8 @@
 import math
 import time
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 from . import _gpu_operands, _nvidia_nodes, daemons

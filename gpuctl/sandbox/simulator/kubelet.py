@@ -12,8 +12,8 @@ import urllib.parse
 import wsproto
 from wsproto import events
 
-from gpu_platform import trees
 from gpu_platform.cluster import kinds
+from gpu_platform.data import trees
 
 from .. import control_plane, layout
 from ..standins import registrar

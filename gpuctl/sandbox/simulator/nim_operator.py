@@ -2,8 +2,8 @@
 
 import yaml
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 from . import watching

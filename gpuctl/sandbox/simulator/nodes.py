@@ -1,7 +1,7 @@
 """Four nodes, one of them with GPUs, and whichever are added."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 from . import watching

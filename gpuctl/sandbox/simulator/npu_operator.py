@@ -1,7 +1,7 @@
 """Ascend's NPU operator at v26.6.0. Its API group is made up, since no public source gives the real one."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.data import trees
 
 from . import daemons
 

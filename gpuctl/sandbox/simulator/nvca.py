@@ -1,7 +1,7 @@
 """The NVCA operator: it makes the NVCFBackend, and lets go of what it guards when it is removed."""
 
-from gpu_platform import documents, trees
 from gpu_platform.cluster import client, kinds, namespaces
+from gpu_platform.data import documents, trees
 
 from .. import faults
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 
 from .. import layout
 from ..standins import registrar

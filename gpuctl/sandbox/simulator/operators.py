@@ -1,7 +1,7 @@
 """The status that operators would write."""
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 from . import _gpu_operands, watching

@@ -4,8 +4,8 @@ import datetime
 import secrets
 import time
 
-from gpu_platform import trees
 from gpu_platform.cluster import client, kinds
+from gpu_platform.data import trees
 
 from .. import faults
 from . import _account, _nvidia_nodes, openbao, watching

@@ -2,9 +2,9 @@
 
 import json
 
-from gpu_platform import trees
 from gpu_platform.cluster import kinds
-from gpu_platform.plans import specs
+from gpu_platform.data import trees
+from gpu_platform.desired import specs
 
 from .. import faults, layout
 from ..standins import registrar

@@ -8,8 +8,9 @@ import threading
 import time
 from collections.abc import Callable
 
-from gpu_platform import errors, trees
 from gpu_platform.cluster import client
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 
 # Returns the seconds after which it wants another look, if it does.
 Reconciler = Callable[[client.Client, trees.Tree], float | None]

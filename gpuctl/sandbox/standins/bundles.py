@@ -4,7 +4,9 @@ import json
 import pathlib
 import shutil
 
-from gpu_platform import archives, catalog, trees
+from gpu_platform import catalog
+from gpu_platform.data import trees
+from gpu_platform.files import archives
 from gpu_platform.nvcf import products, runbooks
 
 from . import charts

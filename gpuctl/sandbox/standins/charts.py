@@ -6,9 +6,11 @@ import re
 import shutil
 from typing import Any
 
-from gpu_platform import archives, cache, documents, errors, trees, versions
 from gpu_platform.charts import folders
+from gpu_platform.data import documents, trees, versions
+from gpu_platform.files import archives, cache
 from gpu_platform.nvcf import products
+from gpu_platform.problems import errors
 from gpu_platform.tools import programs
 
 _HERE = pathlib.Path(__file__).parent

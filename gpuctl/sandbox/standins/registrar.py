@@ -10,7 +10,9 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from gpu_platform import cache, catalog, trees
+from gpu_platform import catalog
+from gpu_platform.data import trees
+from gpu_platform.files import cache
 
 # A status, and a body: JSON, or plain text.
 Reply = tuple[int, Any]

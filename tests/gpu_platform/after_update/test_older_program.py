@@ -1,6 +1,7 @@
 import pytest
 
-from gpu_platform import review, workspace
+from gpu_platform.reviews import review
+from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from tests.support import configs
 

@@ -4,10 +4,10 @@ import types
 
 import pytest
 
-from gpu_platform import errors
 from gpu_platform._after_update import reports, rounds
 from gpu_platform.cluster import kinds
 from gpu_platform.operations import checks, status
+from gpu_platform.problems import errors
 from gpu_platform.rollouts import backends, model
 from tests.support import configs
 

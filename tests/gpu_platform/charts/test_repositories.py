@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from gpu_platform import errors
 from gpu_platform.charts import content, repositories
+from gpu_platform.problems import errors
 from gpu_platform.tools import programs
 from tests.support import servers
 

@@ -2,9 +2,11 @@ import os
 
 import pytest
 
-from gpu_platform import archives, errors, late
 from gpu_platform.charts import content, store, trimming
-from gpu_platform.plans import specs
+from gpu_platform.data import late
+from gpu_platform.desired import specs
+from gpu_platform.files import archives
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 from gpu_platform.tools import programs
 from gpuctl.sandbox.standins import charts

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from gpu_platform import documents, trees
 from gpu_platform.cluster import _crd_decisions, crds
+from gpu_platform.data import documents, trees
 
 
 def crd(fields, noted=None):

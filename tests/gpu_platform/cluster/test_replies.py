@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpu_platform import errors
 from gpu_platform.cluster import _replies
+from gpu_platform.problems import errors
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from gpu_platform import documents
+from gpu_platform.data import documents
 from gpu_platform.diffs import crds, fields, masking, releases, reports
 from tests.support import leaks
 

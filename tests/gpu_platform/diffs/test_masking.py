@@ -1,6 +1,6 @@
 import pytest
 
-from gpu_platform import late
+from gpu_platform.data import late
 from gpu_platform.diffs import masking
 
 NAMES = ["cassandra-system/cassandra", "nvcr.io/nvidia/cassandra:5"]

@@ -4,11 +4,14 @@ import dataclasses
 
 import pytest
 
-from gpu_platform import archives, changes, errors, late, preparation
 from gpu_platform.charts import content, rendering, store
 from gpu_platform.cluster import helm_records
+from gpu_platform.data import late
+from gpu_platform.desired import specs
 from gpu_platform.diffs import releases, reports
-from gpu_platform.plans import specs
+from gpu_platform.files import archives
+from gpu_platform.problems import errors
+from gpu_platform.releases import changes, preparation
 from tests.support import records
 
 pytestmark = pytest.mark.tools

@@ -5,8 +5,8 @@ import gzip
 
 import pytest
 
-from gpu_platform import documents, late, trees
 from gpu_platform.cluster import observed
+from gpu_platform.data import documents, late, trees
 from tests.support import situations
 
 ERROR, WARNING = "error", "warning"

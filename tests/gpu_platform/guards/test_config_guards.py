@@ -2,7 +2,8 @@
 
 import pytest
 
-from gpu_platform import catalog, documents, late
+from gpu_platform import catalog
+from gpu_platform.data import documents, late
 from gpu_platform.guards import verdict
 from tests.support import configs, situations
 

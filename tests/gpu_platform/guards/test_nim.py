@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from gpu_platform import documents
 from gpu_platform.cluster import observed
+from gpu_platform.data import documents
 from gpu_platform.plans import nim
 from tests.support import configs, situations
 

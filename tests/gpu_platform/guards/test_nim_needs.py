@@ -2,8 +2,8 @@ import dataclasses
 
 import pytest
 
-from gpu_platform import late, trees
 from gpu_platform.cluster import observed
+from gpu_platform.data import late, trees
 from gpu_platform.diffs import fields
 from gpu_platform.guards import _nim_needs, verdict
 from tests.support import configs, situations

@@ -4,8 +4,9 @@ import dataclasses
 
 import pytest
 
-from gpu_platform import catalog, trees
+from gpu_platform import catalog
 from gpu_platform.cluster import observed
+from gpu_platform.data import trees
 from gpu_platform.nvcf import split
 from tests.support import configs, situations
 

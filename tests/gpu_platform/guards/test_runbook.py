@@ -2,8 +2,8 @@ import dataclasses
 
 import pytest
 
-from gpu_platform import trees
 from gpu_platform.cluster import observed
+from gpu_platform.data import trees
 from gpu_platform.guards import verdict
 from tests.support import configs, situations
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from tests.support import configs, situations
 
 GKE = {"cluster.platform": "gke"}

@@ -4,8 +4,10 @@ import dataclasses
 
 import pytest
 
-from gpu_platform import catalog, upgrade_paths, versions
+from gpu_platform import catalog
+from gpu_platform.catalog import upgrade_paths
 from gpu_platform.charts import folders
+from gpu_platform.data import versions
 from gpu_platform.guards import compatibility, paths
 from tests.support import situations
 

@@ -5,9 +5,9 @@ import pathlib
 import pytest
 
 import gpu_platform
-from gpu_platform import late
-from gpu_platform.findings import Finding
+from gpu_platform.data import late
 from gpu_platform.guards import _waivers, verdict
+from gpu_platform.problems.findings import Finding
 from tests.support import situations
 
 SHORT = "inline-credential:gpuOperator.values.password"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gpu_platform import documents, trees
+from gpu_platform.data import documents, trees
 from gpu_platform.images import _drivers
 from gpu_platform.tools import programs
 from tests.support.gpu_nodes import AMAZON, DRIVER, NFD, UBUNTU, node, policy

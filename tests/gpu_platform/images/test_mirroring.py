@@ -3,8 +3,8 @@ import json
 import httpx
 import pytest
 
-from gpu_platform.charts import content
-from gpu_platform.images import extraction, mirroring, references, registry
+from gpu_platform.charts import content, mirroring
+from gpu_platform.images import extraction, references, registry
 
 DIGEST = "@sha256:" + "0" * 64
 

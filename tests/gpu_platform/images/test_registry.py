@@ -5,7 +5,7 @@ import os
 import httpx
 import pytest
 
-from gpu_platform import _http
+from gpu_platform.files import _http
 from gpu_platform.images import registry
 from tests.support import servers
 

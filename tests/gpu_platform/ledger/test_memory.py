@@ -3,9 +3,12 @@ import json
 
 import pytest
 
-from gpu_platform import _pulumi_state, errors, memo, trees
 from gpu_platform._ledger import memory, model, storage
 from gpu_platform.cluster import helm_records
+from gpu_platform.data import trees
+from gpu_platform.plans import memo
+from gpu_platform.problems import errors
+from gpu_platform.runs import _pulumi_state
 from tests.support import configs, records
 
 OURS, THEIRS = "org/gpu-platform/prod", "other/gpu-platform/prod"

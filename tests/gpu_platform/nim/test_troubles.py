@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from gpu_platform.nim import _troubles, workloads
 
 WANTED = {"revision": "new", "replicas": 1}

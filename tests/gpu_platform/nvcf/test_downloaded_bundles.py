@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from gpu_platform import archives
+from gpu_platform.files import archives
 from gpu_platform.nvcf import bundles
 from tests.support import servers
 

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from gpu_platform import archives, cache, late, trees
+from gpu_platform.data import late, trees
+from gpu_platform.files import archives, cache
 from gpu_platform.nvcf import products, secrets_file
 from gpu_platform.plans import control_plane
 from tests.support import configs, servers

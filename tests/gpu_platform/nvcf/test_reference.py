@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gpu_platform import credentials, documents, trees
+from gpu_platform.data import credentials, documents, trees
 from tests.support import sites
 
 pytestmark = pytest.mark.real

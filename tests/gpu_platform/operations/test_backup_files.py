@@ -1,7 +1,8 @@
 import pytest
 
-from gpu_platform import archives, errors
+from gpu_platform.files import archives
 from gpu_platform.operations import backup_files
+from gpu_platform.problems import errors
 
 
 @pytest.fixture

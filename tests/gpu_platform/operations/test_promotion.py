@@ -1,7 +1,7 @@
 import pytest
 
-from gpu_platform import errors
 from gpu_platform.operations import promotion
+from gpu_platform.problems import errors
 from tests.support import records
 
 STAMP = "gpu-platform chart=abc revision=1"

@@ -5,7 +5,7 @@ import ssl
 
 import pytest
 
-from gpu_platform import documents
+from gpu_platform.data import documents
 from gpuctl.sandbox import certificates
 from tests.support import configs
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gpu_platform import late, trees
+from gpu_platform.data import late, trees
 from tests.support import configs
 
 ROUTES = "nvcf.environment.ingress.gatewayApi.routes"

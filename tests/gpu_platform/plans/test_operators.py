@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gpu_platform import trees
+from gpu_platform.data import trees
 from tests.support import configs
 
 GKE, NO_DRIVER = {"cluster.platform": "gke"}, {"gpuOperator.driver.enabled": False}

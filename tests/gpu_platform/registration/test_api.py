@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpu_platform.registration import api, identity, routes
 from gpuctl.sandbox.standins import registrar
 from tests.support import servers

@@ -3,7 +3,7 @@ import types
 
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpu_platform.registration import identity
 from tests.support import servers
 

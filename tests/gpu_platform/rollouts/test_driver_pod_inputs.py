@@ -1,7 +1,7 @@
 import pytest
 
-from gpu_platform import trees
 from gpu_platform.cluster import observed
+from gpu_platform.data import trees
 from gpu_platform.diffs import fields, releases
 from gpu_platform.rollouts import fleets
 from tests.support import situations

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpu_platform.rollouts import engine, model
 from gpu_platform.settings import drivers
 

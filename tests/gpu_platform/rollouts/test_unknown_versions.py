@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from gpu_platform import errors, trees
 from gpu_platform.cluster import kinds, tunnels
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 from gpu_platform.rollouts import ascend, cgpu, cgpu_journal, engine, model, nvidia, reports
 from gpu_platform.settings import consent, drivers
 from gpuctl.commands import nodes as command

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from gpu_platform import errors, late
+from gpu_platform.data import late
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 from tests.support import configs, situations
 

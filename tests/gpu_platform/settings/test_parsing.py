@@ -1,6 +1,7 @@
 import pytest
 
-from gpu_platform import errors, late, trees
+from gpu_platform.data import late, trees
+from gpu_platform.problems import errors
 from gpu_platform.settings import parsing
 from tests.support import configs
 

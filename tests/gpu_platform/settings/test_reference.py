@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from gpu_platform import documents
+from gpu_platform.data import documents
 from gpu_platform.settings import reference
 from tests.support import sites
 

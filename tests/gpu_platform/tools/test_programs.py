@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpu_platform.tools import programs
 from tests.support import servers
 

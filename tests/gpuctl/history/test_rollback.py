@@ -1,6 +1,6 @@
 import pytest
 
-from gpu_platform import errors
+from gpu_platform.problems import errors
 from gpuctl.history import _remarks, rollback, updates
 
 

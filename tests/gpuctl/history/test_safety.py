@@ -1,6 +1,7 @@
 import pytest
 
-from gpu_platform import errors, trees
+from gpu_platform.data import trees
+from gpu_platform.problems import errors
 from gpuctl.history import rollback
 from tests.support import configs
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from gpu_platform import archives, errors
 from gpu_platform.charts import content
+from gpu_platform.files import archives
+from gpu_platform.problems import errors
 from gpuctl.sandbox.standins import charts
 from tests.support import servers
 

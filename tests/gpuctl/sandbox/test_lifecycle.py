@@ -5,8 +5,8 @@ import stat
 import psutil
 import pytest
 
-from gpu_platform import errors
 from gpu_platform.cluster import client, kinds
+from gpu_platform.problems import errors
 from gpuctl.sandbox import control_plane, layout, lifecycle, processes
 
 pytestmark = pytest.mark.tools

@@ -1,0 +1,1 @@
+"""The desired state as plain data, which planners make and everything above them reads."""

@@ -1,0 +1,1 @@
+"""Findings, and the errors that carry them to the user."""

@@ -1,0 +1,1 @@
+"""One Helm release: what it is given, what an update does to it, and what it waits for."""

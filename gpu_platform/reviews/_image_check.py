@@ -1,0 +1,120 @@
+"""`verify.images`: asking the registries for the images that an update brings in."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from .. import catalog
+from ..cluster import helm_records
+from ..data import late, trees
+from ..desired import registries, specs
+from ..diffs import objects
+from ..guards import _systems
+from ..guards.situation import Situation
+from ..images import _drivers, extraction, references
+from ..problems.findings import Finding
+from ..runs import workspace
+from ..settings import site
+from ..tools import _logins
+
+if TYPE_CHECKING:
+    from ..images import registry
+
+# A ClusterPolicy names these, and the operator launches them only for virtual machines.
+_FOR_MACHINES = (
+    "vfioManager",
+    "vgpuDeviceManager",
+    "sandboxDevicePlugin",
+    "kataSandboxDevicePlugin",
+    "kataManager",
+    "ccManager",
+)
+
+
+def findings(space: workspace.Workspace, now: Situation) -> list[Finding]:
+    if not now.settings.verify.images or not (new := new_images(now, space.histories)):
+        return []
+    from ..images import registry
+
+    logins = registry.logins_of(now.settings, now.known)
+    if (nim := now.settings.nim) and nim.api_key:
+        ngc = site.Login(password=nim.api_key, **catalog.page("nim")["registry"])
+        logins = _logins.filled([ngc], now.known) | logins
+    answers = registry.ask([image for image in new if references.SYSTEM not in image], logins)
+    return list(judge(new, answers, now.settings.mirror))
+
+
+def new_images(now: Situation, histories: Mapping[str, helm_records.History]) -> dict[str, str]:
+    """With the config key that brings each in."""
+    new: dict[str, str] = {}
+    for release in (release for release in now.plan.releases if release.id in now.evidence):
+        deployed = histories[release.id].deployed if release.id in histories else None
+        evidence = now.evidence[release.id]
+        running = set()
+        if deployed:
+            hooks = objects.parse("\n---\n".join(hook["manifest"] for hook in deployed.hooks), release.namespace)
+            running = _named([*evidence.before.values(), *hooks.values()]) | _proxy(release, deployed.version, now)
+        wanted = _named(list(evidence.after.values())) | _proxy(release, release.chart.version, now)
+        new |= dict.fromkeys(sorted(wanted - running), release.key)
+
+    pulls, running = _systems.pulls(now, _systems.gpu_nodes(now))
+    for pull in (pull for pull in pulls if pull.image not in running):
+        new[pull.image] = "gpuOperator.driver.version" if pull.part == "driver" else f"gpuOperator.values.{pull.part}"
+
+    live = [resource.body for resource in now.live.nim.resources] if now.live else []
+    running = {image for body in live for image in _of_workload(body)}
+    for workload in now.plan.workloads:
+        new |= dict.fromkeys(sorted(_of_workload(late.fill(workload.manifest, now.known)) - running), workload.key)
+    return new
+
+
+def judge(new: Mapping[str, str], answers: Mapping[str, "registry.Answer"], mirror: str | None) -> Iterator[Finding]:
+    unchecked = collections.defaultdict(list)
+    for image, key in new.items():
+        state, reason = answers.get(image, ("unchecked", "a GPU node does not tell its system's version"))
+        if state == "unchecked":
+            unchecked[reason].append(image)
+        elif state == "missing":
+            copy = "copy it to the mirror (`gpuctl images` lists each source), or " if mirror else ""
+            yield Finding(
+                id="image-missing",
+                key=key,
+                found=f"it needs the image {image}, which its registry does not have",
+                allowed="images that can be pulled",
+                next_step=f"{copy}correct the version or the image's name",
+                subject=image,
+            )
+    for reason, images in unchecked.items():
+        more = f" and {len(images) - 1} more" * (len(images) > 1)
+        yield Finding(
+            id="image-unchecked",
+            severity="warning",
+            key="verify.images",
+            found=f"{images[0]}{more} could not be checked: {reason}",
+            allowed="an update without the check; the nodes may reach what this machine cannot",
+            next_step="to check them, preview where the registry answers, with its login in `logins`",
+        )
+
+
+def _named(items: Sequence[trees.Tree]) -> set[str]:
+    return set(extraction.named([_launched(item) for item in _drivers.without_drivers(items)]))
+
+
+def _launched(item: trees.Tree) -> trees.Tree:
+    if item["kind"] != "ClusterPolicy" or trees.get(item, "spec.sandboxWorkloads.enabled"):
+        return item
+    return item | {"spec": {part: spec for part, spec in item["spec"].items() if part not in _FOR_MACHINES}}
+
+
+def _proxy(release: specs.Release, version: str, now: Situation) -> set[str]:
+    """Envoy Gateway has its proxy's tag compiled in."""
+    envoy = catalog.page("images")["envoy"]
+    if release.key != "gateway" or not (tag := envoy["tags"].get(version)):
+        return set()
+    return {late.fill(registries.image(f"{envoy['repository']}:{tag}", now.settings), now.known)}
+
+
+def _of_workload(manifest: trees.Tree) -> set[str]:
+    # A service's image is in two fields, and a cache's in one.
+    spec = {"spec": manifest.get("spec")}
+    return {*extraction.named([spec]), *(leaf for path, leaf in trees.leaves(spec) if path[-1] == "modelPuller")}

@@ -1,0 +1,235 @@
+"""Everything that is decided before the first resource is registered: diffs and findings."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+
+from .._dry_run import crds as own_crds
+from .._dry_run import update
+from .._ledger import lock
+from .._ledger import memory as memories
+from .._ledger import model as ledger
+from ..charts import rendering
+from ..cluster import crds, discovery, kinds, observed
+from ..data import trees
+from ..diffs import releases
+from ..guards import failures, runbook, situation, verdict
+from ..nim import _supplies
+from ..nvcf import nats, openbao
+from ..plans import memo, whole
+from ..problems import errors
+from ..problems.findings import Finding
+from ..releases import changes, ordering, preparation
+from ..rollouts import fleets, model
+from ..runs import _pulumi_state, workspace
+from . import _image_check, _standing, observation
+from . import nim_observation as nim
+
+_RIGHTS = (
+    "list secrets",
+    "create secrets",
+    "patch namespaces",
+    "update configmaps",
+    "create leases.coordination.k8s.io",
+    "list nodes",
+    "list pods",
+    "create deployments.apps",
+    "create jobs.batch",
+    "patch customresourcedefinitions.apiextensions.k8s.io",
+    "escalate clusterroles.rbac.authorization.k8s.io",
+    "bind clusterroles.rbac.authorization.k8s.io",
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Review:
+    plan: whole.Plan
+    findings: list[Finding]
+    diffs: list[releases.Diff] = dataclasses.field(default_factory=list)
+    live: observed.Cluster | None = None
+    fleets: Sequence[model.Fleet] = ()
+    # What the ledger is to be told, if the update goes ahead.
+    _held: observation.Holdings | None = dataclasses.field(default=None, repr=False)
+    _waivers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # By CRD that is yet to be created, its release.
+    _new_crds: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def review(
+    space: workspace.Workspace,
+    previous: trees.Tree,
+    remote: trees.Tree | None = None,
+    gpu_stacks: Mapping[str, trees.Tree] | None = None,
+) -> Review:
+    """Reads the cluster and writes nothing to it. `previous` is the stack's last outputs, as are `gpu_stacks`."""
+    plan, found = whole.attempt(space.settings, space.project)
+    others = {
+        name: _pulumi_state.with_unknown_memo(each, name, space.project) for name, each in (gpu_stacks or {}).items()
+    }
+    computes = {name: trees.get(outputs, "memo.nvca.version") for name, outputs in others.items()}
+    now = situation.Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
+    found += _unfit_program(space)
+    found += _unfit_cluster(space, previous)
+    found += (failures._spoilt(name) for name, outputs in others.items() if not memories.facts_of(outputs))
+    held = None
+    waived = all(finding.token in space.settings.allow for finding in found)
+    if waived and all(part.complete for part in plan.parts.values()):
+        held = _holdings(space, plan, previous)
+        now, more = _with_cluster(space, now, held)
+        found += more
+    found, bound = verdict._conclude(now, found), held.memory.own.waivers if held else {}
+    waivers = verdict._bindings(found, space.settings.allow, bound)
+    found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live), bound=bound)
+    return Review(
+        plan=plan,
+        findings=found,
+        diffs=[evidence.diff for evidence in now.evidence.values()],
+        live=now.live,
+        fleets=now.fleets,
+        _held=held,
+        _waivers=waivers,
+        _new_crds={
+            name.split()[1]: release
+            for release, evidence in now.evidence.items()
+            for name in evidence.diff.added
+            if name.startswith("CustomResourceDefinition ") and now.live and name.split()[1] not in now.live.crds
+        },
+    )
+
+
+def _holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree) -> observation.Holdings:
+    held = observation.holdings(space, plan, previous)
+    # A first install has no past, and is spared the look at the state.
+    whole_outputs = _pulumi_state.with_unknown_memo(previous, space._owner, space.project) if held.own else previous
+    return held if whole_outputs == previous else observation.holdings(space, plan, whole_outputs)
+
+
+def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
+    if space.settings.verify.after_update and not space._can_verify:
+        yield Finding(
+            id="config",
+            key="verify.afterUpdate",
+            found="is set, and this project's program would run no check: its stacks/ is older than that key",
+            allowed="this key with today's components/ and stacks/",
+            next_step="commit the project, then run `gpuctl init . --force`; or remove the key",
+        )
+
+
+def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
+    """With any of these, nothing else that the cluster says is worth reading."""
+    try:
+        rights = [*_RIGHTS, *["create pods/portforward"] * bool(space.settings.nvcf and space.settings.nvca)]
+        if denied := discovery.denied(space.cluster, rights):
+            yield Finding(
+                id="rights",
+                key="cluster.context",
+                found=f"its user may not {', '.join(denied)}",
+                allowed="a cluster administrator: the charts make CRDs and cluster roles",
+                next_step="use a context with those rights",
+            )
+        elif (was := previous.get("clusterUid", space.cluster_uid)) != space.cluster_uid:
+            yield Finding(
+                id="wrong-cluster",
+                key="cluster.context",
+                found=f"it leads to the cluster {space.cluster_uid}, and this stack was deployed to {was}",
+                allowed="one cluster for a stack's whole life",
+                next_step="correct the context or KUBECONFIG; for another cluster, make another stack; "
+                f"if that one is lost and this replaces it, run: gpuctl recover --new-cluster --stack {space.stack}",
+                subject=f"{was}..{space.cluster_uid}",
+            )
+        if space._is_applying and not denied:
+            # What a run at work has left half-done would look like the remains of a failure.
+            lock.require_free(space.cluster, space._owner)
+    except errors.RefusedError as refusal:
+        yield from refusal.findings
+    except errors.ClusterError as error:
+        yield Finding(
+            id="unreachable",
+            key="cluster.context",
+            found=str(error),
+            allowed="a cluster that answers and accepts our login",
+            next_step="see what `kubectl get nodes` says with that context",
+        )
+
+
+def _with_cluster(
+    space: workspace.Workspace, now: situation.Situation, holdings: observation.Holdings
+) -> tuple[situation.Situation, list[Finding]]:
+    plan, past = now.plan, holdings.memory
+    facts = memories.for_guards(past.own, ledger.Facts.model_validate(memo.of(plan)))
+    space.vanished = _standing.deployed_once(past) - space.histories.keys()
+    space._registered = _standing.registered(past, facts)
+    found: list[Finding] = [] if past.has_facts or not holdings.own else [failures._spoilt(space.stack)]
+    decided: list[changes.Change] = []
+    try:
+        decided = space.decide(plan.releases)
+        ordering.predecessors([change.prepared for change in decided])
+    except errors.RefusedError as refusal:
+        found += refusal.findings
+
+    served = discovery.served(space.cluster)
+    installed = crds.installed(space.cluster)
+    ours = [change for change in decided if change.prepared.release.id not in holdings.foreign]
+    changing = [change for change in ours if change.action != "none"]
+    writing = [change for change in ours if own_crds.may_write(change, installed, others_change=bool(changing))]
+    decisions, objections = own_crds.of_steps(space.cluster, writing, installed)
+    shipped = [crd for change in decided for crd in change.prepared.survey["ships"]]
+    with_kinds = {*served, *(f"{crd['group']}/{v}/{crd['kind']}" for crd in shipped for v in crd["versions"])}
+    offered = with_kinds - (own_crds.withheld(decisions) - served.keys())
+    api_versions = offered | {name.rpartition("/")[0] for name in offered}
+    setting = rendering.Setting(kubernetes=space.kubernetes, api_versions=api_versions, access=space.access)
+
+    def diff(change: changes.Change) -> releases.Evidence | None:
+        try:
+            live_crd = functools.partial(space.cluster.get, kinds.CRD)
+            return releases.of_change(change, setting, live_crd, decisions.get(change.prepared.release.id))
+        except errors.RefusedError as refusal:
+            found.extend(refusal.findings)
+            return None
+
+    evidence = {each.diff.release: each for each in workspace.in_parallel(diff, changing) if each}
+    for name in sorted(holdings.own.keys() - {release.id for release in plan.releases}):
+        evidence[name] = releases.of_removal(space.histories[name].baseline)
+    rendered = {
+        name: (change, evidence[name]) for change in changing if (name := change.prepared.release.id) in evidence
+    }
+    live = dataclasses.replace(
+        observation.observe(space.cluster, holdings, evidence, with_kinds, installed),
+        crd_decisions=decisions,
+        objections=objections,
+        pull_secrets=observation.pull_secrets(space),
+        openbao=openbao.look(space.cluster) if "openbao-server" in now.wanted else observed.OpenBao(),
+        nim=nim.look(space.cluster, decided, declared=bool(plan.workloads)),
+        failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},
+        leftover_hooks={
+            name: observation.leftover_hooks(space.cluster, served, *pair) for name, pair in rendered.items()
+        },
+    )
+    live = _supplies.added(live, space.cluster, plan.workloads, served)
+    notes = [note for change in decided for note in change.prepared.notes]
+    live = update.rehearse(space, plan, rendered, served, _standing.added(live, space, holdings, changing))
+    space._vacant = _standing.vacant(space.cluster, served, evidence)
+    now = dataclasses.replace(
+        now,
+        kubernetes=space.kubernetes,
+        before=holdings.own,
+        memo=facts.as_tree(),
+        stack_name=space.stack,
+        _owner=space._owner,
+        _is_applying=space._is_applying,
+        live=live,
+        evidence=evidence,
+        fleets=fleets.survey(space, evidence),
+        images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
+        idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
+        remarked=[note.key for note in notes if note.id == "misspelt-key"],
+    )
+    found += [*notes, *_image_check.findings(space, now)]
+    found += preparation._unsurveyed((change.prepared for change in ours), found)
+    if runbook.needs_queues(now):
+        live = dataclasses.replace(live, queues=nats.queues(space.cluster, now.wanted["nats"].namespace))
+    return dataclasses.replace(now, live=live), found
