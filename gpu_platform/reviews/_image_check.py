@@ -34,7 +34,7 @@ _FOR_MACHINES = (
 def findings(space: workspace.Workspace, now: Situation) -> list[Finding]:
     if not now.settings.verify.images or not (new := new_images(now, space.histories)):
         return []
-    from ..images import registry
+    from ..images import registry  # it loads httpx, which an update with no new image is spared
 
     logins = registry.logins_of(now.settings, now.known)
     if (nim := now.settings.nim) and nim.api_key:

@@ -1,11 +1,11 @@
 """The whole config of one stack. A component whose key is absent is not installed."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
 
+from . import _table, delivery, drivers, fields, operators, site
 from . import consent as consents
-from . import delivery, drivers, fields, operators, site
 from . import gateway as gateways
 from . import nim as workloads
 from . import nvcf as planes
@@ -63,5 +63,10 @@ class Stack(fields.Model):
     def platform(self) -> site.Platform:
         return self.cluster.platform if self.cluster else "generic"
 
+    def _components(self) -> list[tuple[_table.Row, Any]]:
+        """The row and the settings of each component that the stack has, in the table's order."""
+        given = {field.alias: getattr(self, name) for name, field in type(self).model_fields.items()}
+        return [(row, given[row.key]) for row in _table.ROWS if given[row.key]]
 
-COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")
+
+COMPONENTS = tuple(row.key for row in _table.ROWS)

@@ -1,6 +1,8 @@
 """A release's Python names, config keys, flags and JSON fields are still there."""
 
+import importlib
 import json
+import sys
 
 import pytest
 
@@ -17,6 +19,16 @@ config:
 
 def test_python_names(released):
     assert promises.python_breaks(released, TODAY) == []
+
+
+def test_import_paths(released):
+    """Griffe reads what type checkers see. This is what Python finds."""
+    files = [file.relative_to(released) for file in (released / "gpu_platform").rglob("[!_]*.py")]
+    assert len(files) > 100
+    for file in files:
+        module = importlib.import_module(".".join(file.with_suffix("").parts))
+        assert module is sys.modules[module.__spec__.name]
+        assert getattr(sys.modules[".".join(file.parent.parts)], file.stem) is module
 
 
 def test_config_keys(released):
