@@ -1,17 +1,13 @@
 """The plan of a whole stack."""
 
 import dataclasses
-import functools
 import pathlib
-from collections.abc import Callable
-from typing import Any
 
 from ..data import trees
 from ..desired import specs
 from ..nim import workloads as nim_workloads
 from ..problems import errors, findings
-from ..settings import stack
-from . import cert_manager, compute_plane, control_plane, gateway, gpu_operator, nim, nim_operator
+from ..settings import _table, stack
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,21 +43,14 @@ def plan(settings: stack.Stack, project: pathlib.Path) -> Plan:
 
 def attempt(settings: stack.Stack, project: pathlib.Path) -> tuple[Plan, list[findings.Finding]]:
     """The parts that can be planned, and why the others cannot."""
-    planners: dict[str, tuple[Any, Callable[[Any, stack.Stack], specs.Part]]] = {
-        "certManager": (settings.cert_manager, cert_manager.plan),
-        "gpuOperator": (settings.gpu_operator, gpu_operator.plan),
-        "nimOperator": (settings.nim_operator, nim_operator.plan),
-        "nim": (settings.nim, nim.plan),
-        "gateway": (settings.gateway, gateway.plan),
-        "nvcf": (settings.nvcf, functools.partial(control_plane.plan, project=project)),
-        "nvca": (settings.nvca, functools.partial(compute_plane.plan, project=project)),
-    }
     parts = {}
     objections: list[findings.Finding] = []
-    for key, (args, planner) in planners.items():
+    for row, args in settings._components():
+        if not row.planner:
+            continue
+        planner = _table.load(row.planner)
         try:
-            if args:
-                parts[key] = planner(args, settings)
+            parts[row.key] = planner(args, settings, project) if row.has_bundle else planner(args, settings)
         except errors.RefusedError as refusal:
             objections += refusal.findings
     return Plan(settings, parts), objections

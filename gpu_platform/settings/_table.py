@@ -12,8 +12,13 @@ class Row:
     name: str
     kind: str
     # These are `module:name` within gpu_platform, since what they name is in the layers above.
+    # The model of its settings, where `Stack` has no field for the key. Its docstring goes into the reference.
+    model: str | None = None
+    # From its settings and the stack's, to a Part.
     planner: str | None = None
     backend: str | None = None
+    # Its releases come from a bundle, so its planner also takes the project's folder.
+    has_bundle: bool = False
 
 
 # A component comes after those that it is wired to.
@@ -31,9 +36,13 @@ ROWS = (
     Row(key="ascend", name="ascend", kind="NodeDriver", backend="rollouts.ascend:Ascend"),
     Row(key="cgpu", name="cgpu", kind="NodeDriver", backend="rollouts.cgpu:Cgpu"),
     Row(key="gateway", name="gateway", kind="Gateway", planner="plans.gateway:plan"),
-    Row(key="nvcf", name="nvcf", kind="NvcfServices", planner="plans.control_plane:plan"),
-    Row(key="nvca", name="nvca", kind="NvcaComputePlane", planner="plans.compute_plane:plan"),
+    Row(key="nvcf", name="nvcf", kind="NvcfServices", planner="plans.control_plane:plan", has_bundle=True),
+    Row(key="nvca", name="nvca", kind="NvcaComputePlane", planner="plans.compute_plane:plan", has_bundle=True),
 )
+
+
+def top_keys() -> list[str]:
+    return [row.key for row in ROWS]
 
 
 def load(reference: str) -> Any:

@@ -13,7 +13,7 @@ import pydantic_core
 
 from ..data import documents, late, trees
 from ..problems import errors, findings
-from . import stack
+from . import _table, stack
 
 _KINDS = {
     "model_type": "a mapping of settings",
@@ -36,7 +36,7 @@ def own_keys(config: Mapping[str, Any]) -> trees.Tree:
             if key in own:
                 raise errors.invalid(key, found="is given twice", allowed="one entry for a key", next_step="remove one")
             own[key] = value
-        elif key in stack.COMPONENTS and difflib.get_close_matches(namespace, [stack.PROJECT]):
+        elif key in _table.top_keys() and difflib.get_close_matches(namespace, [stack.PROJECT]):
             raise errors.invalid(
                 full,
                 found=f"is in the namespace {namespace}, so it would be ignored",
@@ -53,7 +53,7 @@ def read_raw(path: pathlib.Path) -> trees.Tree:
 
 def raw_of(document: trees.Tree, path: pathlib.Path) -> trees.Tree:
     config = document.get("config")
-    if not isinstance(config, dict) and (config or own_keys(document).keys() & set(stack.COMPONENTS)):
+    if not isinstance(config, dict) and (config or own_keys(document).keys() & set(_table.top_keys())):
         raise errors.invalid(
             "config",
             found=f"{path} has no `config` mapping",
@@ -105,13 +105,13 @@ def parse(raw: Mapping[str, Any]) -> stack.Stack:
     problems: list[findings.Finding] = []
     prepared = {}
     for key, value in raw.items():
-        if key in stack.COMPONENTS and value in (None, ""):
+        if key in _table.top_keys() and value in (None, ""):
             # Taking it for absent would uninstall the component.
             problems.append(_finding((key,), "is empty", "its settings", "fill it in, or remove the key"))
         elif key != "secrets" and value not in (None, ""):
             prepared[key] = _with_tokens(value, (key,), problems)
     try:
-        settings = stack.Stack.model_validate(prepared, by_alias=True, by_name=False)
+        settings = stack._model().model_validate(prepared, by_alias=True, by_name=False)
     except pydantic.ValidationError as error:
         raise errors.RefusedError([*problems, *map(_explain, error.errors())]) from None
     if problems:
@@ -242,7 +242,7 @@ def _show(value: Any, path: trees.Path) -> str:
 
 
 def _keys_at(path: trees.Path) -> list[str]:
-    model: type[pydantic.BaseModel] = stack.Stack
+    model: type[pydantic.BaseModel] = stack._model()
     for step in path:
         for name, field in model.model_fields.items():
             if step == (field.alias or name):

@@ -1,14 +1,18 @@
 """The JSON Schema and the reference page, from the settings models and their fields' docstrings."""
 
 import ast
+import functools
+import inspect
 import itertools
 import json
-import pathlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
+import pydantic
+
 from ..data import trees
-from . import fields, stack
+from . import fields, parsing, stack
 
 _SECRETS = {
     "type": "object",
@@ -17,35 +21,43 @@ _SECRETS = {
 _KINDS = {"string": "text", "integer": "number", "boolean": "true or false", "object": "mapping"}
 
 
-def _docstrings() -> dict[tuple[str, str], str]:
+@functools.cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
     """By class and field. Pydantic can read them too, but would on every start."""
     found = {}
-    for file in pathlib.Path(__file__).parent.glob("*.py"):
-        for model in (node for node in ast.parse(file.read_text()).body if isinstance(node, ast.ClassDef)):
-            for field, after in itertools.pairwise(model.body):
-                match field, after:
-                    case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                        found[model.name, name] = text
+    source = inspect.getsource(sys.modules[module])
+    for model in (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)):
+        for field, after in itertools.pairwise(model.body):
+            match field, after:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[model.name, name] = text
     return found
 
 
-def _models(base: type[fields.Model] = fields.Model) -> Iterator[type[fields.Model]]:
-    for model in base.__subclasses__():
-        yield model
-        yield from _models(model)
+def _description(model: type[pydantic.BaseModel], name: str) -> str:
+    bases = (base for base in model.__mro__ if issubclass(base, fields.Model))
+    texts = (_docstrings(base.__module__).get((base.__name__, name)) for base in bases)
+    return model.model_fields[name].description or next(filter(None, texts))
+
+
+def _models(model: type[pydantic.BaseModel]) -> Iterator[type[pydantic.BaseModel]]:
+    """This one, and those of its fields at any depth."""
+    yield model
+    for field in model.model_fields.values():
+        for inner in parsing._models_in(field.annotation):
+            yield from _models(inner)
 
 
 def _definitions() -> dict[str, trees.Tree]:
     """By model, `Stack` among them."""
-    top = stack.Stack.model_json_schema(by_alias=True)
+    top = stack._model().model_json_schema(by_alias=True)
     definitions: dict[str, trees.Tree] = {"Stack": top, **top.pop("$defs")}
-    texts = _docstrings()
-    for model in (model for model in _models() if model.__name__ in definitions):
+    for model in dict.fromkeys(_models(stack._model())):
         definitions[model.__name__].pop("title")
         for name, field in model.model_fields.items():
             entry = definitions[model.__name__]["properties"][field.alias or name]
             entry.pop("title", None)
-            entry["description"] = next(texts[key] for base in model.__mro__ if (key := (base.__name__, name)) in texts)
+            entry["description"] = _description(model, name)
     top["properties"]["secrets"] = _SECRETS
     return definitions
 

@@ -1,8 +1,11 @@
 """The whole config of one stack. A component whose key is absent is not installed."""
 
+import functools
+import inspect
 from typing import Annotated, Any
 
 import pydantic
+from pydantic import alias_generators
 
 from . import _table, delivery, drivers, fields, operators, site
 from . import consent as consents
@@ -66,7 +69,22 @@ class Stack(fields.Model):
     def _components(self) -> list[tuple[_table.Row, Any]]:
         """The row and the settings of each component that the stack has, in the table's order."""
         given = {field.alias: getattr(self, name) for name, field in type(self).model_fields.items()}
-        return [(row, given[row.key]) for row in _table.ROWS if given[row.key]]
+        return [(row, given[row.key]) for row in _table.ROWS if given.get(row.key)]
 
 
-COMPONENTS = tuple(row.key for row in _table.ROWS)
+def _model() -> type[Stack]:
+    """What a config is parsed as: `Stack`, with a field for each row that brings its own settings."""
+    return _with_fields(tuple((row.key, row.model) for row in _table.ROWS if row.model))
+
+
+@functools.cache
+def _with_fields(references: tuple[tuple[str, str], ...]) -> type[Stack]:
+    added: dict[str, Any] = {}
+    for key, reference in references:
+        model = _table.load(reference)
+        field = pydantic.Field(default=None, alias=key, description=inspect.getdoc(model))
+        added[alias_generators.to_snake(key)] = (model | None, field)
+    return pydantic.create_model("Stack", __base__=Stack, __doc__=Stack.__doc__, **added) if added else Stack
+
+
+COMPONENTS = tuple(_table.top_keys())
