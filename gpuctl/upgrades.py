@@ -35,9 +35,9 @@ class Bundle:
 
 
 def deployed(chosen: stack.Stack, key: str) -> str:
-    if facts := catalog.page("charts").get(key):
+    if facts := catalog.charts().get(key):
         records = chosen.records(chosen.workspace()).values()
-        version = next((record.version for record in records if record.chart == facts["chart"]), None)
+        version = next((record.version for record in records if record.chart == facts.chart), None)
     else:
         version = trees.get(chosen._memo(), [key, "version"])
     if not version:
@@ -49,7 +49,7 @@ def _running(chosen: stack.Stack, config: trees.Tree) -> dict[str, str]:
     """The version of each component that has a path to walk. `config` says where the cluster is."""
     records = [record for record in chosen.records(chosen.workspace(config)).values() if record.status == "deployed"]
     by_chart = {record.chart: record.version for record in records}
-    found = {key: by_chart.get(facts["chart"]) for key, facts in catalog.page("charts").items()}
+    found = {key: by_chart.get(facts.chart) for key, facts in catalog.charts().items()}
     if planes := config.keys() & {"nvcf", "nvca"}:
         memo = chosen._memo()
         found |= {key: trees.get(memo, [key, "version"]) for key in sorted(planes, reverse=True)}
@@ -137,7 +137,7 @@ def _previous(in_force: trees.Tree, wanted: trees.Tree, version: str) -> trees.T
     bundle = in_force.get("bundle")
     if bundle == wanted.get("bundle"):
         return {"version": version}
-    bundle = bundle or catalog.page("nvcf")["archive"].format(version=version)
+    bundle = bundle or catalog.nvcf().archive.format(version=version)
     return trees.nest({"version": version, "bundle": bundle, "bundleSha256": in_force.get("bundleSha256")})
 
 

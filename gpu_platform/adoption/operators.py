@@ -9,8 +9,8 @@ from ..problems import errors
 
 
 def installed(key: str, records: Iterable[helm_records.Record]) -> helm_records.Record | None:
-    facts = catalog.page("charts")[key]
-    found = [record for record in records if record.chart == facts["chart"]]
+    facts = catalog.charts()[key]
+    found = [record for record in records if record.chart == facts.chart]
     if len(found) > 1:
         raise errors.invalid(
             key,
@@ -26,7 +26,7 @@ def from_helm(key: str, record: helm_records.Record) -> trees.Tree:
         {
             "version": record.version,
             "controllerNamespace" if key == "gateway" else "namespace": record.namespace,
-            "releaseName": None if record.name == catalog.page("charts")[key]["release"] else record.name,
+            "releaseName": None if record.name == catalog.charts()[key].release else record.name,
         }
     )
 
@@ -42,10 +42,10 @@ def driver(record: helm_records.Record, defaults: trees.Tree) -> trees.Tree:
 
 def runs_without_helm(cluster: client.Client, key: str) -> bool:
     """CRDs alone may be left over from an uninstall."""
-    facts = catalog.page("hazards")["operators"]["releases"][catalog.page("charts")[key]["release"]]
-    if not facts["crds"] or facts["crds"][0] not in crds.installed(cluster):
+    facts = catalog.hazards().operators.releases[catalog.charts()[key].release]
+    if not facts.app or not facts.crds or facts.crds[0] not in crds.installed(cluster):
         return False
-    word = facts["app"].removeprefix("k8s-")
+    word = facts.app.removeprefix("k8s-")
     return any(word in item["metadata"]["name"] for item in cluster.items(kinds.DEPLOYMENT, metadata_only=True))
 
 

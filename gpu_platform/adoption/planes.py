@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from .. import catalog
 from ..cluster import helm_records
 from ..data import trees
-from ..nvcf import passwords, products, requests
+from ..nvcf import products, requests
 from ..problems import errors
 from . import keyring
 
@@ -34,8 +34,8 @@ def version(plane: products.PlaneName, records: Records) -> str | None:
 
 def credentials(records: Records, environment: trees.Tree, ring: keyring.Keyring) -> trees.Tree:
     for_cassandra, for_openbao, superuser, sidecar, registries = (
-        passwords.credential(records[entry["release"]].values, entry) if entry["release"] in records else None
-        for entry in catalog.page("hazards")["credentials"]["entries"]
+        entry.given_by(records[entry.release].values) if entry.release in records else None
+        for entry in catalog.hazards().credentials.entries
     )
     service, host = for_cassandra or for_openbao, requests.image_prefix(environment).partition("/")[0]
     logins = [_registry(entry, ring) for entry in registries or []]

@@ -46,7 +46,7 @@ class Proposal:
         self._owners = {name: self._past.owner_elsewhere(name, histories) for name in histories}
         for plane in products.KEYS:
             self._take_plane(plane)
-        for key in catalog.page("charts"):
+        for key in catalog.charts():
             self._take_chart(key)
         self._keep_as_is()
 
@@ -121,7 +121,7 @@ class Proposal:
 
     def _had(self, key: str) -> bool:
         settings = self.config[key]
-        name = settings.get("releaseName") or catalog.page("charts")[key]["release"]
+        name = settings.get("releaseName") or catalog.charts()[key].release
         return any(release.partition("/")[2] == name for release in (*self._past.own.releases, *self._managed))
 
     def _planned(self) -> tuple[workspace.Workspace, list[specs.Release]]:

@@ -1,13 +1,79 @@
-"""Facts about vendors' releases, as YAML data that names each fact's source."""
+"""Facts about vendors' releases, as YAML data that names each fact's source.
+
+Each function gives one page, which is read and validated on first use. What it gives is shared: do not change it.
+"""
 
 import functools
 import pathlib
+from collections.abc import Mapping
 from typing import Any
 
 from ..data import documents
+from . import _charts, _compatibility, _crds, _drivers, _hazards, _nim, _nvcf
+
+
+@functools.cache
+def charts() -> Mapping[str, _charts.Chart]:
+    """By the component's config key."""
+    return {key: _charts.Chart.model_validate(entry) for key, entry in page("charts").items()}
+
+
+@functools.cache
+def images() -> _charts.Images:
+    return _charts.Images.model_validate(page("images"))
+
+
+@functools.cache
+def compatibility() -> _compatibility.Compatibility:
+    return _compatibility.Compatibility.model_validate(page("compatibility"))
+
+
+@functools.cache
+def hazards() -> _hazards.Hazards:
+    return _hazards.Hazards.model_validate(page("hazards"))
+
+
+@functools.cache
+def crds() -> _crds.Crds:
+    return _crds.Crds.model_validate(page("crds"))
+
+
+@functools.cache
+def systems() -> _drivers.Systems:
+    return _drivers.Systems.model_validate(page("systems"))
+
+
+@functools.cache
+def cgpu() -> _drivers.Cgpu:
+    return _drivers.Cgpu.model_validate(page("cgpu"))
+
+
+@functools.cache
+def nim() -> _nim.Nim:
+    return _nim.Nim.model_validate(page("nim"))
+
+
+@functools.cache
+def nim_needs() -> _nim.NimNeeds:
+    return _nim.NimNeeds.model_validate(page("nim_needs"))
+
+
+@functools.cache
+def nvcf() -> _nvcf.Nvcf:
+    return _nvcf.Nvcf.model_validate(page("nvcf"))
+
+
+@functools.cache
+def runbooks() -> _nvcf.Runbooks:
+    return _nvcf.Runbooks.model_validate(page("runbooks"))
+
+
+@functools.cache
+def registration() -> _nvcf.Registration:
+    return _nvcf.Registration.model_validate(page("registration"))
 
 
 @functools.cache
 def page(name: str) -> Any:
-    """The content of `<name>.yaml`. It is shared: do not change it."""
+    """The content of `<name>.yaml`, with no types."""
     return documents.load(pathlib.Path(__file__).with_name(f"{name}.yaml").read_bytes())

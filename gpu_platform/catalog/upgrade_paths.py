@@ -14,9 +14,9 @@ def steps(key: str, start: str, goal: str) -> list[str]:
 def is_listed(key: str, version: str) -> bool:
     """Whether the catalog knows the steps that lead on from this version."""
     if key in ("nvcf", "nvca"):
-        return versions.parse(version) in map(versions.parse, catalog.page("compatibility")["nvcf"]["published"])
+        return versions.parse(version) in map(versions.parse, catalog.compatibility().nvcf.published)
     lines = _lines(key)
-    match catalog.page("compatibility")[key].get("step"):
+    match catalog.compatibility().operators[key].step:
         case "minor":
             return versions.line(version)[0] in (major for major, _ in lines)
         case "line":
@@ -26,16 +26,16 @@ def is_listed(key: str, version: str) -> bool:
 
 def _lines(key: str) -> dict[tuple[int, int], str]:
     """The last patch of each line, oldest first."""
-    facts = catalog.page("compatibility")[key]
-    patches = [*facts.get("earlier", []), *(str(line["last"]) for line in facts["lines"].values())]
+    facts = catalog.compatibility().operators[key]
+    patches = [*facts.earlier, *(line.last for line in facts.lines.values())]
     return {versions.line(patch): patch for patch in patches}
 
 
 def _stops(key: str, low: str, high: str) -> list[str]:
-    facts = catalog.page("compatibility")[key]
+    facts = catalog.compatibility().operators[key]
     lines = _lines(key)
     first, last = versions.line(low), versions.line(high)
-    match facts.get("step"):
+    match facts.step:
         case "minor" if first[0] == last[0]:
             return [lines.get((first[0], minor), f"v{first[0]}.{minor}.x") for minor in range(first[1] + 1, last[1])]
         case "minor" | "line":
@@ -47,5 +47,5 @@ def _stops(key: str, low: str, high: str) -> list[str]:
 
 
 def _nvcf_stops(low: str, high: str) -> list[str]:
-    facts = catalog.page("compatibility")["nvcf"]
-    return [stop for stop in facts["stops"] if versions.parse(low) < versions.parse(stop) < versions.parse(high)]
+    facts = catalog.compatibility().nvcf
+    return [stop for stop in facts.stops if versions.parse(low) < versions.parse(stop) < versions.parse(high)]

@@ -15,12 +15,12 @@ def foreign(images: Collection[str], mirror: str) -> list[str]:
 
 def launched(role: str, chart: content.Content, values: trees.Tree) -> Iterator[tuple[trees.Tree, str, str]]:
     """The catalog's images that this chart has a setting for: each one's entry, repository and tag."""
-    entries = catalog.page("images")["defaults"].get(role, [])
+    entries = catalog.images().defaults.get(role, ())
     effective = trees.merge(chart.defaults, values) if entries else {}
     for entry in entries:
-        if (repository := trees.get(effective, entry["at"])) is not None:
-            tag = trees.get(effective, entry["tagAt"]) or chart.metadata.get("appVersion")
-            yield entry, repository or entry["repository"], str(tag)
+        if (repository := trees.get(effective, entry.at)) is not None:
+            tag = trees.get(effective, entry.tag_at) or chart.metadata.get("appVersion")
+            yield entry.model_dump(by_alias=True), repository or entry.repository, str(tag)
 
 
 def redirect(role: str, chart: content.Content, values: trees.Tree, images: Collection[str], mirror: str) -> trees.Tree:

@@ -90,14 +90,14 @@ def companions(shipped: Iterable[trees.Tree], decisions: Sequence[Decision]) -> 
 
 def manager(crd: trees.Tree) -> str | None:
     """The cloud, controller or Helm release that keeps this CRD as it wants it. A person's kubectl does not."""
-    facts, marks = catalog.page("crds")["managers"], _marks(crd)
-    for mark, name in facts["marks"].items():
+    facts, marks = catalog.crds().managers, _marks(crd)
+    for mark, name in facts.marks.items():
         if mark in marks:
-            return str(name).format(marks[mark])
+            return name.format(marks[mark])
     for entry in trees.get(crd, "metadata.managedFields", []):
         if "f:versions" in trees.get(entry, "fieldsV1.f:spec", {}):
             name = str(entry.get("manager"))
-            if name not in facts["tools"] and not name.startswith(tuple(facts["toolFamilies"])):
+            if name not in facts.tools and not name.startswith(facts.tool_families):
                 return name
     return None
 
@@ -105,7 +105,7 @@ def manager(crd: trees.Tree) -> str | None:
 def stated_version(crd: trees.Tree) -> versions.Version | None:
     """Its vendor's own."""
     marks = _marks(crd)
-    return next((_version(marks[key]) for key in catalog.page("crds")["versions"]["marks"] if key in marks), None)
+    return next((_version(marks[key]) for key in catalog.crds().versions.marks if key in marks), None)
 
 
 def noted_version(crd: trees.Tree) -> versions.Version | None:
@@ -120,7 +120,7 @@ def _version(text: object) -> versions.Version | None:
 
 
 def _channel(item: trees.Tree) -> str | None:
-    return _marks(item).get(catalog.page("crds")["gatewayApi"]["channel"])
+    return _marks(item).get(catalog.crds().gateway_api.channel)
 
 
 def _marks(item: trees.Tree) -> dict[str, str]:
@@ -128,7 +128,7 @@ def _marks(item: trees.Tree) -> dict[str, str]:
 
 
 def is_gateway_api(crd: trees.Tree) -> bool:
-    return trees.get(crd, "spec.group") in catalog.page("crds")["gatewayApi"]["groups"]
+    return trees.get(crd, "spec.group") in catalog.crds().gateway_api.groups
 
 
 def is_whole(item: trees.Tree) -> bool:

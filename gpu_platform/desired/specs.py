@@ -13,7 +13,7 @@ from ..problems import findings
 
 def role(name: str, chart: str) -> str:
     """The catalog's name for a release. An adopted operator may have any name in Helm."""
-    return next((facts["release"] for facts in catalog.page("charts").values() if facts["chart"] == chart), name)
+    return next((facts.release for facts in catalog.charts().values() if facts.chart == chart), name)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -91,26 +91,26 @@ def gateway_api(situation: Situation) -> Iterator[Finding]:
 
 def _needed(situation: Situation, release: specs.Release) -> set[str]:
     """As `apiVersion/Kind`: what the update writes, and what Envoy Gateway must be able to read."""
-    facts = catalog.page("crds")["gatewayApi"]
+    facts = catalog.crds().gateway_api
     items = [item for evidence in situation.evidence.values() for item in evidence.after.values()]
     items += [item for part in situation.plan.parts.values() for item in part.resources]
-    known = [since for since in facts["envoyGateway"] if versions.parse(since) <= versions.parse(release.chart.version)]
-    envoy = facts["envoyGateway"][known[-1] if known else next(iter(facts["envoyGateway"]))]
+    known = [since for since in facts.envoy_gateway if versions.parse(since) <= versions.parse(release.chart.version)]
+    envoy = facts.envoy_gateway[known[-1] if known else next(iter(facts.envoy_gateway))]
     used = {item["kind"] for item in items}
-    watched = [*envoy["needs"], *(name for name in envoy["reads"] if name.partition("/")[2] in used)]
-    return {f"{item['apiVersion']}/{item['kind']}" for item in items} | {f"{facts['groups'][0]}/{n}" for n in watched}
+    watched = [*envoy.needs, *(name for name in envoy.reads if name.partition("/")[2] in used)]
+    return {f"{item['apiVersion']}/{item['kind']}" for item in items} | {f"{facts.groups[0]}/{n}" for n in watched}
 
 
 def binding_policy(situation: Situation) -> Iterator[Finding]:
-    policy = catalog.page("crds")["gatewayApi"]["policy"]
+    policy = catalog.crds().gateway_api.policy
     for release, decisions in _decided(situation):
         evidence = situation.evidence.get(release.id)
-        is_added = evidence and f"ValidatingAdmissionPolicy {policy['name']}" in evidence.diff.added
+        is_added = evidence and f"ValidatingAdmissionPolicy {policy.name}" in evidence.diff.added
         if is_added and (theirs := next((each for each in decisions if each.foreign), None)):
             yield Finding(
                 id="gateway-api",
                 severity="warning",
-                key=f"{release.key}.values.{policy['switch']}",
+                key=f"{release.key}.values.{policy.switch}",
                 found=f"the chart adds a policy that denies writes of older Gateway API CRDs, though {theirs.kept}",
                 allowed="that policy beside CRDs of 1.5 or later",
                 next_step="set this to false",

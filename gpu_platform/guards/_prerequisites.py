@@ -27,7 +27,7 @@ def account(situation: Situation) -> Iterator[Finding]:
     is_left_alone = situation.live and situation.wanted["api"].id not in situation.evidence
     if not request or (has_run and is_left_alone):
         return
-    facts = catalog.page("hazards")["account"]
+    facts = catalog.hazards().account
     overridden = trees.get(situation.wanted["api"].overrides, "api.accountBootstrap.registryCredentials")
     key = "nvcf.releases.api.values.api.accountBootstrap" if overridden else "nvcf.functionRegistries"
     if request.lost:
@@ -35,13 +35,13 @@ def account(situation: Situation) -> Iterator[Finding]:
             id="account-registries",
             severity="warning",
             key=key,
-            found=f"the entry for {', '.join(request.lost)} also names {' or '.join(facts['dropped'])}, "
+            found=f"the entry for {', '.join(request.lost)} also names {' or '.join(facts.dropped)}, "
             "so the hook that makes the account drops all of it",
-            allowed=f"entries that name only {' and '.join(facts['types'])}",
+            allowed=f"entries that name only {' and '.join(facts.types)}",
             next_step="remove those types from its artifactTypes",
         )
     if request.is_rejected:
-        setting = f"nvcf.releases.api.values.api.env.{facts['variable']} {','.join(request.sent)}"
+        setting = f"nvcf.releases.api.values.api.env.{facts.variable} {','.join(request.sent)}"
         advice = f"list an entry for each of those; or run: pulumi config set --path {setting}"
         if len(set(request.sent)) < len(request.sent):
             advice = "keep one entry for each type, and add the others through NVCF's API after the install"
@@ -80,7 +80,7 @@ def issuer_account(situation: Situation) -> Iterator[Finding]:
     """NVCF's ClusterIssuer logs in to OpenBao as cert-manager's own service account, known by name."""
     if "nvcf-pki" not in situation.wanted:
         return
-    expected = catalog.page("hazards")["managedIssuer"]["serviceAccount"]
+    expected = catalog.hazards().managed_issuer.service_account
     namespace, name = expected.split("/")
     own, was = situation.wanted.get("cert-manager"), situation.was("cert-manager")
     found, is_new = expected, not _has_issuer(situation)
@@ -138,7 +138,7 @@ def _service_account(release: str, namespace: str, values: trees.Tree) -> str:
 
 
 def _makes_tokens(version: str, values: trees.Tree) -> bool:
-    since = versions.parse(catalog.page("hazards")["managedIssuer"]["chartLosesTokenRole"])
+    since = versions.parse(catalog.hazards().managed_issuer.chart_loses_token_role)
     return versions.parse(version) < since or "serviceaccounts/token" in json.dumps(values.get("extraObjects"))
 
 

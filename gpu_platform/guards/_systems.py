@@ -36,7 +36,7 @@ def driver_images(situation: Situation) -> Iterator[Finding]:
         by_system[found.id or found.name].append(pull)
     for system, lacking in by_system.items():
         # Elsewhere the hosts often have a driver, which the operator finds and uses by itself.
-        certain = system in catalog.page("systems")["withoutImage"]
+        certain = system in catalog.systems().without_image
         is_new = any(pull.image not in running for pull in lacking)
         version = lacking[0].image.rpartition(":")[2].partition("-")[0]
         yield Finding(
@@ -58,7 +58,7 @@ def future_nodes(situation: Situation) -> Iterator[Finding]:
     wanted, running = pulls(situation, situation.live.nodes)
     lacking = [pull for pull in _lacking(situation, wanted) if pull.image not in running]
     systems = [_drivers.system(pull.node) for pull in lacking]
-    clouds = catalog.page("systems")["withoutImage"]
+    clouds = catalog.systems().without_image
     if lacking and len(lacking) == len(situation.live.nodes) and all(system.id in clouds for system in systems):
         yield Finding(
             id="no-driver-image",
@@ -106,32 +106,32 @@ def autopilot(situation: Situation) -> Iterator[Finding]:
 
 def _lacking(situation: Situation, wanted: Sequence[_drivers.Pull]) -> Iterator[_drivers.Pull]:
     """An image of the user's own, or one named by its digest, may be for any system."""
-    facts = catalog.page("systems")
+    facts = catalog.systems()
     nvidia = {
-        facts["driverImage"],
-        late.fill(registries.image(facts["driverImage"], situation.settings), situation.known),
+        facts.driver_image,
+        late.fill(registries.image(facts.driver_image, situation.settings), situation.known),
     }
     for pull in wanted:
         reference, system = references.parse(pull.image), _drivers.system(pull.node)
         by_nvidia = reference and reference.repository in nvidia and not pull.by_digest
-        if by_nvidia and system.name and system.id not in facts["withImage"]["ids"]:
+        if by_nvidia and system.name and system.id not in facts.with_image.ids:
             yield pull
 
 
 def _advice(system: str, situation: Situation) -> str:
-    if not (facts := catalog.page("systems")["withoutImage"].get(system)):
+    if not (facts := catalog.systems().without_image.get(system)):
         own = "gpuOperator.values.driver.repository"
         return f"if the hosts have a driver, set {_KEY} to false; if not, build an image and set {own}"
     # A raw value would win over the typed key.
     raw = trees.get(situation.wanted[_OPERATOR].overrides, "driver.enabled")
     keys = ["gpuOperator.values.driver.enabled" if raw else _KEY]
-    keys += [f"gpuOperator.values.{path}" for path in facts.get("values", ())]
+    keys += [f"gpuOperator.values.{path}" for path in facts.values]
     steps = [f"pulumi config set --path {key} false" for key in keys]
-    if facts.get("platform", situation.settings.platform) != situation.settings.platform:
-        steps.append(f"pulumi config set --path cluster.platform {facts['platform']}")
+    if facts.platform and facts.platform != situation.settings.platform:
+        steps.append(f"pulumi config set --path cluster.platform {facts.platform}")
     if (args := situation.settings.gpu_operator) and args.rollout:
         steps.append("pulumi config rm --path gpuOperator.rollout")
-    return "\n    ".join([f"use the driver of {facts['nodes']}:", *steps])
+    return "\n    ".join([f"use the driver of {facts.nodes}:", *steps])
 
 
 def _named(found: Sequence[_drivers.Pull]) -> str:

@@ -99,7 +99,7 @@ def _older_pin(release: specs.Release, path: str) -> str | None:
 
 def _operand_pins(release: specs.Release) -> list[str]:
     """The driver is meant to be pinned."""
-    images = (path for path in catalog.page("charts")[release.key]["images"] if path != "driver")
+    images = (path for path in catalog.charts()[release.key].images if path != "driver")
     paths = (f"{image}.{field}" for image in images for field in ("version", "tag"))
     pins = {path: str(trees.get(release.overrides, path, "")) for path in paths}
     return [path for path, pin in pins.items() if pin and not versions.same(pin, release.chart.version)]

@@ -3,31 +3,27 @@
 from collections.abc import Iterator
 
 from .. import catalog
-from ..catalog import _support
+from ..catalog import _compatibility, _support
 from ..data import trees, versions
 from ..desired import specs
 from ..problems.findings import Finding
 from .situation import Situation
 
 
-def _with_facts(situation: Situation) -> Iterator[tuple[specs.Release, trees.Tree]]:
-    page = catalog.page("compatibility")
+def _with_facts(situation: Situation) -> Iterator[tuple[specs.Release, _compatibility.OperatorVersions]]:
+    page = catalog.compatibility().operators
     return ((release, page[release.key]) for release in situation.plan.releases if release.key in page)
-
-
-def _line(facts: trees.Tree, version: str) -> trees.Tree:
-    return dict(facts["lines"].get("{}.{}".format(*versions.line(version)), {}))
 
 
 def unknown_version(situation: Situation) -> Iterator[Finding]:
     for release, facts in _with_facts(situation):
-        if not _line(facts, release.chart.version):
+        if not facts.line_of(release.chart.version):
             yield Finding(
                 id="unknown-version",
                 severity="warning",
                 key=f"{release.key}.version",
                 found=f"the catalog does not know {release.chart.version}, so its compatibility is not checked",
-                allowed=f"any version; the catalog knows the lines {', '.join(facts['lines'])}",
+                allowed=f"any version; the catalog knows the lines {', '.join(facts.lines)}",
                 next_step="read the vendor's release notes for it",
             )
 
@@ -35,13 +31,13 @@ def unknown_version(situation: Situation) -> Iterator[Finding]:
 def _end_of_support(situation: Situation) -> Iterator[Finding]:
     for release, facts in _with_facts(situation):
         if _support.has_ended(release.key, release.chart.version):
-            goal = facts["lines"][facts["supportedFrom"]]["last"]
+            goal = facts.lines[facts.supported_from].last
             yield Finding(
                 id="end-of-support",
                 severity="warning",
                 key=f"{release.key}.version",
                 found=f"{release.chart.version} is past its vendor's support, and gets no more security fixes",
-                allowed=f"any version; the vendor supports {facts['supportedFrom']} and newer",
+                allowed=f"any version; the vendor supports {facts.supported_from} and newer",
                 next_step=f"use {goal} or newer; on a deployed stack, `gpuctl upgrade {release.key} --to {goal}`",
             )
 
@@ -50,23 +46,23 @@ def kubernetes_range(situation: Situation) -> Iterator[Finding]:
     if not situation.kubernetes:
         return
     cluster = versions.line(situation.kubernetes)
-    beyond_catalog = cluster > versions.line(catalog.page("compatibility")["newestKubernetes"])
+    beyond_catalog = cluster > versions.line(catalog.compatibility().newest_kubernetes)
     for release, facts in _with_facts(situation):
-        if not (line := _line(facts, release.chart.version)):
+        if not (line := facts.line_of(release.chart.version)):
             continue
-        lowest, highest = line["kubernetes"]
-        too_new = bool(highest) and cluster > versions.line(highest)
+        lowest, highest = line.kubernetes
+        too_new = highest is not None and cluster > versions.line(highest)
         if not too_new and cluster >= versions.line(lowest):
             continue
         was = situation.was(release.role)
         moved = versions.parse(release.chart.version).compare(versions.parse(was.version)) if was else None
         # Staying put must not block a repair, nor may the steps towards a supported version be blocked.
         excused = moved == 0 or (moved == 1 and too_new)
-        doubtful = beyond_catalog or facts.get("inferred") or cluster == versions.line(line.get("partly", "0.0"))
+        doubtful = beyond_catalog or facts.inferred or cluster == versions.line(line.partly or "0.0")
         fitting = [
-            other["last"]
-            for other in facts["lines"].values()
-            if versions.line(other["kubernetes"][0]) <= cluster <= versions.line(other["kubernetes"][1] or "9.0")
+            other.last
+            for other in facts.lines.values()
+            if versions.line(other.kubernetes[0]) <= cluster <= versions.line(other.kubernetes[1] or "9.0")
         ]
         if fitting:
             advice = f"use {' or '.join(fitting)}"
@@ -87,10 +83,10 @@ def kubernetes_range(situation: Situation) -> Iterator[Finding]:
 
 def too_new_setting(situation: Situation) -> Iterator[Finding]:
     for release, facts in _with_facts(situation):
-        for path, since in facts.get("valuesSince", {}).items():
+        for path, since in facts.values_since.items():
             value = trees.get(release.values, path)
             # A newer chart's values.yaml, pasted whole, repeats its defaults.
-            is_asked_for = value and value != facts.get("valueDefaults", {}).get(path)
+            is_asked_for = value and value != facts.value_defaults.get(path)
             if is_asked_for and versions.parse(release.chart.version) < versions.parse(since):
                 typed = {"operator.log": "logging"}.get(path, path.removeprefix("operator."))
                 raw = trees.get(release.overrides, path)
@@ -106,7 +102,8 @@ def too_new_setting(situation: Situation) -> Iterator[Finding]:
 
 def nim_needs_gpu_operator(situation: Situation) -> Iterator[Finding]:
     nim, gpu = situation.wanted.get("nim-operator"), situation.settings.gpu_operator
-    floor = catalog.page("compatibility")["nimOperator"]["gpuOperatorSince"]
+    floor = catalog.compatibility().operators["nimOperator"].gpu_operator_since
+    assert floor
     if nim and (not gpu or (gpu.version and versions.parse(gpu.version) < versions.parse(floor))):
         yield Finding(
             id="needs-gpu-operator",
@@ -151,7 +148,8 @@ def driver(situation: Situation) -> Iterator[Finding]:
     pinned = str(trees.get(release.values, "driver.version", ""))
     is_raw = any(path == ("driver", "version") for path, _ in trees.leaves(release.overrides))
     key = "gpuOperator.values.driver.version" if is_raw else "gpuOperator.driver.version"
-    branches = _line(catalog.page("compatibility")["gpuOperator"], release.chart.version).get("drivers", [])
+    line = catalog.compatibility().operators["gpuOperator"].line_of(release.chart.version)
+    branches = line.drivers if line else ()
     if not pinned:
         yield Finding(
             id="driver-unpinned",

@@ -68,7 +68,7 @@ def storage_classes(situation: Situation) -> Iterator[Finding]:
 
 def _class_key(release: specs.Release) -> str:
     """The setting that gives a release its storage class."""
-    for key, places in catalog.page("hazards")["forwarded"]["keys"].items():
+    for key, places in catalog.hazards().forwarded.keys.items():
         if key.endswith(".storageClass") and release.key.startswith("nvcf.") and (path := places.get(release.name)):
             is_overridden = trees.get(release.overrides, path) is not None
             return f"{release.key}.values.{path}" if is_overridden else f"nvcf.environment.{key}"
@@ -188,11 +188,11 @@ def _conflict(
         """A default comes back until the CRD has changed, so nobody can remove it first."""
         return bool(value := trees.get(item, field)) and value != old.get(f"{version}.{field}", {}).get("default")
 
-    for rule in catalog.page("hazards")["exclusive"]["rules"]:
-        since = versions.parse(rule["since"])
+    for rule in catalog.hazards().exclusive.rules:
+        since = versions.parse(rule.since)
         arrives = since <= versions.parse(release.chart.version) and not (was and since <= versions.parse(was.version))
-        if rule["crd"] == crd and arrives and all(map(is_chosen, rule["fields"])):
-            return f"{' and '.join(rule['fields'])} exclude each other, so its spec could not be edited"
+        if rule.crd == crd and arrives and all(map(is_chosen, rule.fields)):
+            return f"{' and '.join(rule.fields)} exclude each other, so its spec could not be edited"
     return None
 
 

@@ -61,16 +61,16 @@ def fits_crd(situation: Situation) -> Iterator[Finding]:
 def exclusive_fields(situation: Situation) -> Iterator[Finding]:
     release = situation.wanted.get("nim-operator")
     for service in situation.plan.nim_services:
-        for rule in catalog.page("hazards")["exclusive"]["rules"]:
-            if all(trees.get({"spec": service.spec}, field) for field in rule["fields"]):
-                in_force = release and versions.parse(release.chart.version) >= rule["since"]
+        for rule in catalog.hazards().exclusive.rules:
+            if all(trees.get({"spec": service.spec}, field) for field in rule.fields):
+                in_force = release and versions.parse(release.chart.version) >= rule.since
                 yield Finding(
                     id="nim-spec",
                     severity="error" if in_force else "warning",
                     key=service.key,
-                    found=f"has both {' and '.join(rule['fields'])}, which is rejected from {rule['since']} on",
+                    found=f"has both {' and '.join(rule.fields)}, which is rejected from {rule.since} on",
                     allowed="one of them",
-                    next_step=f"remove {rule['fields'][0]}",
+                    next_step=f"remove {rule.fields[0]}",
                 )
 
 
@@ -82,7 +82,7 @@ def deprecated_fields(situation: Situation) -> Iterator[Finding]:
         )
         judged += [workloads.Workload(item.name, item.body) for item in others]
     for key, kind, spec in (each for workload in judged for each in _specs(workload)):
-        for field, successor in catalog.page("nim")["deprecated"][kind].items():
+        for field, successor in catalog.nim().deprecated[kind].items():
             if trees.get(spec, field):
                 yield Finding(
                     id="nim-deprecated",

@@ -18,17 +18,17 @@ def external_missing(situation: Situation) -> Iterator[Finding]:
     if not (live := situation.live):
         return
     settings = situation.settings
-    operators = catalog.page("hazards")["operators"]["releases"]
+    operators = catalog.hazards().operators.releases
     chosen = {
         "certManager": settings.cert_manager,
         "gpuOperator": settings.gpu_operator,
         "nimOperator": settings.nim_operator,
     }
     for key in (key for key, args in chosen.items() if args and args.external):
-        facts = operators[catalog.page("charts")[key]["release"]]
-        has_crd = facts["crds"][0] in live.crds
-        lacking = f"Deployment labelled as {facts['app']}" if has_crd else f"CRD {facts['crds'][0]}"
-        if not has_crd or not live.operators.get(facts["app"]):
+        facts = operators[catalog.charts()[key].release]
+        has_crd = facts.crds[0] in live.crds
+        lacking = f"Deployment labelled as {facts.app}" if has_crd else f"CRD {facts.crds[0]}"
+        if not has_crd or not live.operators.get(facts.app or ""):
             yield Finding(
                 id="external-missing",
                 # Other installers label their Deployments in other ways.
@@ -56,13 +56,13 @@ def external_missing(situation: Situation) -> Iterator[Finding]:
 def already_installed(situation: Situation) -> Iterator[Finding]:
     if not (live := situation.live):
         return
-    operators = catalog.page("hazards")["operators"]["releases"]
+    operators = catalog.hazards().operators.releases
     for release in situation.plan.releases:
         if release.id in live.elsewhere:
             continue
         is_new = not situation.was(release.role)
-        facts = operators.get(release.role, {}) if is_new else {}
-        running = live.operators.get(facts.get("app", ""), [])
+        facts = operators.get(release.role) if is_new else None
+        running = live.operators.get(facts.app, []) if facts and facts.app else []
         # Ours, whose Helm record someone has deleted, is installed again over its own objects.
         running = [each for each in running if not (each.release == release.id and release.id in live.claimed)]
         taken = is_new and release.id in live.foreign_releases
@@ -83,7 +83,7 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
             if not _waivers.is_asked_for(rival, situation):
                 continue
         # Helm will not take over a CRD that is a template of its chart, as cert-manager's are.
-        names = facts.get("crds", []) if release.crds == "helm" and "app" in facts else ()
+        names = facts.crds if release.crds == "helm" and facts and facts.app else ()
         kept = [live.crds[name] for name in names if name in live.crds and live.crds[name].release != release.id]
         if in_the_way := live.taken.get(release.id) or kept:
             yield _in_the_way(release, in_the_way)

@@ -13,7 +13,7 @@ from .situation import Situation
 def _moves(situation: Situation) -> Iterator[tuple[str, str | None, str]]:
     """Each component's key, the version that it has, and another that it is to get."""
     for release in situation.plan.releases:
-        if release.key in catalog.page("charts"):
+        if release.key in catalog.charts():
             was = situation.was(release.role)
             start = was.version if was and was.deployed and was.chart == release.chart.name else None
             if not (start and versions.same(start, release.chart.version)):
@@ -45,7 +45,7 @@ def _crosses(start: str, goal: str, milestones: Iterable[str]) -> list[str]:
 
 def _unlisted_start(situation: Situation) -> Iterator[Finding]:
     """No known stop is skipped, but nothing says that the step is supported."""
-    facts = catalog.page("compatibility")["nvcf"]
+    facts = catalog.compatibility().nvcf
     for key, start, goal in _moves(situation):
         if not start or upgrade_paths.is_listed(key, start) or len(upgrade_paths.steps(key, start, goal)) > 1:
             continue
@@ -54,10 +54,10 @@ def _unlisted_start(situation: Situation) -> Iterator[Finding]:
             if versions.line(start) != versions.line(goal):
                 yield _unknown_path(key, start, goal, reason, is_refused=False)
             continue
-        is_manual = key == "nvcf" and _crosses(start, goal, facts["manual"])
+        is_manual = key == "nvcf" and _crosses(start, goal, facts.manual)
         if versions.parse(start) < versions.parse(goal) and not is_manual:
             # NVIDIA stages the step to each release that we know of, so it must not pass for a plain update.
-            yield _unknown_path(key, start, goal, reason, is_refused=bool(_crosses(start, goal, facts["published"])))
+            yield _unknown_path(key, start, goal, reason, is_refused=bool(_crosses(start, goal, facts.published)))
 
 
 def _unnamed_start(situation: Situation) -> Iterator[Finding]:
@@ -88,8 +88,8 @@ def _unknown_path(key: str, start: str, goal: str, reason: str, *, is_refused: b
 
 def _leaving_bad_version(situation: Situation) -> Iterator[Finding]:
     for key, start, goal in _moves(situation):
-        facts = catalog.page("compatibility").get(key, {})
-        if start and (effect := facts.get("leaving", {}).get(start.removeprefix("v"))):
+        facts = catalog.compatibility().of(key)
+        if start and (effect := facts.leaving.get(start.removeprefix("v"))):
             yield Finding(
                 id="leaving-bad-version",
                 severity="warning",
@@ -101,12 +101,13 @@ def _leaving_bad_version(situation: Situation) -> Iterator[Finding]:
 
 
 def bad_version(situation: Situation) -> Iterator[Finding]:
+    facts = catalog.compatibility()
     for key, start, goal in _moves(situation):
         is_nvcf = key in products.KEYS.values()
-        facts = catalog.page("compatibility")["nvcf" if is_nvcf else key]
-        reason = facts.get("avoid", {}).get(goal.removeprefix("v"))
+        reason = facts.of(key).avoid.get(goal.removeprefix("v"))
         if reason and (start or not is_nvcf):
-            better = facts["published"][-1] if is_nvcf else facts["lines"]["{}.{}".format(*versions.line(goal))]["last"]
+            line = None if is_nvcf else facts.operators[key].line_of(goal)
+            better = line.last if line else facts.nvcf.published[-1]
             route = upgrade_paths.steps(key, start, better) if start else [better]
             yield Finding(
                 id="bad-version",
@@ -119,7 +120,7 @@ def bad_version(situation: Situation) -> Iterator[Finding]:
 
 
 def nvcf_hop(situation: Situation) -> Iterator[Finding]:
-    facts = catalog.page("compatibility")["nvcf"]
+    facts = catalog.compatibility().nvcf
     start, goal = situation.product_before("control"), situation.product_after("control")
     if not start or not goal or (products.canonical(start) or start) == (products.canonical(goal) or goal):
         return
@@ -135,7 +136,7 @@ def nvcf_hop(situation: Situation) -> Iterator[Finding]:
             next_step=f"keep {start}; or take only the services back, untested, with `gpuctl rollback --hold-data`",
             subject=subject,
         )
-    elif _crosses(start, goal, facts["manual"]):
+    elif _crosses(start, goal, facts.manual):
         yield Finding(
             id="nvcf-manual-hop",
             key="nvcf.version",

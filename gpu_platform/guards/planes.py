@@ -19,20 +19,20 @@ def bundle_notes(situation: Situation) -> Iterator[Finding]:
 
 
 def kubernetes(situation: Situation) -> Iterator[Finding]:
-    facts = catalog.page("compatibility")["nvcf"]
+    facts = catalog.compatibility().nvcf
     keys = [key for key in ("nvcf", "nvca") if key in situation.plan.parts]
     if not situation.kubernetes or not keys:
         return
     cluster = versions.line(situation.kubernetes)
-    shown, (lowest, highest) = "{}.{}".format(*cluster), facts["kubernetes"]
-    too_old = "ingress" in situation.wanted and cluster < versions.line(facts["routesNeedKubernetes"])
+    shown, (lowest, highest) = "{}.{}".format(*cluster), facts.kubernetes
+    too_old = "ingress" in situation.wanted and cluster < versions.line(facts.routes_need_kubernetes)
     if not versions.line(lowest) <= cluster <= versions.line(highest):
         yield Finding(
             id="kubernetes-range",
             severity="error" if too_old else "warning",
             key=f"{keys[0]}.version",
             found=f"NVCF is not listed for Kubernetes {shown}",
-            allowed=f"{lowest} to {highest}, by inference; its routes need {facts['routesNeedKubernetes']}",
+            allowed=f"{lowest} to {highest}, by inference; its routes need {facts.routes_need_kubernetes}",
             next_step="upgrade the cluster, or check NVIDIA's installation page",
             subject=f"{keys[0]}@{shown}",
             # The subject has only the cluster's version.
@@ -41,20 +41,20 @@ def kubernetes(situation: Situation) -> Iterator[Finding]:
 
 
 def kubectl_skew(situation: Situation) -> Iterator[Finding]:
-    facts = catalog.page("compatibility")["nvcf"]["kubectlMinors"]
+    facts = catalog.compatibility().nvcf.kubectl_minors
     if "openbao-server" not in situation.wanted or not situation.plan.parts["nvcf"].product:
         return
     hooks = ("addons.lls.hmacRotation", "addons.llm.pki", "addons.nvcfUi.openbaoMigrations")
     chosen = {hook: situation.environment("nvcf", f"{hook}.kubectlMinor") for hook in hooks}
-    chosen["openbao.migrations"] = situation.environment("nvcf", "openbao.migrations.kubectlMinor") or facts["default"]
+    chosen["openbao.migrations"] = situation.environment("nvcf", "openbao.migrations.kubectlMinor") or facts.default
     for hook, minor in ((hook, minor) for hook, minor in chosen.items() if minor):
         key = f"nvcf.environment.{hook}.kubectlMinor"
-        if minor not in facts["choices"]:
+        if minor not in facts.choices:
             yield Finding(
                 id="kubectl-minor",
                 key=key,
                 found=f"found {minor!r}, which the migration image does not hold",
-                allowed=" or ".join(f'"{choice}"' for choice in facts["choices"]),
+                allowed=" or ".join(f'"{choice}"' for choice in facts.choices),
                 next_step="choose the one nearest to the cluster's version",
                 subject=f"{hook}:{minor}",
             )
@@ -65,7 +65,7 @@ def kubectl_skew(situation: Situation) -> Iterator[Finding]:
                 key=key,
                 found=f"migration Jobs run kubectl {minor} against Kubernetes {situation.kubernetes}",
                 allowed="one minor apart at most",
-                next_step=f"set the nearest of {' and '.join(facts['choices'])}, in quotes",
+                next_step=f"set the nearest of {' and '.join(facts.choices)}, in quotes",
             )
 
 
@@ -104,7 +104,7 @@ def plane_versions(situation: Situation) -> Iterator[Finding]:
     ours, theirs = versions.parse(compute), versions.parse(control)
     if ours == theirs or (max(ours, theirs) < "1.0.4" and min(ours, theirs) >= "1.0.1"):
         return
-    published = {control, compute} <= set(catalog.page("compatibility")["nvcf"]["published"])
+    published = {control, compute} <= set(catalog.compatibility().nvcf.published)
     # An upgrade takes the compute plane to 1.0.4 first, and to 1.1 last.
     forbidden = (ours >= "1.1.0" and theirs < "1.1.0") or ours < "1.0.4" <= theirs
     yield Finding(
@@ -156,7 +156,7 @@ def split_endpoints(situation: Situation) -> Iterator[Finding]:
 
 
 def region(situation: Situation) -> Iterator[Finding]:
-    nvca, known = situation.settings.nvca, catalog.page("registration")["regions"]
+    nvca, known = situation.settings.nvca, catalog.registration().regions
     if nvca and nvca.region and not nvca.registration and nvca.region.lower() not in known:
         yield Finding(
             id="region",
@@ -172,7 +172,7 @@ def _agent_region(situation: Situation) -> Iterator[Finding]:
     was, operator = situation.was("nvca-operator"), situation.wanted.get("nvca-operator")
     if not (situation.live and was and was.deployed and operator):
         return
-    default = catalog.page("registration")["agentDefault"]
+    default = catalog.registration().agent_default
     old, new = (trees.get(values, "selfManaged.region") or default for values in (was.values, operator.values))
     if old != new:
         yield Finding(

@@ -104,7 +104,7 @@ def replaced_registration(situation: Situation) -> Iterator[Finding]:
 
 
 def operator_in_use(situation: Situation) -> Iterator[Finding]:
-    keys = {facts["release"]: key for key, facts in catalog.page("charts").items()}
+    keys = {facts.release: key for key, facts in catalog.charts().items()}
     leaving = {installed.id for installed in situation.removed}
     for installed in situation.removed:
         key = keys.get(installed.role, installed.name)

@@ -128,13 +128,13 @@ def manual_step(situation: Situation) -> Iterator[Finding]:
         state = situation.live.openbao
         names += ["single-openbao"] if state.members == 1 else ["openbao-token"] * (not state.has_root_token)
     for name in names:
-        facts = catalog.page("runbooks")["manual"][name]
+        facts = catalog.runbooks().manual[name]
         yield Finding(
             id="manual-step",
             key="nvcf.step" if taking else "nvcf.replaceOpenBaoPods",
-            found=facts["found"],
+            found=facts.found,
             allowed="this update with a waiver, as your word that you see to it",
-            next_step=facts["procedure"],
+            next_step=facts.procedure,
             subject=f"{name}@{situation.product_after('control')}",
         )
 

@@ -116,7 +116,7 @@ def expected_values(plan: whole.Plan, release: specs.Release) -> trees.Tree:
         return release.values
     forwarded = {
         places[release.name]: trees.get(plan.parts["nvcf"].environment, key)
-        for key, places in catalog.page("hazards")["forwarded"]["keys"].items()
+        for key, places in catalog.hazards().forwarded.keys.items()
         if release.name in places
     }
     return trees.merge(trees.nest(forwarded), secrets_file.build(nvcf, plan.settings), release.values)

@@ -13,10 +13,10 @@ from .situation import Situation
 
 
 def fixed_settings(situation: Situation) -> Iterator[Finding]:
-    page = catalog.page("hazards")
-    for key, facts in page["fixed"]["keys"].items():
+    page = catalog.hazards()
+    for key, facts in page.fixed.keys.items():
         moves: dict[tuple[str, str], list[str]] = {}
-        for name, path in page["forwarded"]["keys"][key].items():
+        for name, path in page.forwarded.keys[key].items():
             if name in situation.wanted and (was := situation.was(name)):
                 old, new = trees.get(was.values, path), trees.get(situation.comparable(name), path)
                 if not _alike(old, new) and _has_volume(name, was.values, situation.comparable(name)):
@@ -26,19 +26,19 @@ def fixed_settings(situation: Situation) -> Iterator[Finding]:
             # What a secret replaces may have been one too.
             old = late.MASK if new == late.MASK and installed != "unset" else installed
             yield Finding(
-                id=facts["id"],
+                id=facts.id,
                 key=f"nvcf.environment.{key}",
-                found=f"changes from {old} to {new} for {', '.join(names)}, but {facts['why']}",
+                found=f"changes from {old} to {new} for {', '.join(names)}, but {facts.why}",
                 allowed=f"{old}, as installed",
-                next_step=f"put it back; {facts['instead']}",
+                next_step=f"put it back; {facts.instead}",
                 subject=f"{key}:{old}..{new}",
-                spellings=(f"{facts['id']}:{key}:{installed}..{new}",),
+                spellings=(f"{facts.id}:{key}:{installed}..{new}",),
             )
 
 
 def _has_volume(name: str, *both: trees.Tree) -> bool:
     """VictoriaMetrics alone can run with no volume."""
-    switch = catalog.page("hazards")["forwarded"]["keys"]["victoriaMetrics.server.persistentVolume.enabled"].get(name)
+    switch = catalog.hazards().forwarded.keys["victoriaMetrics.server.persistentVolume.enabled"].get(name)
     return not switch or all(trees.get(values, switch) is not False for values in both)
 
 
@@ -53,7 +53,7 @@ def _spell(value: Any) -> str:
 
 
 def chart_versions(situation: Situation) -> Iterator[Finding]:
-    boundary = versions.parse(catalog.page("hazards")["cassandra"]["leavesBitnami"])
+    boundary = versions.parse(catalog.hazards().cassandra.leaves_bitnami)
     for release in situation.plan.releases:
         if not release.stateful or not (was := situation.was(release.name)):
             continue
@@ -83,14 +83,14 @@ def chart_versions(situation: Situation) -> Iterator[Finding]:
 
 def ignored_credentials(situation: Situation) -> Iterator[Finding]:
     reported = set()
-    for entry in catalog.page("hazards")["credentials"]["entries"]:
-        name, key = entry["release"], entry["key"]
+    for entry in catalog.hazards().credentials.entries:
+        name, key = entry.release, entry.key
         if name not in situation.wanted or not (was := situation.was(name)) or not was.deployed or key in reported:
             continue
-        old, new = passwords.credential(was.values, entry), passwords.credential(situation.comparable(name), entry)
+        old, new = entry.given_by(was.values), entry.given_by(situation.comparable(name))
         # With a cluster, a token left over is a generated password, and `generated_over_data` judges that.
         undecided = situation.live and late.find(new)
-        from_default = entry.get("changesOnceFromDefault") and old == entry["default"]
+        from_default = entry.changes_once_from_default and old == entry.default
         if old != new and not undecided and not from_default:
             reported.add(key)
             yield Finding(
@@ -98,7 +98,7 @@ def ignored_credentials(situation: Situation) -> Iterator[Finding]:
                 key=key,
                 found=f"differs from what {name} was installed with, and its chart would not apply the change",
                 allowed="the installed value, or a new one that is in force already",
-                next_step=f"put it back; to change it, {entry['really']}, then waive this",
+                next_step=f"put it back; to change it, {entry.really}, then waive this",
                 subject=f"{key}@{was.revision}",
             )
 
@@ -106,16 +106,12 @@ def ignored_credentials(situation: Situation) -> Iterator[Finding]:
 def service_password(situation: Situation) -> Iterator[Finding]:
     if "openbao-server" not in situation.wanted:
         return
-    for_cassandra, for_openbao, *_ = catalog.page("hazards")["credentials"]["entries"]
+    for_cassandra, for_openbao, *_ = catalog.hazards().credentials.entries
     server, database = situation.was("openbao-server"), situation.was("cassandra")
-    was_so = (
-        server
-        and database
-        and (passwords.credential(server.values, for_openbao) != passwords.credential(database.values, for_cassandra))
-    )
-    given_out = passwords.credential(situation.comparable("openbao-server"), for_openbao)
+    was_so = server and database and (for_openbao.given_by(server.values) != for_cassandra.given_by(database.values))
+    given_out = for_openbao.given_by(situation.comparable("openbao-server"))
     if "cassandra" in situation.wanted:
-        problem = given_out != passwords.credential(situation.comparable("cassandra"), for_cassandra)
+        problem = given_out != for_cassandra.given_by(situation.comparable("cassandra"))
         found = "Cassandra and OpenBao would get different service passwords, so no service could log in"
     else:
         problem = any(token.kind == "generated" for token in late.find(given_out))
@@ -193,7 +189,7 @@ def _may_stay(situation: Situation, name: str) -> bool:
 def protected_removal(situation: Situation) -> Iterator[Finding]:
     for installed in situation.removed:
         if installed.id in situation.memo.get("protected", []) and not _may_stay(situation, installed.name):
-            switch = products.entries("control")[installed.name]["when"][0]
+            switch = catalog.nvcf().control.releases[installed.name].when[0]
             yield Finding(
                 id="protected",
                 key="nvcf.protect",

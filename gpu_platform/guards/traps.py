@@ -17,7 +17,7 @@ from .situation import Situation
 def small_cassandra(situation: Situation) -> Iterator[Finding]:
     values = situation.values("cassandra")
     preset, members = trees.get(values, "cassandra.resourcesPreset"), trees.get(values, "cassandra.replicaCount", 1)
-    too_small = preset in catalog.page("hazards")["cassandra"]["tooSmall"]
+    too_small = preset in catalog.hazards().cassandra.too_small
     if too_small and str(members) not in ("0", "1") and not trees.get(values, "cassandra.resources"):
         yield Finding(
             id="cassandra-preset",
@@ -32,18 +32,18 @@ def small_cassandra(situation: Situation) -> Iterator[Finding]:
 def stale_digest(situation: Situation) -> Iterator[Finding]:
     if not (release := situation.wanted.get("cert-manager")):
         return
-    facts, own = catalog.page("hazards")["certManagerDigests"], release.key == "certManager"
+    facts, own = catalog.hazards().cert_manager_digests, release.key == "certManager"
     prefix, was = "" if own else "cert-manager.", situation.was("cert-manager")
-    for path, known in facts["images"].items():
+    for path, known in facts.images.items():
         image = trees.get(situation.values("cert-manager"), prefix + path, {})
         digest = str(trees.get(image, "digest", "")).removeprefix("sha256:")
         tag = trees.get(image, "tag") or (release.chart.version if own else None)
         old = trees.get(was.values if was else {}, prefix + path, {})
         old_tag = trees.get(old, "tag") or (was.version if was and own else None)
-        if digest in facts["images"].values() and digest != known:
+        if digest in facts.images.values() and digest != known:
             found = "is the digest of another of cert-manager's images"
-        elif digest == known and tag and not versions.same(str(tag), facts["version"]):
-            found = f"is that of {facts['version']}, not of {tag}"
+        elif digest == known and tag and not versions.same(str(tag), facts.version):
+            found = f"is that of {facts.version}, not of {tag}"
         elif digest not in ("", known) and trees.get(old, "digest") == image["digest"] and old_tag != tag:
             found = f"stays as it was while the tag goes from {old_tag} to {tag}"
         else:
@@ -87,7 +87,7 @@ def recovery_keys(situation: Situation) -> Iterator[Finding]:
 
 
 def vanity_request_size(situation: Situation) -> Iterator[Finding]:
-    facts, values = catalog.page("hazards")["vanityGateway"], situation.values("vanity-gateway")
+    facts, values = catalog.hazards().vanity_gateway, situation.values("vanity-gateway")
     key = "nvcf.environment.addons.vanityGateway.config.maxRequestSizeBytes"
     if (size := trees.get(values, "vanityGateway.config.maxRequestSizeBytes")) is None:
         return
@@ -100,8 +100,8 @@ def vanity_request_size(situation: Situation) -> Iterator[Finding]:
             next_step="set one, or remove the key for 26214400",
         )
         return
-    limit = trees.get(values, "vanityGateway.resources.limits.memory", facts["defaultMemory"])
-    needed = int(size) * facts["throughLlmGateway" if "llm-api-gateway" in situation.wanted else "direct"]
+    limit = trees.get(values, "vanityGateway.resources.limits.memory", facts.default_memory)
+    needed = int(size) * (facts.through_llm_gateway if "llm-api-gateway" in situation.wanted else facts.direct)
     if (available := quantities.parse(limit)) and needed > available:
         yield Finding(
             id="vanity-request-size",
@@ -151,7 +151,7 @@ def placeholders(situation: Situation) -> Iterator[Finding]:
     for place, leaf in trees.leaves(config):
         # Beside a `url`, the OCI fields are not read.
         unread = place[-2:-1] == ("sources",) and place[-1] != "url" and trees.get(config, (*place[:-1], "url"))
-        text = next((text for text in catalog.page("hazards")["placeholders"]["texts"] if text in str(leaf)), None)
+        text = next((text for text in catalog.hazards().placeholders.texts if text in str(leaf)), None)
         if text and not unread:
             advice = {
                 "domain": "remove it to use the Gateway's address, or give your DNS name",

@@ -25,7 +25,7 @@ class System:
     def tag(self, operator: str) -> str | None:
         if not (self.id and self.version):
             return None
-        major, since = self.version.partition(".")[0], catalog.page("systems")["majorOnly"]["since"]
+        major, since = self.version.partition(".")[0], catalog.systems().major_only.since
         first = since.get(self.id + major) or since.get(self.id)
         return self.id + (major if first and versions.line(operator) >= versions.line(first) else self.version)
 
@@ -49,14 +49,14 @@ def system(node: observed.Node) -> System:
     known, version = (node.labels.get(f"{_NFD}system-os_release.{field}", "") for field in ("ID", "VERSION_ID"))
     if known:
         return System(known, version, node.os_image or f"{known} {version}".strip())
-    for known, pattern in catalog.page("systems")["osImages"].items():
+    for known, pattern in catalog.systems().os_images.items():
         if match := re.match(pattern, node.os_image):
             return System(known, match.groupdict().get("version", ""), node.os_image)
     return System("", "", node.os_image)
 
 
 def has_gpus(node: observed.Node) -> bool:
-    signs = catalog.page("systems")["gpuLabels"]
+    signs = catalog.systems().gpu_labels
     labelled = any(re.fullmatch(pattern, node.labels.get(label, "")) for label, pattern in signs.items())
     return (labelled or node.offers_gpus) and node.labels.get("kubernetes.io/os", "linux") == "linux"
 
@@ -80,7 +80,7 @@ def without_drivers(objects: Iterable[trees.Tree]) -> Iterator[trees.Tree]:
         if item["kind"] == "NVIDIADriver":
             yield {"kind": item["kind"], "manager": trees.get(item, "spec.manager")}
         elif item["kind"] == "ClusterPolicy":
-            yield trees.merge(item, {"spec": {part: {"version": ""} for part in catalog.page("images")["perSystem"]}})
+            yield trees.merge(item, {"spec": {part: {"version": ""} for part in catalog.images().per_system}})
         else:
             yield item
 

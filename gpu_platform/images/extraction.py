@@ -61,7 +61,7 @@ def _walk(node: Any, key: str, parent: str) -> Iterator[str]:
 def _assembled(node: trees.Tree, key: str) -> Iterator[str]:
     if all(node.get(part) for part in ("repository", "image", "version")) and node.get("enabled") is not False:
         name, version = f"{node['repository']}/{node['image']}", str(node["version"])
-        system = f"-{references.SYSTEM}" * (key in catalog.page("images")["perSystem"])
+        system = f"-{references.SYSTEM}" * (key in catalog.images().per_system)
         yield f"{name}@{version}" if version.startswith("sha256:") else f"{name}:{version}{system}"
     for repository, tag in _SPLIT:
         if isinstance(node.get(repository), str) and node[repository] and node.get(tag):

@@ -113,7 +113,7 @@ class Demand(workloads.Service):
 
     def dra_objects(self) -> Iterator[tuple[str, str]]:
         """The kind and name of each object that its `draResources` refer to."""
-        usual = catalog.page("nim_needs")["operator"]["deviceClass"]
+        usual = catalog.nim_needs().operator.device_class
         for entry in self.dra:
             for kind in ("ResourceClaim", "ResourceClaimTemplate"):
                 if name := entry.get(f"r{kind[1:]}Name"):

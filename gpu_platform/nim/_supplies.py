@@ -29,8 +29,8 @@ def added(
     claims = _specs(cluster, kinds.VOLUME_CLAIM, namespace) if home and has_volumes else {}
     creates = any(each.creates_claim and each.claim not in claims for each in demands)
     places = any(each.most_pods and not deployed.runs(each) for each in demands)
-    facts = catalog.page("nim_needs")["operator"]["kinds"]
-    is_watched = any("crd" in facts[kind] for each in demands for kind in each.kinds)
+    facts = catalog.nim_needs().operator.kinds
+    is_watched = any(facts[kind].crd for each in demands for kind in each.kinds)
     supplies = observed._Supplies(
         namespace_labels=trees.get(home, "metadata.labels", {}) if home else None,
         secrets={item["metadata"]["name"]: frozenset(item.get("data") or ()) for item in secrets},
@@ -85,7 +85,7 @@ def _named(
 
 
 def _operator_starts(cluster: client.Client) -> Iterator[str]:
-    app = catalog.page("hazards")["operators"]["releases"]["nim-operator"]["app"]
+    app = catalog.hazards().operators.releases["nim-operator"].app
     for pod in cluster.items(kinds.POD, labelSelector=f"app.kubernetes.io/name={app}"):
         for container in trees.get(pod, "status.containerStatuses", []):
             if started := trees.get(container, "state.running.startedAt"):

@@ -25,19 +25,19 @@ def request(values: trees.Tree) -> Request | None:
     """Of the values of the release `api`. None if the hook is off."""
     if trees.get(values, "api.accountBootstrap.enabled") is False:
         return None
-    facts = catalog.page("hazards")["account"]
+    facts = catalog.hazards().account
     sent, lost = [], []
     entries = trees.get(values, "api.accountBootstrap.registryCredentials")
     for entry in entries if isinstance(entries, list) else []:
         types = _names(trees.get(entry, "artifactTypes", []))
-        if types.isdisjoint(facts["dropped"]):
+        if types.isdisjoint(facts.dropped):
             sent += sorted(types)
-        elif types.difference(facts["dropped"]):
+        elif types.difference(facts.dropped):
             lost.append(str(trees.get(entry, "registryHostname")))
     expected = (
-        trees.get(values, ["api", "env", facts["variable"]])
-        or trees.get(values, f"api.remoteConfig.configData.{facts['property']}")
-        or facts["types"]
+        trees.get(values, ["api", "env", facts.variable])
+        or trees.get(values, f"api.remoteConfig.configData.{facts.property}")
+        or facts.types
     )
     return Request(sorted(sent), sorted(_names(expected)), lost)
 

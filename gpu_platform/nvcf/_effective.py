@@ -10,7 +10,7 @@ from ..desired import specs
 
 def setting(key: str, environment: trees.Tree, releases: Iterable[specs.Release]) -> Any:
     """The values of the release that the key goes to win, even with a null. Without a bundle, only overrides do."""
-    places = catalog.page("hazards")["forwarded"]["keys"][key]
+    places = catalog.hazards().forwarded.keys[key]
     for release in (release for release in releases if release.name in places):
         *parents, last = places[release.name].split(".")
         section = trees.get(release.values, parents)

@@ -29,15 +29,15 @@ class Bundle:
 
 def load(request: requests.Request) -> Bundle:
     """Raise FetchError if it cannot be had, and RefusedError if it is not what it should be."""
-    args, key, facts = request.args, request.key, catalog.page("nvcf")
+    args, key, facts = request.args, request.key, catalog.nvcf()
     version = (args.version or "").removeprefix("v")
-    published = facts["products"].get(version, {}).get("sha256")
+    published = facts.products[version].sha256 if version in facts.products else None
     if not args.bundle and products.canonical(version) and not published:
         raise errors.FetchError(
             f"NVIDIA published no archive of NVCF {version}. Set {key}.bundle to a folder with its stacks."
         )
     try:
-        location = fields.locate(args.bundle or facts["archive"].format(version=version), f"{key}.bundle")
+        location = fields.locate(args.bundle or facts.archive.format(version=version), f"{key}.bundle")
     except errors.RefusedError as unset:
         raise errors.FetchError(f"{unset.findings[0].found} ({unset.findings[0].next_step})") from None
     expected = args.bundle_sha256 or published
@@ -48,7 +48,7 @@ def load(request: requests.Request) -> Bundle:
     if not path.exists():
         raise errors.FetchError(f"{path} does not exist. Correct {key}.bundle.")
 
-    stack = facts[request.plane]["stack"]
+    stack = facts.plane(request.plane).stack
     try:
         if path.is_dir():
             return Bundle(stack, _from_folder(path.resolve(), stack, key))

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+from ..catalog import _hazards
 from ..cluster import client, kinds, namespaces
 from ..data import late, trees
 from ..desired import specs
@@ -29,12 +30,8 @@ def generated(part: specs.Part) -> list[late.Token]:
 
 
 def credential(values: trees.Tree, entry: trees.Tree) -> Any:
-    """What a release's values give for one of the catalog's credentials."""
-    found = trees.get(values, entry["path"])
-    if "variable" in entry:
-        found = next((item.get("value") for item in found or [] if trees.get(item, "name") == entry["variable"]), None)
-    # YAML reads a password of digits as a number.
-    return str(found) if type(found) is int else found or entry.get("default")
+    """What a release's values give for a credential, as `catalog.page` has it."""
+    return _hazards.Credential.model_construct(**entry).given_by(values)
 
 
 def mark(password: str) -> str:

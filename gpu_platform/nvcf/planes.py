@@ -63,15 +63,15 @@ def _evaluate(request: requests.Request, bundle: bundles.Bundle, inputs: helmfil
 
 
 def _from_catalog(request: requests.Request, product: str | None, given: trees.Tree) -> trees.Tree:
-    facts = catalog.page("nvcf")
-    merged = trees.merge(facts[request.plane]["defaults"], given)
+    facts = catalog.nvcf()
+    merged = trees.merge(facts.plane(request.plane).defaults, given)
 
     def release(entry: trees.Tree) -> trees.Tree:
         return {
             "namespace": trees.get(merged, entry.get("namespaceFrom", "none")),
             # As in the bundle, where only the compute plane's add-ons name a repository of their own.
             "alias": None if "repository" in entry and request.plane == "compute" else "nvcf",
-            "repository": facts["repository"],
+            "repository": facts.repository,
             **entry,
             "enabled": products.is_enabled(entry, merged),
         }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from .. import catalog
+from ..catalog import _nvcf
 from ..data import trees
 
 PlaneName = Literal["control", "compute"]
@@ -12,14 +13,14 @@ UNKNOWN = "?"
 
 
 def known() -> list[str]:
-    return list(catalog.page("nvcf")["products"])
+    return list(catalog.nvcf().products)
 
 
 def canonical(version: str | None) -> str | None:
     """The catalog's name for a product version, or None if it has none."""
-    for name, facts in catalog.page("nvcf")["products"].items():
-        if (version or "").removeprefix("v") in (name, *facts.get("also", [])):
-            return str(name)
+    for name, facts in catalog.nvcf().products.items():
+        if (version or "").removeprefix("v") in (name, *facts.also):
+            return name
     return None
 
 
@@ -27,13 +28,17 @@ def stages(plane: PlaneName, version: str) -> list[list[trees.Tree]]:
     """Every release that a product version can have, each with its `version`."""
     column = known().index(version)
     return [
-        [entry | {"version": entry["versions"][column]} for entry in stage if entry["versions"][column]]
-        for stage in catalog.page("nvcf")[plane]["stages"]
+        [_entry(release) | {"version": release.versions[column]} for release in stage if release.versions[column]]
+        for stage in catalog.nvcf().plane(plane).stages
     ]
 
 
 def entries(plane: PlaneName) -> dict[str, trees.Tree]:
-    return {entry["name"]: entry for stage in catalog.page("nvcf")[plane]["stages"] for entry in stage}
+    return {name: _entry(release) for name, release in catalog.nvcf().plane(plane).releases.items()}
+
+
+def _entry(release: _nvcf.Release) -> trees.Tree:
+    return release.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
 def is_enabled(entry: trees.Tree, environment: Mapping[str, Any]) -> bool:

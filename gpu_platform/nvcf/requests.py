@@ -55,5 +55,5 @@ def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
 
 def image_prefix(given: trees.Tree) -> str:
     """Where an environment file has NVIDIA's images; by default on NGC."""
-    host, _, path = catalog.page("nvcf")["images"].partition("/")
+    host, _, path = catalog.nvcf().images.partition("/")
     return f"{trees.get(given, 'global.image.registry') or host}/{trees.get(given, 'global.image.repository') or path}"

@@ -58,16 +58,12 @@ def find(start: str | None, goal: str | None) -> Runbook | None:
     if not start or not goal:
         return None
     start, goal = start.removeprefix("v"), goal.removeprefix("v")
-    for hop in reversed(catalog.page("runbooks")["hops"]):
-        first, last = versions.parse(hop["from"]), versions.parse(hop["to"])
+    for hop in reversed(catalog.runbooks().hops):
+        first, last = versions.parse(hop.start), versions.parse(hop.goal)
         crosses = first <= versions.parse(start) < last <= versions.parse(goal)
-        if crosses and versions.line(goal) == versions.line(hop["to"]):
-            return Runbook(start, goal, [_step(dict(entry)) for entry in hop["steps"]])
+        if crosses and versions.line(goal) == versions.line(hop.goal):
+            return Runbook(start, goal, [Step(**step.model_dump()) for step in hop.steps])
     return None
-
-
-def _step(entry: trees.Tree) -> Step:
-    return Step(replaces_openbao=entry.pop("replacesOpenBao", False), **entry)
 
 
 def chosen(args: nvcf.Nvcf) -> tuple[Runbook, Step] | None:
@@ -78,7 +74,7 @@ def chosen(args: nvcf.Nvcf) -> tuple[Runbook, Step] | None:
         raise errors.invalid(
             "nvcf.previous.version",
             found=f"there is no runbook from {args.previous.version} to {args.version}",
-            allowed=", ".join(f"{hop['from']} to {hop['to']}" for hop in catalog.page("runbooks")["hops"]),
+            allowed=", ".join(f"{hop.start} to {hop.goal}" for hop in catalog.runbooks().hops),
             next_step="correct it, or remove nvcf.step and nvcf.previous",
         )
     names = [step.name for step in runbook.before(FINISH)]

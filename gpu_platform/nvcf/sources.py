@@ -9,7 +9,7 @@ from ..data import trees
 from ..desired import registries, specs
 from ..files import archives
 from ..problems import errors
-from . import products, requests
+from . import requests
 
 
 def chart_of(request: requests.Request, entry: trees.Tree, files: archives.Files) -> specs.Chart:
@@ -28,8 +28,9 @@ def chart_of(request: requests.Request, entry: trees.Tree, files: archives.Files
         return dataclasses.replace(chart, repository=registries.chart_repository(entry["repository"], request.settings))
 
     sources = trees.get(request.args.environment, "global.helm.sources", {})
-    home = products.entries(request.plane).get(entry["name"], {}).get("repository")
-    ngc = catalog.page("nvcf")["repository"]
+    listed = catalog.nvcf().plane(request.plane).releases.get(entry["name"])
+    home = listed.repository if listed else None
+    ngc = catalog.nvcf().repository
     if not (sources.get("url") or sources.get("registry") or sources.get("repository")):
         return dataclasses.replace(chart, repository=registries.chart_repository(home or ngc, request.settings))
     # NVIDIA's observability and compute stacks ignore `url`, and NGC has no third-party charts.

@@ -74,7 +74,7 @@ def _require_one_line(artifact: Artifact) -> None:
 
 
 def _upstream(settings: stack.Stack) -> stack.Stack:
-    host, _, path = catalog.page("nvcf")["images"].partition("/")
+    host, _, path = catalog.nvcf().images.partition("/")
     changes: trees.Tree = {"mirror": None, "charts": site.Charts()}
     for key, plane in {"nvcf": settings.nvcf, "nvca": settings.nvca}.items():
         if plane:
@@ -109,7 +109,7 @@ def _chart(upstream: specs.Chart, configured: specs.Chart) -> Artifact:
 
 def _mirrored(source: str, key: str, settings: stack.Stack) -> str | None:
     plane = {"nvcf": settings.nvcf, "nvca": settings.nvca}.get(key.partition(".")[0])
-    ngc, used = catalog.page("nvcf")["images"], source
+    ngc, used = catalog.nvcf().images, source
     if plane and source.startswith(f"{ngc}/"):
         used = requests.image_prefix(plane.environment) + source.removeprefix(ngc)
     used = late.describe(registries.image(used, settings))
@@ -124,9 +124,9 @@ def _outside_charts(plan: whole.Plan, gaps: list[str]) -> Iterator[str]:
     for args in (plan.settings.gpu_operator, plan.settings.ascend, plan.settings.cgpu):
         if args and args.rollout and (test := args.rollout.smoke_test):
             yield str(references.parse(test.image) or test.image)
-    envoy = catalog.page("images")["envoy"]
+    envoy = catalog.images().envoy
     for release in (release for release in plan.releases if release.key == "gateway"):
-        if tag := envoy["tags"].get(release.chart.version):
-            yield f"{envoy['repository']}:{tag}"
+        if tag := envoy.tags.get(release.chart.version):
+            yield f"{envoy.repository}:{tag}"
         else:
-            gaps.append(f"the catalog lacks the tag of {envoy['repository']} in Envoy Gateway {release.chart.version}")
+            gaps.append(f"the catalog lacks the tag of {envoy.repository} in Envoy Gateway {release.chart.version}")

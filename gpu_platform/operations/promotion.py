@@ -16,9 +16,7 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
     `source` is the config of its last update, and `records` are its releases, by name.
     """
     config = copy.deepcopy(target)
-    shared = [
-        key for key in (*catalog.page("charts"), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)
-    ]
+    shared = [key for key in (*catalog.charts(), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)]
     drivers = [key for key in ("ascend", "cgpu") if target.get(key) and source.get(key)]
     for key in drivers:
         config[key] |= {name: source[key][name] for name in ("version", "addonVersion") if name in source[key]}
@@ -28,7 +26,7 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
         if key in ("nvcf", "nvca"):
             _take_plane(config[key], source[key])
             continue
-        record = records[catalog.page("charts")[key]["release"]]
+        record = records[catalog.charts()[key].release]
         config[key]["version"] = record.version
         driver = (
             trees.get(record.values, "driver.version") if trees.get(record.values, "driver.enabled", True) else None
@@ -76,10 +74,10 @@ def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
 
 
 def _records_of(keys: list[str], records: Mapping[str, helm_records.Record]) -> Iterator[helm_records.Record]:
-    owners = {facts["release"]: key for key, facts in catalog.page("charts").items()}
-    compute = {entry["name"] for stage in catalog.page("nvcf")["compute"]["stages"] for entry in stage}
+    owners = {facts.release: key for key, facts in catalog.charts().items()}
+    compute = catalog.nvcf().compute.releases
     for name, record in records.items():
-        single = name in owners and record.chart == catalog.page("charts")[owners[name]]["chart"]
+        single = name in owners and record.chart == catalog.charts()[owners[name]].chart
         if (owners[name] if single else "nvca" if name in compute else "nvcf") in keys:
             yield record
 

@@ -1,7 +1,7 @@
 """Newer versions than a config has."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .. import catalog
 from ..catalog import _support, upgrade_paths
@@ -27,22 +27,22 @@ class Available:
 
 
 def available(space: workspace.Workspace, plan: whole.Plan) -> Iterator[Available]:
-    page = catalog.page("compatibility")
-    for release in (release for release in plan.releases if release.key in page):
-        facts, unchecked = page[release.key], None
+    page = catalog.compatibility()
+    for release in (release for release in plan.releases if release.key in page.operators):
+        facts, unchecked = page.operators[release.key], None
         try:
             offered = space.store.versions(release.chart)
         except errors.PlatformError as error:
             offered, unchecked = [], str(error)
-        known = [line["last"] for line in facts["lines"].values()]
+        known = [line.last for line in facts.lines.values()]
         yield _available(release.key, release.chart.version, [*known, *offered], unchecked)
     for key, plane in zip(products.KEYS.values(), (space.settings.nvcf, space.settings.nvca), strict=True):
         if plane and (current := plane.version or plan.parts[key].product):
-            yield _available(key, current, page["nvcf"]["published"], "NVCF's versions come from the catalog alone")
+            yield _available(key, current, page.nvcf.published, "NVCF's versions come from the catalog alone")
 
 
-def _available(key: str, current: str, offered: list[str], unchecked: str | None) -> Available:
-    facts = catalog.page("compatibility")["nvcf" if key == "nvca" else key]
+def _available(key: str, current: str, offered: Iterable[str], unchecked: str | None) -> Available:
+    facts = catalog.compatibility().of(key)
     by_version = {}
     for text in offered:
         try:
@@ -52,10 +52,10 @@ def _available(key: str, current: str, offered: list[str], unchecked: str | None
     newer = [
         text
         for version, text in sorted(by_version.items())
-        if version > versions.parse(current) and not version.prerelease and str(version) not in facts.get("avoid", {})
+        if version > versions.parse(current) and not version.prerelease and str(version) not in facts.avoid
     ]
     notes = {
-        text: facts["notes"].format(version=text.removeprefix("v"), line="{}.{}".format(*versions.line(text)))
+        text: facts.notes.format(version=text.removeprefix("v"), line="{}.{}".format(*versions.line(text)))
         for text in newer
     }
     path = upgrade_paths.steps(key, current, newer[-1]) if newer else []

@@ -34,7 +34,7 @@ def _for_agent(args: nvcf.Nvca) -> trees.Tree:
     """What the settings add to a registration, ours or one made elsewhere."""
     region = args.region and args.region.lower()
     # Restating the chart's default would only upgrade the release.
-    has = trees.get(args.registration, "selfManaged.region", catalog.page("registration")["agentDefault"])
+    has = trees.get(args.registration, "selfManaged.region", catalog.registration().agent_default)
     trust = args.trust_bundle and _trust.agent_config(args.trust_bundle, args.registration)
     return trees.nest({"selfManaged.region": None if region == has else region, "agentConfig.mergeConfig": trust})
 

@@ -68,7 +68,7 @@ def plan(args: gateway.Gateway, settings: stack.Stack) -> specs.Part:
 def _proxy(args: gateway.Gateway, settings: stack.Stack) -> trees.Tree:
     # Where the platform does not say which cloud it is on, every cloud is told.
     annotations = _INTERNAL.get(settings.platform) or trees.merge(*_INTERNAL.values())
-    image = registries.image(catalog.page("images")["envoy"]["repository"], settings) if settings.mirror else None
+    image = registries.image(catalog.images().envoy.repository, settings) if settings.mirror else None
     kubernetes = {
         "envoyDeployment.replicas": args.replicas,
         "envoyDeployment.container.imageRepository": image,

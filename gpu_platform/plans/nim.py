@@ -83,7 +83,8 @@ def budget(service: workloads.Service) -> trees.Tree | None:
 def _secrets(args: nim.Nim) -> tuple[trees.Tree, ...]:
     if not args.api_key:
         return ()
-    login = site.Login(password=args.api_key, **catalog.page("nim")["registry"])
+    registry = catalog.nim().registry
+    login = site.Login(host=registry.host, username=registry.username, password=args.api_key)
     return tuple(
         {"kind": "Secret", "metadata": {"name": name, "namespace": args.namespace}, "type": kind, "stringData": data}
         for name, kind, data in (

@@ -22,22 +22,22 @@ def release(
     key: str, args: operators.Installable, settings: stack.Stack, ours: Mapping[str, Any], **details: Any
 ) -> specs.Release:
     """Values are layered: the mirror, then `ours` (dotted keys), then the user's raw values."""
-    facts = catalog.page("charts")[key]
+    facts = catalog.charts()[key]
     assert args.version
     mirrored = {}
     if settings.mirror:
         for path, source in images(key, args.version).items():
             mirrored[f"{path}.repository"] = registries.image(source, settings)
     chart = specs.Chart(
-        name=facts["chart"],
-        version=facts["prefix"] + args.version.removeprefix("v"),
-        repository=args.repository or registries.chart_repository(facts["repository"], settings),
+        name=facts.chart,
+        version=facts.prefix + args.version.removeprefix("v"),
+        repository=args.repository or registries.chart_repository(facts.repository, settings),
     )
     underlay = trees.merge(trees.nest(mirrored), trees.nest(ours))
     raw = _layers.with_switches(args.values, underlay)
     overrides = idle.without(raw, (path for path in _CRD_SWITCHES.get(key, ()) if _asks_otherwise(raw, underlay, path)))
     return specs.Release(
-        name=args.release_name or facts["release"],
+        name=args.release_name or facts.release,
         chart=chart,
         key=key,
         values=trees.merge(underlay, overrides),
@@ -56,7 +56,7 @@ def release_ids(settings: stack.Stack, *keys: str) -> tuple[str, ...]:
     """The releases of those of these operators that the stack installs."""
     chosen = {"certManager": settings.cert_manager, "gpuOperator": settings.gpu_operator}
     return tuple(
-        f"{args.namespace}/{args.release_name or catalog.page('charts')[key]['release']}"
+        f"{args.namespace}/{args.release_name or catalog.charts()[key].release}"
         for key in keys
         if (args := chosen[key]) and not args.external
     )
@@ -64,9 +64,9 @@ def release_ids(settings: stack.Stack, *keys: str) -> tuple[str, ...]:
 
 def images(key: str, version: str) -> dict[str, str]:
     """The default image repositories of a chart, by the path in its values that holds each."""
-    facts = catalog.page("charts")[key]
-    found = dict(facts["images"])
-    for limit, older in facts.get("imagesBefore", {}).items():
+    facts = catalog.charts()[key]
+    found = dict(facts.images)
+    for limit, older in facts.images_before.items():
         if versions.parse(version) < versions.parse(limit):
             found |= older
     return found

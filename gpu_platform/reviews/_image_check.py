@@ -38,7 +38,8 @@ def findings(space: workspace.Workspace, now: Situation) -> list[Finding]:
 
     logins = registry.logins_of(now.settings, now.known)
     if (nim := now.settings.nim) and nim.api_key:
-        ngc = site.Login(password=nim.api_key, **catalog.page("nim")["registry"])
+        home = catalog.nim().registry
+        ngc = site.Login(host=home.host, username=home.username, password=nim.api_key)
         logins = _logins.filled([ngc], now.known) | logins
     answers = registry.ask([image for image in new if references.SYSTEM not in image], logins)
     return list(judge(new, answers, now.settings.mirror))
@@ -108,10 +109,10 @@ def _launched(item: trees.Tree) -> trees.Tree:
 
 def _proxy(release: specs.Release, version: str, now: Situation) -> set[str]:
     """Envoy Gateway has its proxy's tag compiled in."""
-    envoy = catalog.page("images")["envoy"]
-    if release.key != "gateway" or not (tag := envoy["tags"].get(version)):
+    envoy = catalog.images().envoy
+    if release.key != "gateway" or not (tag := envoy.tags.get(version)):
         return set()
-    return {late.fill(registries.image(f"{envoy['repository']}:{tag}", now.settings), now.known)}
+    return {late.fill(registries.image(f"{envoy.repository}:{tag}", now.settings), now.known)}
 
 
 def _of_workload(manifest: trees.Tree) -> set[str]:

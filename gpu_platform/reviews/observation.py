@@ -92,8 +92,8 @@ def observe(
 ) -> observed.Cluster:
     """`installed` is the metadata of every CRD, if that was read already."""
     installed = crds.installed(cluster) if installed is None else installed
-    operators = catalog.page("hazards")["operators"]["releases"]
-    apps = ",".join(facts["app"] for facts in operators.values() if "app" in facts)
+    operators = catalog.hazards().operators.releases
+    apps = ",".join(facts.app for facts in operators.values() if facts.app)
     running = collections.defaultdict(list)
     for item in cluster.items(
         kinds.DEPLOYMENT, metadata_only=True, labelSelector=f"app.kubernetes.io/name in ({apps})"
@@ -139,7 +139,8 @@ def observe(
 
 def _dependants(cluster: client.Client, removal: releases.Evidence) -> list[observed.Resource]:
     name = specs.role(removal.diff.release.partition("/")[2], removal.diff.chart)
-    names = {*trees.get(catalog.page("hazards"), ["operators", "releases", name, "crds"], [])}
+    operator = catalog.hazards().operators.releases.get(name)
+    names = set(operator.crds if operator else ())
     # A CRD that goes with its release takes its objects along.
     names |= {gone.split()[1] for gone in removal.diff.removed if gone.startswith("CustomResourceDefinition ")}
     if name in _CLEANS_UP:

@@ -45,7 +45,7 @@ def images(
         )
     else:
         space = stacks.Stack(stack).workspace()
-    found = inventory.take(space, systems or [_USUAL_SYSTEM], catalog.page("compatibility")["newestKubernetes"])
+    found = inventory.take(space, systems or [_USUAL_SYSTEM], catalog.compatibility().newest_kubernetes)
     if check and not any(artifact.mirror for artifact in found.artifacts):
         raise errors.invalid("mirror", found="is not set", allowed="HOST[/PATH], for --check", next_step="set it")
     wanted = [artifact.mirror for artifact in found.artifacts if artifact.mirror and check]

@@ -27,7 +27,8 @@ def paths(wanted: trees.Tree, running: Mapping[str, str]) -> dict[str, list[str]
         goal = trees.get(wanted, [key, "version"])
         if not goal or trees.get(wanted, [key, "external"]) or not _can_walk(wanted, key, start, goal):
             continue
-        spelt = trees.get(catalog.page("charts"), [key, "prefix"], "") + goal.removeprefix("v")
+        chart = catalog.charts().get(key)
+        spelt = (chart.prefix if chart else "") + goal.removeprefix("v")
         is_waived = f"upgrade-path:{key}:{start}..{spelt}" in (wanted.get("allow") or ())
         if not is_waived and len(path := upgrades.path(key, start, goal)) > 1:
             found[key] = path
@@ -62,7 +63,7 @@ def last_stop(wanted: trees.Tree, running: Mapping[str, str]) -> Stop:
 
 def _at(wanted: trees.Tree, key: str, version: str, history: Sequence[updates.Update]) -> trees.Tree:
     settings: trees.Tree = wanted[key] | {"version": version}
-    if key in catalog.page("charts"):
+    if key in catalog.charts():
         return settings
     for update in reversed(history):
         then = update.config.get(key)

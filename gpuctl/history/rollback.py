@@ -55,7 +55,7 @@ def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
         name: nvcf[name] for name in ("version", "bundle", "bundleSha256", "environment", "releases") if name in nvcf
     }
     if "bundle" in wanted["nvcf"]:
-        held.setdefault("bundle", catalog.page("nvcf")["archive"].format(version=nvcf["version"]))
+        held.setdefault("bundle", catalog.nvcf().archive.format(version=nvcf["version"]))
     # These were written into the data, and stay with it.
     kept = {name: nvcf[name] for name in ("cassandra", "sidecarLogin") if name in nvcf}
     return wanted | {"nvcf": wanted["nvcf"] | kept | {"hold": nvcf.get("hold") or held}}

@@ -1,12 +1,12 @@
 """Features of a service whose prerequisites are absent."""
 
-from collections.abc import Mapping
-
+from ... import catalog
+from ...catalog import _nim
 from ...cluster import _scheduling
 from ...data import late, trees, versions
 from ...nim import _demands
 from ...problems.findings import Finding
-from .scene import Lacks, Scene, facts
+from .scene import Lacks, Scene
 
 
 def exclusive_with_multi_node(scene: Scene) -> Lacks:
@@ -29,27 +29,27 @@ def missing_kinds(scene: Scene) -> Lacks:
         return
     for service in scene.services:
         for kind, field in service.kinds.items():
-            known = facts("operator")["kinds"][kind]
+            known = catalog.nim_needs().operator.kinds[kind]
             if kind not in live.kinds:
                 finding = Finding(
                     id="nim-prerequisite",
                     key=scene.key(service, field),
                     found=f"needs {kind}, which neither the cluster nor this stack has, so no pod would be made",
                     allowed="a feature whose CRDs are installed",
-                    next_step=f"install {known['from']}"
+                    next_step=f"install {known.origin}"
                     + (" and restart the NIM Operator" if _is_sought_once(scene, known) else "")
                     + ", or remove the field",
                     subject=kind,
                 )
                 yield service, finding
-            elif _is_sought_once(scene, known) and _came_later(scene, known["crd"]):
+            elif known.crd and _is_sought_once(scene, known) and _came_later(scene, known.crd):
                 operator = scene.situation.settings.nim_operator
                 where = operator.namespace if operator and not operator.external else "NAMESPACE"
                 finding = Finding(
                     id="nim-prerequisite",
                     severity="warning",
                     key=scene.key(service, field),
-                    found=f"{known['from']} came after the NIM Operator started, which looks for it only then, "
+                    found=f"{known.origin} came after the NIM Operator started, which looks for it only then, "
                     "so the service's status may lag or never say Ready",
                     allowed="an operator that started after it",
                     next_step=f"run: kubectl rollout restart deployment -n {where}",
@@ -57,8 +57,8 @@ def missing_kinds(scene: Scene) -> Lacks:
                 yield service, finding
 
 
-def _is_sought_once(scene: Scene, known: Mapping[str, str]) -> bool:
-    return "crd" in known and ("until" not in known or scene.operator_lacks(known["until"]))
+def _is_sought_once(scene: Scene, known: _nim.NeededKind) -> bool:
+    return bool(known.crd) and (not known.until or scene.operator_lacks(known.until))
 
 
 def _came_later(scene: Scene, crd: str) -> bool:
@@ -153,23 +153,23 @@ def _names(scene: Scene, kind: str, namespace: str | None = None) -> set[str]:
 
 
 def missing_dra(scene: Scene) -> Lacks:
-    rules = facts("operator")["dra"]
-    rule = next((each for each in rules if scene.operator is not None and scene.operator >= each["since"]), None)
+    rules = catalog.nim_needs().operator.dra
+    rule = next((each for each in rules if scene.operator is not None and scene.operator >= each.since), None)
     kubernetes, supplies = scene.situation.kubernetes, scene.supplies
-    is_old = rule and kubernetes and versions.line(kubernetes) < versions.line(rule["kubernetes"])
+    is_old = rule and kubernetes and versions.line(kubernetes) < versions.line(rule.kubernetes)
     for service in (each for each in scene.services if each.dra):
         key = scene.key(service, "draResources")
-        if rule and (is_old or (supplies and rule["api"] not in supplies.dra_versions)):
+        if rule and (is_old or (supplies and rule.api not in supplies.dra_versions)):
             finding = Finding(
                 id="nim-prerequisite",
                 key=key,
-                found=f"needs Kubernetes {rule['kubernetes']}, and this is {kubernetes}"
+                found=f"needs Kubernetes {rule.kubernetes}, and this is {kubernetes}"
                 if is_old
-                else f"needs resource.k8s.io/{rule['api']}, which the cluster does not serve",
-                allowed=f"DRA on Kubernetes {rule['kubernetes']} or later with resource.k8s.io/{rule['api']}, "
+                else f"needs resource.k8s.io/{rule.api}, which the cluster does not serve",
+                allowed=f"DRA on Kubernetes {rule.kubernetes} or later with resource.k8s.io/{rule.api}, "
                 "the only version that this NIM Operator speaks",
                 next_step="upgrade Kubernetes or switch that API on, then restart the NIM Operator; or use `gpus`",
-                subject=f"resource.k8s.io/{rule['api']}",
+                subject=f"resource.k8s.io/{rule.api}",
             )
             yield service, finding
         elif supplies and service.most_pods:

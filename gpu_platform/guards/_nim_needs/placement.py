@@ -4,13 +4,14 @@ import dataclasses
 import re
 from collections.abc import Mapping
 
+from ... import catalog
 from ...cluster import _scheduling
 from ...data import documents, trees
 from ...files import cache
 from ...nim import _demands
 from ...problems.findings import Finding
 from . import room as rooms
-from .scene import Lacks, Scene, facts
+from .scene import Lacks, Scene
 
 
 def no_node(scene: Scene) -> Lacks:
@@ -115,7 +116,7 @@ def too_few_for_tensors(scene: Scene) -> Lacks:
 
 
 def unquoted_selectors(scene: Scene) -> Lacks:
-    is_newer = scene.operator is not None and scene.operator > facts("operator")["unquotedSelectors"]
+    is_newer = scene.operator is not None and scene.operator > catalog.nim_needs().operator.unquoted_selectors
     for service in scene.services:
         for name, value in _scheduling.mapping(service.spec, "nodeSelector").items():
             if _is_misread(value):

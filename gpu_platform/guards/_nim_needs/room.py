@@ -6,10 +6,11 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 
+from ... import catalog
 from ...cluster import _scheduling, observed
 from ...images import _drivers
 from ...nim import _demands
-from .scene import Scene, facts
+from .scene import Scene
 
 GPU = "nvidia.com/gpu"
 _STATE = "nvidia.com/gpu-driver-upgrade-state"
@@ -56,7 +57,7 @@ class Room:
 
     @functools.cached_property
     def _cloud(self) -> str | None:
-        managed = facts("nodes")["managed"]
+        managed = catalog.nim_needs().nodes.managed
         if (platform := self._scene.situation.settings.platform) in managed:
             return platform
         labels = {label for node in self.nodes for label in node.labels}
@@ -65,18 +66,18 @@ class Room:
     @functools.cached_property
     def growth(self) -> str | None:
         """Why a node that is missing now may come."""
-        found = self._scene.installed(facts("nodes")["autoscalers"])
+        found = self._scene.installed(catalog.nim_needs().nodes.autoscalers)
         if found or self._supplies.has_cluster_autoscaler:
             return f"{found or 'the cluster autoscaler'} may add such a node"
         return self._cloud and f"a node pool of {self._cloud.upper()} may add such a node"
 
     def selected(self, demand: _demands.Demand) -> Iterator[Seat]:
         """By labels alone."""
-        allows, to_come = _scheduling.node_filter(demand.placement), tuple(facts("nodes")["discovered"])
+        allows, to_come = _scheduling.node_filter(demand.placement), catalog.nim_needs().nodes.discovered
         wants_gpu_node = demand.is_cache and "nodeSelector" not in demand.placement
         for node in self.nodes:
             if wants_gpu_node:
-                if facts("operator")["cacheNodes"] in node.labels or _drivers.has_gpus(node):
+                if catalog.nim_needs().operator.cache_nodes in node.labels or _drivers.has_gpus(node):
                     yield Seat(node)
                 elif self._is_blind:
                     yield Seat(node, _ARRIVING)
@@ -91,7 +92,7 @@ class Room:
             taint["key"]
             for taint in node._taints
             if not _scheduling.tolerates(demand.placement, taint)
-            and not re.fullmatch(facts("nodes")["passing"], taint["key"])
+            and not re.fullmatch(catalog.nim_needs().nodes.passing, taint["key"])
             and not (taint["key"] in demand.devices and self._cloud)
         ]
 

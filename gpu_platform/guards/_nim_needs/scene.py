@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ... import catalog
+from ...catalog import _nim
 from ...data import trees, versions
 from ...nim import _demands
 from ...problems.findings import Finding
@@ -12,10 +12,6 @@ from ..situation import Situation
 
 # A finding, and the workload that is spared a refusal if the update leaves it as it is.
 Lacks = Iterator[tuple[_demands.Demand | None, Finding]]
-
-
-def facts(section: str) -> Any:
-    return catalog.page("nim_needs")[section]
 
 
 class Scene:
@@ -49,11 +45,11 @@ class Scene:
         if release := self.situation.wanted.get("nim-operator"):
             return versions.parse(release.chart.version)
         fields = trees.get(self.situation.live and self.situation.live.nim.schemas, "NIMService.properties", {})
-        known = (version for field, version in facts("operator")["fields"].items() if field in fields)
+        known = (version for field, version in catalog.nim_needs().operator.fields.items() if field in fields)
         return next(map(versions.parse, known), None)
 
-    def operator_lacks(self, ability: str) -> bool:
-        return self.operator is not None and self.operator < facts("operator")["since"][ability]
+    def operator_lacks(self, ability: _nim.Ability) -> bool:
+        return self.operator is not None and self.operator < catalog.nim_needs().operator.since[ability]
 
     def installed(self, by_group: Mapping[str, str]) -> str | None:
         """The first of these products whose API group the cluster has, or gets."""

@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 
+from ... import catalog
 from ...cluster import _scheduling
 from ...data import late, trees
 from ...nim import _demands
 from ...problems.findings import Finding
 from ...settings import nim
-from .scene import Lacks, Scene, facts
+from .scene import Lacks, Scene
 
 _NGC, _HF = "NGC_API_KEY", "HF_TOKEN"
 _USUAL = nim.Nim.model_fields["auth_secret"].default
@@ -53,7 +54,7 @@ def _absent(scene: Scene, need: _Need) -> Finding:
     """A pod starts as soon as its Secret comes, so only a name that nothing is likely to bring is refused."""
     assert scene.supplies
     space, hope = scene.namespace, None
-    if maker := scene.installed(facts("secrets")["makers"]):
+    if maker := scene.installed(catalog.nim_needs().secrets.makers):
         hope = f"{maker} may yet make it"
     elif scene.supplies.namespace_labels is None:
         hope = "the namespace is new"

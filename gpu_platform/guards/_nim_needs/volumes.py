@@ -4,9 +4,11 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
+from ... import catalog
+from ...catalog import _nim
 from ...data import trees
 from ...nim import _demands
-from .scene import Scene, facts
+from .scene import Scene
 
 _DEFAULT = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
@@ -46,5 +48,5 @@ def provisioners(scene: Scene) -> dict[str, str]:
     return found
 
 
-def is_one_of(sort: str, provisioner: str | None) -> bool:
-    return bool(re.fullmatch(facts("volumes")[sort], provisioner or ""))
+def is_one_of(sort: _nim.VolumeSort, provisioner: str | None) -> bool:
+    return bool(re.fullmatch(catalog.nim_needs().volumes[sort], provisioner or ""))

@@ -38,7 +38,7 @@ def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> None:
         return
     for product in products.known():
         for plane in products.KEYS:
-            stack = catalog.page("nvcf")[plane]["stack"]
+            stack = catalog.nvcf().plane(plane).stack
             archives.write(_stack(plane, product), folder / f"nvcf-{product}/deploy/stacks/{stack}")
 
 
@@ -52,7 +52,7 @@ def _stack(plane: products.PlaneName, product: str) -> dict[str, bytes]:
     if plane == "control" and product != products.known()[0]:
         own = trees.merge(own, trees.nest({runbooks.MODE: "versioned"}))
     files = {
-        "environments/base.yaml": json.dumps(trees.merge(catalog.page("nvcf")[plane]["defaults"], own)).encode(),
+        "environments/base.yaml": json.dumps(trees.merge(catalog.nvcf().plane(plane).defaults, own)).encode(),
         "global.yaml.gotmpl": (pathlib.Path(__file__).parent / f"bundle/{plane}.yaml.gotmpl").read_bytes(),
     }
     for number, stage in enumerate(stages):

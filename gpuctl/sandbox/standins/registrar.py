@@ -109,7 +109,7 @@ def _create(account: str, body: trees.Tree, clusters: dict[str, trees.Tree]) -> 
         return _error(400, f"cluster {name} already exists")
     if body["ncaId"] != account:
         return _error(400, "ncaId does not match the path")
-    if body["region"].lower() not in catalog.page("registration")["regions"]:
+    if body["region"].lower() not in catalog.registration().regions:
         return _error(400, "not one of the supported regions")
     if len(name) > 32:
         return _error(412, "the name is over the limit of 32 characters")

@@ -224,7 +224,7 @@ def test_a_gpu_cluster_needs_the_smb_driver(drivers, severity):
 @pytest.mark.parametrize("depth", range(1, 6))
 def test_nulls_in_the_values_that_guards_read_are_judged(depth):
     releases = {}
-    for places in catalog.page("hazards")["forwarded"]["keys"].values():
+    for places in catalog.hazards().forwarded.keys.values():
         for name, path in places.items():
             values = None
             for key in reversed(path.split(".")[:depth]):

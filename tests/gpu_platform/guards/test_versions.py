@@ -102,8 +102,8 @@ def test_the_end_of_support(key, ended, supported):
 
 
 def test_each_envoy_gateway_that_we_advise_has_its_proxys_tag():
-    lasts = {line["last"] for line in catalog.page("compatibility")["gateway"]["lines"].values()}
-    assert lasts <= catalog.page("images")["envoy"]["tags"].keys()
+    lasts = {line.last for line in catalog.compatibility().operators["gateway"].lines.values()}
+    assert lasts <= catalog.images().envoy.tags.keys()
 
 
 @pytest.mark.parametrize(
@@ -128,9 +128,7 @@ def test_raw_values_of_the_gpu_operator(values, expected):
 @pytest.mark.real
 @pytest.mark.parametrize("key", ["certManager", "gpuOperator", "nimOperator", "gateway"])
 def test_a_charts_values_pasted_whole_fit_it_and_the_older_charts(real_charts, key):
-    charts = [
-        chart for _, chart in folders.charts_in(real_charts) if chart.name == catalog.page("charts")[key]["chart"]
-    ]
+    charts = [chart for _, chart in folders.charts_in(real_charts) if chart.name == catalog.charts()[key].chart]
     assert charts
     for pasted in charts:
         for chart in (chart for chart in charts if versions.parse(chart.version) <= versions.parse(pasted.version)):
