@@ -71,8 +71,9 @@ def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
     with cache.scratch() as scratch:
         (sealed := scratch / chosen.file.name).write_bytes(adoption.original)
         for name, text in proposal.ring.new.items():
+            key = f"{stack_settings.PROJECT}:secrets.{name}"
             # Pulumi drops one final newline.
-            chosen.config(sealed, "set", "--secret", "--path", f"secrets.{name}", stdin=f"{text}\n")
+            chosen.config(sealed, "set", "--secret", "--path", key, stdin=f"{text}\n")
         secrets = {key: value for key, value in parsing.read_raw(sealed).items() if key == "secrets"}
         # Pulumi drops comments, so its copy is used only if it has set up the encryption.
         base = chosen.file if config_file.header(chosen.file) == config_file.header(sealed) else sealed

@@ -2,6 +2,7 @@
 
 import pathlib
 
+from gpu_platform.data import documents
 from gpu_platform.problems import errors
 
 
@@ -14,6 +15,12 @@ def root() -> pathlib.Path:
     if found := above(pathlib.Path.cwd()):
         return found
     raise errors.PlatformError("There is no Pulumi.yaml here or above. Run this inside the project.")
+
+
+def _name() -> str:
+    """A project of the user's own has a name of its own. Our config keys keep their namespace there."""
+    found = above(pathlib.Path.cwd())
+    return str(documents.read_mapping(found / "Pulumi.yaml").get("name")) if found else "gpu-platform"
 
 
 def of_config(file: pathlib.Path) -> pathlib.Path:

@@ -12,7 +12,7 @@ from typing import Any
 from pulumi import automation
 
 from gpu_platform._ledger import memory, storage
-from gpu_platform.cluster import helm_records
+from gpu_platform.cluster import client, helm_records
 from gpu_platform.data import late, trees
 from gpu_platform.files import cache
 from gpu_platform.guards import failures
@@ -24,6 +24,7 @@ from gpu_platform.reviews import review as reviews
 from gpu_platform.runs import _ledger_updates as ledger_updates
 from gpu_platform.runs import workspace as workspaces
 from gpu_platform.settings import parsing
+from gpu_platform.settings import stack as stack_settings
 from gpu_platform.tools import programs
 
 from . import project, state, terminal
@@ -59,6 +60,12 @@ class Stack:
         """As ORGANIZATION/PROJECT/NAME."""
         with _explained():
             return _run("stack", "--show-name", "--fully-qualify-stack-names", f"--stack={self.name}").strip()
+
+    @functools.cached_property
+    def _given_access(self) -> client.Access | None:
+        """The kubeconfig that a program of the user's own handed to its platform."""
+        with _explained():
+            return state._access(json.loads(_run("stack", "export", "--show-secrets", f"--stack={self.name}")))
 
     def _memo(self) -> trees.Tree:
         """What is in force, in the shape of the `memo` output."""
@@ -119,19 +126,20 @@ class Stack:
         """The stack's config, decrypted, as the program would see it; or another config, with its secrets."""
         entries = self._json("config", "--show-secrets")
         if config is not None:
-            entries = {key: entry for key, entry in entries.items() if key.endswith(":secrets")}
+            entries = {key: entry for key, entry in entries.items() if key == f"{stack_settings.PROJECT}:secrets"}
         texts = {key: entry.get("value") or "" for key, entry in entries.items()}
         settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
         settings = settings if config is None else parsing.parse(config)
         space = workspaces.Workspace(settings, secrets, self.root, self.name, owner=self._full_name)
         space._outputs = functools.cache(self.outputs)
+        space._given_access = lambda: self._given_access
         return space
 
     def review(self, space: workspaces.Workspace | None = None, outputs: trees.Tree | None = None) -> reviews.Review:
         """What `pulumi preview` would find, without running the program."""
         space, remote = space or self.workspace(), None
         # Only a run of the program can tell whether it is an older copy.
-        space._can_verify = True
+        space._has_current_program = True
         if space.settings.nvca and (other := space.settings.nvca.control_plane):
             if not isinstance(remote := _named(other, self).outputs().get("controlPlane"), dict):
                 raise errors.PlatformError(

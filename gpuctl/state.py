@@ -1,7 +1,6 @@
 """Editing an exported Pulumi state. Its secrets stay encrypted throughout."""
 
 import copy
-import importlib.metadata
 import json
 import uuid
 from collections.abc import Collection, Mapping
@@ -9,11 +8,12 @@ from collections.abc import Collection, Mapping
 from gpu_platform.cluster import client
 from gpu_platform.data import trees
 from gpu_platform.runs import _pulumi_state
-from gpu_platform.settings import stack as stack_settings
+
+from . import project as projects
 
 _RELEASE = _pulumi_state.RELEASE
 _STACK = _pulumi_state._STACK
-_PROVIDER = "pulumi:providers:kubernetes"
+_PROVIDER = _pulumi_state.PROVIDER
 
 
 def _name(resource: trees.Tree) -> str:
@@ -37,7 +37,7 @@ def _bare(release: str) -> trees.Tree:
 
 
 def releases(state: trees.Tree) -> set[str]:
-    return {_name(found) for found in trees.get(state, "deployment.resources", []) if found["type"] == _RELEASE}
+    return set(_pulumi_state.of(state).releases)
 
 
 def pending(state: trees.Tree) -> list[trees.Tree]:
@@ -48,7 +48,7 @@ def pending_creates(state: trees.Tree) -> dict[str, trees.Tree]:
     return {
         _name(entry["resource"]): entry["resource"]
         for entry in pending(state)
-        if entry["resource"]["type"] == _RELEASE and entry["type"] == "creating"
+        if _pulumi_state.is_release(entry["resource"]) and entry["type"] == "creating"
     }
 
 
@@ -60,7 +60,7 @@ def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) ->
     """Without pending operations, and with these releases added or dropped."""
     result = copy.deepcopy(state)
     deployment = result["deployment"] = result["deployment"] or {}
-    resources = [r for r in deployment.get("resources") or [] if r["type"] != _RELEASE or _name(r) not in drop]
+    resources = [r for r in deployment.get("resources") or [] if not (_pulumi_state.is_release(r) and _name(r) in drop)]
     for name, created in pending_creates(result).items():
         if name in add:
             resources.append(created | _bare(name))
@@ -93,7 +93,7 @@ def with_adopted(
     """With a bare entry for each release, protected or not. `pulumi import` would store its passwords in the clear."""
     result = copy.deepcopy(state)
     resources = result["deployment"]["resources"] = result["deployment"].get("resources") or []
-    stack, project = stack.rpartition("/")[2], stack_settings.PROJECT
+    stack, project = stack.rpartition("/")[2], projects._name()
 
     def entry(kind: str, name: str, **fields: object) -> trees.Tree:
         urn = f"urn:pulumi:{stack}::{project}::{kind}::{name}"
@@ -103,8 +103,9 @@ def with_adopted(
 
     root = entry(_STACK, f"{project}-{stack}")
     root["outputs"] = trees.merge(root.get("outputs") or {}, outputs)
+    plugin = _pulumi_state.KUBERNETES_PLUGIN
     # As in `components.target`. With another identifier, the first update would replace every release.
-    inputs = {"context": access.context, "clusterIdentifier": "gpu-platform", "version": _provider_version()}
+    inputs = {"context": access.context, "clusterIdentifier": "gpu-platform", "version": plugin}
     inputs["kubeconfig"] = "" if access.inline else access.kubeconfig or ""
     provider = entry(_PROVIDER, "cluster", id=str(uuid.uuid4()), inputs=inputs, outputs=inputs, parent=root["urn"])
     for name, protect in adopted.items():
@@ -113,5 +114,14 @@ def with_adopted(
     return result
 
 
-def _provider_version() -> str:
-    return importlib.metadata.version("pulumi-kubernetes")
+def _access(state: trees.Tree) -> client.Access | None:
+    """What the program last gave its provider. The state must have been exported with its secrets shown."""
+    for entry in trees.get(state, "deployment.resources", []):
+        if entry["urn"].endswith(f"::{_PROVIDER}::cluster"):
+            context, kubeconfig = (_revealed(entry["inputs"].get(name)) for name in ("context", "kubeconfig"))
+            return client.Access(context, kubeconfig) if kubeconfig else None
+    return None
+
+
+def _revealed(value: trees.Tree | str | None) -> str:
+    return str(json.loads(value["plaintext"]) if isinstance(value, dict) else value or "")

@@ -29,7 +29,7 @@ async def _run() -> pulumi.Inputs:
     owner = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     space = workspace.Workspace(settings, secrets, stack_name=pulumi.get_stack(), owner=owner)
     space._is_applying = not pulumi.runtime.is_dry_run()
-    space._can_verify = True
+    space._has_current_program = True
     if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
         raise errors.invalid(
             "deployments",

@@ -12,9 +12,9 @@ from typing import Any, Literal, cast
 
 from . import trees
 
-Kind = Literal["secret", "generated", "base64", "gateway", "registration"]
+Kind = Literal["secret", "generated", "base64", "gateway", "registration", "output"]
 MASK = "[secret]"
-PATTERN = re.compile(r"late0(secret|generated|base64|gateway|registration)0((?:[0-9a-f]{2})*)x")
+PATTERN = re.compile(r"late0(secret|generated|base64|gateway|registration|output)0((?:[0-9a-f]{2})*)x")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,4 +81,10 @@ def fill(tree: Any, known: Mapping[Token, str]) -> Any:
 
 def describe(tree: Any) -> Any:
     """The tree as people should see it."""
-    return _replace(tree, lambda token: MASK if token.is_secret else f"[{token.kind} {token.name}]")
+
+    def shown(token: Token) -> str:
+        if token.kind == "output":
+            return "[unknown]"
+        return MASK if token.is_secret else f"[{token.kind} {token.name}]"
+
+    return _replace(tree, shown)

@@ -34,7 +34,7 @@ def added(
     unrecorded, vanished = held.own.keys() - past.confirmed, space.vanished & past.listed
     state: Literal["read", "unread", "old"] = "unread"
     is_in_doubt = unrecorded or space.vanished or past.is_ahead
-    if is_in_doubt and (exported := _pulumi_state.read(space._owner, space.project)):
+    if is_in_doubt and (exported := _pulumi_state.read(space._owner, space.project, space._prefix)):
         unrecorded, vanished = held.own.keys() - exported.releases, space.vanished & exported.releases
         state = "old" if is_old(exported, past) else "read"
     by_hand = {}

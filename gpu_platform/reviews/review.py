@@ -39,6 +39,8 @@ _RIGHTS = (
     "escalate clusterroles.rbac.authorization.k8s.io",
     "bind clusterroles.rbac.authorization.k8s.io",
 )
+# What the first release's `stacks/` deploys. It does not go by the table.
+_FIRST_COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -109,13 +111,16 @@ def _holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree
 
 
 def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
-    if space.settings.verify.after_update and not space._can_verify:
+    newer = [row.key.partition(".")[0] for row, _ in space.settings._components()]
+    newer = [key for key in dict.fromkeys(newer) if key not in _FIRST_COMPONENTS]
+    newer += ["verify.afterUpdate"] * space.settings.verify.after_update
+    for key in () if space._has_current_program else newer:
         yield Finding(
             id="config",
-            key="verify.afterUpdate",
-            found="is set, and this project's program would run no check: its stacks/ is older than that key",
-            allowed="this key with today's components/ and stacks/",
-            next_step="commit the project, then run `gpuctl init . --force`; or remove the key",
+            key=key,
+            found="is set, and this project's copy of the program is older than that key, so it would be ignored",
+            allowed="this key with today's program",
+            next_step="commit the project, then run `gpuctl init . --thin` or `gpuctl init . --force`; or remove it",
         )
 
 

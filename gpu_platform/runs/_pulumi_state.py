@@ -11,6 +11,9 @@ from ..tools import programs
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 FACTS = "pulumi-python:dynamic/gpu-platform:Facts"
+PROVIDER = "pulumi:providers:kubernetes"
+# The plugins that the program runs on, whichever SDK is installed. Later ones adopt and render differently.
+KUBERNETES_PLUGIN, RANDOM_PLUGIN = "4.25.0", "4.21.4"
 _STACK = "pulumi:pulumi:Stack"
 # Pulumi's mark for a value that it never came to know.
 _UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
@@ -24,21 +27,30 @@ class State:
     has_unknown_memo: bool = False
 
 
-def read(stack: str, project: pathlib.Path) -> State | None:
-    """None if it cannot be read."""
+def read(owner: str, project: pathlib.Path, prefix: str = "") -> State | None:
+    """None if it cannot be read. An owner is a stack, or `STACK:NAME` for one of several platforms in it."""
+    stack, _, platform = owner.partition(":")
     try:
         environment = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
         arguments = ["stack", "export", f"--stack={stack}", "--non-interactive"]
-        return of(json.loads(programs.run("pulumi", arguments, env=environment, cwd=project, timeout=60)))
+        exported = json.loads(programs.run("pulumi", arguments, env=environment, cwd=project, timeout=60))
+        return of(exported, prefix, platform)
     except (errors.PlatformError, ValueError):
         return None
 
 
-def of(exported: trees.Tree) -> State:
+def is_release(entry: trees.Tree, prefix: str = "") -> bool:
+    """A program of the user's own may have Helm releases too, and only the provider tells ours from those."""
+    return bool(entry["type"] == RELEASE and f"{PROVIDER}::{prefix}cluster::" in entry.get("provider", ""))
+
+
+def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
     resources = trees.get(exported, "deployment.resources", [])
+    names = (each["urn"].rpartition("::")[2] for each in resources if is_release(each, prefix))
+    steps = (each["inputs"] for each in resources if each["type"] == FACTS)
     return State(
-        releases=frozenset(each["urn"].rpartition("::")[2] for each in resources if each["type"] == RELEASE),
-        facts={each["inputs"]["key"]: each["inputs"].get("facts") or {} for each in resources if each["type"] == FACTS},
+        releases=frozenset(name.removeprefix(prefix) for name in names),
+        facts={step["key"]: step.get("facts") or {} for step in steps if step["stack"].partition(":")[2] == platform},
         has_unknown_memo=any(
             each["type"] == _STACK and trees.get(each, "outputs.memo") == _UNKNOWN for each in resources
         ),
@@ -49,7 +61,7 @@ def with_unknown_memo(outputs: trees.Tree, stack: str, project: pathlib.Path) ->
     """Outside a preview, Pulumi leaves an unknown output out. Only the state tells that from one that is absent."""
     if "memo" in outputs:
         return outputs
-    state = read(stack, project)
-    # The stock program exports the two together.
+    state = None if ":" in stack else read(stack, project)
+    # The two are exported together.
     is_unknown = state.has_unknown_memo if state else "clusterUid" in outputs
     return outputs | {"memo": _UNKNOWN} if is_unknown else outputs

@@ -40,8 +40,12 @@ class Workspace:
         self._owner = owner or stack_name
         # Whether this run is an update, and not a preview.
         self._is_applying = False
-        # Whether the program knows `verify.afterUpdate`. A project's older copy of it does not.
-        self._can_verify = False
+        # False for a project's older copy of the program, which would ignore the keys that came after it.
+        self._has_current_program = False
+        # What the names of its resources start with, where a program has several platforms.
+        self._prefix = ""
+        # For a config that names no context: the kubeconfig that the program was given.
+        self._given_access: Callable[[], client.Access | None] = lambda: None
         # Releases to install that are known to have no object in the cluster.
         self._vacant: set[str] = set()
         # The name that the stack is known to have registered, whatever Pulumi's state says.
@@ -61,14 +65,16 @@ class Workspace:
 
     @functools.cached_property
     def access(self) -> client.Access:
-        if not (cluster := self.settings.cluster):
-            raise errors.invalid(
-                "cluster.context",
-                found="is missing",
-                allowed="a context of your kubeconfig; the current one is never assumed",
-                next_step="pulumi config set --path cluster.context NAME",
-            )
-        return client.Access(*late.fill([cluster.context, cluster.kubeconfig], self.known))
+        if (cluster := self.settings.cluster) and cluster.context:
+            return client.Access(*late.fill([cluster.context, cluster.kubeconfig], self.known))
+        if given := self._given_access():
+            return given
+        raise errors.invalid(
+            "cluster.context",
+            found="is missing",
+            allowed="a context of your kubeconfig; the current one is never assumed",
+            next_step="pulumi config set --path cluster.context NAME",
+        )
 
     @functools.cached_property
     def cluster(self) -> client.Client:

@@ -10,12 +10,18 @@ Platform = Literal["generic", "eks", "gke", "aks", "openshift", "tkgs"]
 
 
 class Cluster(fields.Model):
-    context: fields.Context
-    """The kubeconfig context. The current one is never used."""
+    context: fields.Context | None = None
+    """The kubeconfig context. It is required, unless your own program hands over a kubeconfig."""
     platform: Platform = "generic"
     """Picks a preset."""
     kubeconfig: fields.Kubeconfig | None = None
     """A path, or a secretRef to the file's content. Unset: KUBECONFIG, then ~/.kube/config."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_context(self) -> Self:
+        if not self.context and self.model_fields_set != {"platform"}:
+            raise fields.problem("is missing", "a context of your kubeconfig", "set it", at=("context",))
+        return self
 
 
 class Charts(fields.Model):

@@ -1,7 +1,6 @@
 """Putting back into an exported state what the cluster shows to be the stack's, and taking out what is gone."""
 
 import copy
-import importlib.metadata
 import json
 import uuid
 from collections.abc import Callable, Mapping
@@ -9,6 +8,7 @@ from collections.abc import Callable, Mapping
 from gpu_platform._ledger import model
 from gpu_platform.data import trees
 from gpu_platform.nvcf import passwords
+from gpu_platform.runs import _pulumi_state
 
 from .. import state
 
@@ -86,10 +86,10 @@ def with_passwords(exported: trees.Tree, given: Mapping[str, str], *, protect: b
     result = without(
         exported, lambda e: e["type"] == PASSWORD_CLAIM or (e["type"] == PASSWORD and state._name(e) in given)
     )
-    provider = next((entry for entry in resources(result) if entry["type"] == "pulumi:providers:random"), None)
+    about = {"version": (version := _pulumi_state.RANDOM_PLUGIN)}
+    name = f"default_{version.replace('.', '_')}"
+    provider = next((each for each in resources(result) if each["urn"].endswith(f":providers:random::{name}")), None)
     if not provider:
-        about = {"version": (version := importlib.metadata.version("pulumi-random"))}
-        name = f"default_{version.replace('.', '_')}"
         provider = _add(
             result, "pulumi:providers:random", name, None, id=str(uuid.uuid4()), inputs=about, outputs=about
         )

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from gpu_platform.settings import stack as stack_settings
+from .. import project as projects
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +40,7 @@ def locks(backend: str, stack: str) -> Iterator[Lock]:
     """A local backend's. Other backends enforce theirs when the state is written."""
     if backend.startswith("file://"):
         path = urllib.parse.unquote(backend.removeprefix("file://").partition("?")[0])
-        folder = pathlib.Path(path).expanduser() / ".pulumi/locks/organization" / stack_settings.PROJECT
+        folder = pathlib.Path(path).expanduser() / ".pulumi/locks/organization" / projects._name()
         for file in (folder / stack.rpartition("/")[2]).glob("*.json"):
             held = json.loads(file.read_bytes())
             yield Lock(held["hostname"], held["pid"], datetime.datetime.fromisoformat(held["timestamp"]))

@@ -12,6 +12,6 @@ def test_a_program_that_would_ignore_the_key_is_refused(monkeypatch, is_on, can_
     # With no bundle at hand, a review reads no cluster.
     space = workspace.Workspace(parsing.parse(configs.PLATFORM | {"verify": {"afterUpdate": is_on}}))
     if can_verify:
-        space._can_verify = True
+        space._has_current_program = True
     found = [finding for finding in review.review(space, {}).errors if finding.key == "verify.afterUpdate"]
     assert ["gpuctl init . --force" in finding.next_step for finding in found] == [True] * refusals
