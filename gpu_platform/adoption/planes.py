@@ -16,16 +16,14 @@ _IDENTITY = ("clusterName", "clusterID", "clusterGroupID", "ncaID", "region")
 
 def installed(plane: products.PlaneName, records: Iterable[helm_records.Record]) -> Records:
     """By name. Empty unless NVIDIA's own charts are among them: anyone may run KAI or VictoriaMetrics."""
-    entries = products.entries(plane)
+    entries = catalog.nvcf().plane(plane).releases
     found = {
         record.name: record
         for record in records
         if (entry := entries.get(record.name))
-        and (entry["chart"], entry.get("namespace", record.namespace)) == (record.chart, record.namespace)
+        and (entry.chart, entry.namespace or record.namespace) == (record.chart, record.namespace)
     }
-    return (
-        found if any("repository" not in entries[name] and not entries[name].get("bundled") for name in found) else {}
-    )
+    return found if any(not entries[name].repository and not entries[name].bundled for name in found) else {}
 
 
 def version(plane: products.PlaneName, records: Records) -> str | None:

@@ -15,65 +15,69 @@ from . import _charts, _compatibility, _crds, _drivers, _hazards, _nim, _nvcf
 @functools.cache
 def charts() -> Mapping[str, _charts.Chart]:
     """By the component's config key."""
-    return {key: _charts.Chart.model_validate(entry) for key, entry in page("charts").items()}
+    return {key: _charts.Chart.model_validate(entry) for key, entry in _read("charts").items()}
 
 
 @functools.cache
 def images() -> _charts.Images:
-    return _charts.Images.model_validate(page("images"))
+    return _charts.Images.model_validate(_read("images"))
 
 
 @functools.cache
 def compatibility() -> _compatibility.Compatibility:
-    return _compatibility.Compatibility.model_validate(page("compatibility"))
+    return _compatibility.Compatibility.model_validate(_read("compatibility"))
 
 
 @functools.cache
 def hazards() -> _hazards.Hazards:
-    return _hazards.Hazards.model_validate(page("hazards"))
+    return _hazards.Hazards.model_validate(_read("hazards"))
 
 
 @functools.cache
 def crds() -> _crds.Crds:
-    return _crds.Crds.model_validate(page("crds"))
+    return _crds.Crds.model_validate(_read("crds"))
 
 
 @functools.cache
 def systems() -> _drivers.Systems:
-    return _drivers.Systems.model_validate(page("systems"))
+    return _drivers.Systems.model_validate(_read("systems"))
 
 
 @functools.cache
 def cgpu() -> _drivers.Cgpu:
-    return _drivers.Cgpu.model_validate(page("cgpu"))
+    return _drivers.Cgpu.model_validate(_read("cgpu"))
 
 
 @functools.cache
 def nim() -> _nim.Nim:
-    return _nim.Nim.model_validate(page("nim"))
+    return _nim.Nim.model_validate(_read("nim"))
 
 
 @functools.cache
 def nim_needs() -> _nim.NimNeeds:
-    return _nim.NimNeeds.model_validate(page("nim_needs"))
+    return _nim.NimNeeds.model_validate(_read("nim_needs"))
 
 
 @functools.cache
 def nvcf() -> _nvcf.Nvcf:
-    return _nvcf.Nvcf.model_validate(page("nvcf"))
+    return _nvcf.Nvcf.model_validate(_read("nvcf"))
 
 
 @functools.cache
 def runbooks() -> _nvcf.Runbooks:
-    return _nvcf.Runbooks.model_validate(page("runbooks"))
+    return _nvcf.Runbooks.model_validate(_read("runbooks"))
 
 
 @functools.cache
 def registration() -> _nvcf.Registration:
-    return _nvcf.Registration.model_validate(page("registration"))
+    return _nvcf.Registration.model_validate(_read("registration"))
 
 
 @functools.cache
 def page(name: str) -> Any:
     """The content of `<name>.yaml`, with no types."""
+    return nvcf().as_page() if name == "nvcf" else _read(name)
+
+
+def _read(name: str) -> Any:
     return documents.load(pathlib.Path(__file__).with_name(f"{name}.yaml").read_bytes())

@@ -1,23 +1,31 @@
 """nvcf.yaml, runbooks.yaml and registration.yaml: NVCF's releases, its upgrade procedures and its regions."""
 
+import typing
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self
 
 import pydantic
 
 from ..data import trees
 from ._model import Facts, Sourced
 
+PlaneName = Literal["control", "compute"]
+
 
 class Product(Facts):
     also: tuple[str, ...] = ()
     sha256: str | None = None
+    # By release: the version of its chart.
+    control: Mapping[str, str]
+    compute: Mapping[str, str]
+
+    def charts(self, plane: PlaneName) -> Mapping[str, str]:
+        return self.control if plane == "control" else self.compute
 
 
 class Release(Facts):
     name: str
     chart: str
-    versions: tuple[str | None, ...]
     namespace: str | None = None
     namespace_from: str | None = None
     group: str | None = None
@@ -49,8 +57,33 @@ class Nvcf(Sourced):
     control: Plane
     compute: Plane
 
-    def plane(self, name: Literal["control", "compute"]) -> Plane:
+    def plane(self, name: PlaneName) -> Plane:
         return self.control if name == "control" else self.compute
+
+    def versions_of(self, plane: PlaneName, release: str) -> list[str | None]:
+        """Its chart's, in each product version. None where that has no such release."""
+        return [product.charts(plane).get(release) for product in self.products.values()]
+
+    def untyped(self, plane: PlaneName, release: Release) -> trees.Tree:
+        """A release as `catalog.page` and `products.entries` give it."""
+        entry = release.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return entry | {"versions": self.versions_of(plane, release.name)}
+
+    def as_page(self) -> trees.Tree:
+        page = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        for plane in typing.get_args(PlaneName):
+            page[plane]["stages"] = [
+                [self.untyped(plane, each) for each in stage] for stage in self.plane(plane).stages
+            ]
+        return page
+
+    @pydantic.model_validator(mode="after")
+    def _names_only_declared_releases(self) -> Self:
+        for version, product in self.products.items():
+            for plane in typing.get_args(PlaneName):
+                if strangers := product.charts(plane).keys() - self.plane(plane).releases.keys():
+                    raise ValueError(f"{version} has {', '.join(sorted(strangers))}, which no stage of {plane} has")
+        return self
 
 
 class Step(Facts):

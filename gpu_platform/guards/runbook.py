@@ -144,8 +144,8 @@ def old_pins(situation: Situation) -> Iterator[Finding]:
     if not nvcf or not taking:
         return
     goal = taking[0].goal
-    stages = products.stages("control", goal) if goal in products.known() else []
-    shipped = {entry["name"]: entry["version"] for stage in stages for entry in stage}
+    product = catalog.nvcf().products.get(goal)
+    shipped = product.control if product else {}
     for name, override in nvcf.releases.items():
         newer = shipped.get(name, products.UNKNOWN)
         if override.version and newer != products.UNKNOWN and versions.parse(override.version) < versions.parse(newer):

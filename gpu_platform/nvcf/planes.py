@@ -85,8 +85,9 @@ def _enabled(stages: list[list[trees.Tree]]) -> list[trees.Tree]:
 
 
 def _part(request: requests.Request, evaluated: trees.Tree, files: archives.Files) -> specs.Part:
+    listed = catalog.nvcf().plane(request.plane).releases
     names = [entry["name"] for stage in evaluated["stages"] for entry in stage]
-    for name in request.args.releases.keys() - {*names, *products.entries(request.plane)}:
+    for name in request.args.releases.keys() - {*names, *listed}:
         raise errors.invalid(
             f"{request.key}.releases.{name}",
             found="is not a release of this bundle",
@@ -97,7 +98,7 @@ def _part(request: requests.Request, evaluated: trees.Tree, files: archives.File
     stages = [[entry for entry in stage if entry["name"] not in left_out] for stage in evaluated["stages"]]
     for entry in _enabled(stages):
         if not entry["namespace"]:
-            source = products.entries(request.plane).get(entry["name"], {}).get("namespaceFrom")
+            source = listed[entry["name"]].namespace_from if entry["name"] in listed else None
             raise errors.invalid(
                 f"{request.key}.environment.{source}" if source else f"{request.key}.bundle",
                 found=f"leaves the release {entry['name']} without a namespace",
@@ -118,7 +119,8 @@ def _release(
     request: requests.Request, entry: trees.Tree, files: archives.Files, ids: dict[str, str], barrier: tuple[str, ...]
 ) -> specs.Release:
     name = entry["name"]
-    facts = products.entries(request.plane).get(name, {})
+    facts = catalog.nvcf().plane(request.plane).releases.get(name)
+    stateful = bool(facts and facts.stateful)
     override = request.args.releases.get(name, nvcf.ReleaseOverride())
     chart = sources.chart_of(request, entry, files)
     return specs.Release(
@@ -130,10 +132,10 @@ def _release(
         values=trees.merge(entry.get("values", {}), override.values),
         overrides=override.values,
         shared_keys=frozenset(entry.get("values", {})) - override.values.keys(),
-        safeguard=facts.get("safeguard", {}),
+        safeguard=facts.safeguard if facts else {},
         needs=tuple(ids[need] for need in entry.get("needs", []) if need in ids),
         after=barrier,
-        stateful=facts.get("stateful", False),
-        follows_config=request.plane == "control" and not facts.get("stateful"),
+        stateful=stateful,
+        follows_config=request.plane == "control" and not stateful,
         timeout=override.timeout or entry.get("timeout") or 900,
     )

@@ -1,13 +1,13 @@
 """What the catalog says of NVCF's product versions."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from .. import catalog
 from ..catalog import _nvcf
 from ..data import trees
 
-PlaneName = Literal["control", "compute"]
+PlaneName = _nvcf.PlaneName
 KEYS: dict[PlaneName, str] = {"control": "nvcf", "compute": "nvca"}
 UNKNOWN = "?"
 
@@ -26,19 +26,26 @@ def canonical(version: str | None) -> str | None:
 
 def stages(plane: PlaneName, version: str) -> list[list[trees.Tree]]:
     """Every release that a product version can have, each with its `version`."""
-    column = known().index(version)
+    facts, charts = catalog.nvcf(), _charts(plane, version)
     return [
-        [_entry(release) | {"version": release.versions[column]} for release in stage if release.versions[column]]
-        for stage in catalog.nvcf().plane(plane).stages
+        [
+            facts.untyped(plane, release) | {"version": charts[release.name]}
+            for release in stage
+            if release.name in charts
+        ]
+        for stage in facts.plane(plane).stages
     ]
 
 
 def entries(plane: PlaneName) -> dict[str, trees.Tree]:
-    return {name: _entry(release) for name, release in catalog.nvcf().plane(plane).releases.items()}
+    facts = catalog.nvcf()
+    return {name: facts.untyped(plane, release) for name, release in facts.plane(plane).releases.items()}
 
 
-def _entry(release: _nvcf.Release) -> trees.Tree:
-    return release.model_dump(mode="json", by_alias=True, exclude_unset=True)
+def _charts(plane: PlaneName, version: str) -> Mapping[str, str]:
+    if version not in known():
+        raise ValueError(f"The catalog has no NVCF {version}.")
+    return catalog.nvcf().products[version].charts(plane)
 
 
 def is_enabled(entry: trees.Tree, environment: Mapping[str, Any]) -> bool:
@@ -50,7 +57,7 @@ def is_enabled(entry: trees.Tree, environment: Mapping[str, Any]) -> bool:
 
 def disagreements(plane: PlaneName, version: str, charts: Mapping[str, str]) -> dict[str, tuple[str, str | None]]:
     """Releases whose chart version (by release name) is not the catalog's: found, and declared."""
-    declared = {entry["name"]: entry["version"] for stage in stages(plane, version) for entry in stage}
+    declared = _charts(plane, version)
     return {
         name: (found, declared.get(name))
         for name, found in charts.items()
@@ -60,12 +67,12 @@ def disagreements(plane: PlaneName, version: str, charts: Mapping[str, str]) -> 
 
 def identify(plane: PlaneName, charts: Mapping[str, str]) -> str | None:
     """The product version that these charts amount to. A few may be overridden; most must agree."""
-    telling = {name for name, entry in entries(plane).items() if len(set(entry["versions"])) > 1}
+    facts = catalog.nvcf()
+    telling = {name for name in facts.plane(plane).releases if len(set(facts.versions_of(plane, name))) > 1}
     charts = {name: version for name, version in charts.items() if name in telling}
 
     def agreeing(product: str) -> int:
-        declared = (entry for stage in stages(plane, product) for entry in stage)
-        return sum(charts.get(entry["name"]) == entry["version"] for entry in declared)
+        return sum(charts.get(name) == version for name, version in _charts(plane, product).items())
 
     best = max(known(), key=agreeing)
     return best if agreeing(best) * 2 > len(charts) else None
