@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Collection
-from typing import Self
+from typing import Literal, Self
 
 import pydantic
 from pydantic import alias_generators
@@ -21,6 +21,7 @@ PARTS = {
 }
 # By config key and item, such as a release: a text that changes whenever the item does.
 Marks = dict[str, dict[str, str]]
+Permit = Literal["take", "delete"]
 
 
 class Model(pydantic.BaseModel):
@@ -141,6 +142,19 @@ class Created(Object):
     uid: str | None = None
 
 
+class Manifest(Object):
+    """An object of `manifests` that the stack has written, or is about to."""
+
+    plural: str
+    # None until the stack has seen it written.
+    uid: str | None = None
+    digest: str | None = None
+    # False for one that was taken over, which is never deleted.
+    is_created: bool = False
+    # The fields that were given a secret, without the indexes of lists.
+    secret_fields: list[str] = []
+
+
 class Restored(Model):
     """What `gpuctl recover --new-cluster` has left for the next update."""
 
@@ -168,6 +182,10 @@ class Ledger(Model):
     # By `namespace/name`.
     releases: dict[str, Claim] = {}
     objects: list[Declared] = []
+    # By the name of the step that writes each.
+    manifests: dict[str, Manifest] = {}
+    # By UID, what a waiver in the last update that began lets those steps do to an object.
+    permits: dict[str, list[Permit]] = {}
     created: list[Created] = []
     # In force; and, of each part that an update began to change and was not seen to finish, what it aimed at.
     facts: Facts = Facts()

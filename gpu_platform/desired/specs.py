@@ -9,6 +9,7 @@ from .. import catalog
 from ..data import trees
 from ..nim import workloads as nim
 from ..problems import findings
+from ._manifests import Manifest
 
 
 def role(name: str, chart: str) -> str:
@@ -74,6 +75,7 @@ class Part:
     # Custom resources that need the releases first, each after the one before it.
     resources: tuple[trees.Tree, ...] = ()
     workloads: tuple[nim.Workload, ...] = ()
+    _manifests: tuple[Manifest, ...] = ()
     notes: tuple[findings.Finding, ...] = ()
 
     # Of an NVCF plane: the catalog's name for its version, and its environment with the bundle's defaults.

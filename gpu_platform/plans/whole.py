@@ -5,6 +5,7 @@ import pathlib
 
 from ..data import trees
 from ..desired import specs
+from ..desired._manifests import Manifest
 from ..nim import workloads as nim_workloads
 from ..problems import errors, findings
 from ..settings import _table, stack
@@ -27,6 +28,10 @@ class Plan:
     @property
     def nim_services(self) -> list[nim_workloads.Service]:
         return [service for workload in self.workloads for service in workload.services]
+
+    @property
+    def _manifests(self) -> list[Manifest]:
+        return [manifest for part in self.parts.values() for manifest in part._manifests]
 
     def idle_keys(self) -> list[str]:
         """Environment keys that change nothing. Finding them may run Helmfile again."""

@@ -38,6 +38,7 @@ ROWS = (
     Row(key="gateway", name="gateway", kind="Gateway", planner="plans.gateway:plan"),
     Row(key="nvcf", name="nvcf", kind="NvcfServices", planner="plans.control_plane:plan", has_bundle=True),
     Row(key="nvca", name="nvca", kind="NvcaComputePlane", planner="plans.compute_plane:plan", has_bundle=True),
+    Row(key="manifests", name="manifests", kind="Manifests", planner="plans._manifests:plan"),
 )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import alias_generators
 
-from . import _table, delivery, drivers, fields, operators, site
+from . import _manifests, _table, delivery, drivers, fields, operators, site
 from . import consent as consents
 from . import gateway as gateways
 from . import nim as workloads
@@ -52,6 +52,8 @@ class Stack(fields.Model):
     """NVCF's control plane."""
     nvca: planes.Nvca | None = None
     """NVCF's compute plane."""
+    manifests: dict[str, _manifests.Manifest] = pydantic.Field(default_factory=dict)
+    """[Any other Kubernetes objects](manifests.md), each by a name of your choice."""
 
     promotion: delivery.Promotion = pydantic.Field(default_factory=delivery.Promotion)
     """What a stack must show before its versions move to this one."""
