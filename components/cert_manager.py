@@ -1,6 +1,5 @@
 import pulumi
 
-from gpu_platform.plans import cert_manager
 from gpu_platform.settings import operators
 
 from . import component
@@ -14,5 +13,5 @@ class CertManager(component.Component):
         self, name: str, args: operators.CertManager, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("CertManager", name, target, opts)
-        self._deploy(cert_manager.plan(args, target.settings))
+        self._deploy(self._part("certManager", args))
         self._finish()

@@ -11,6 +11,7 @@ from gpu_platform.problems import errors
 from gpu_platform.releases import changes
 from gpu_platform.runs import workspace
 
+from . import _alone
 from . import target as targets
 from .steps import _first_crds, base, crds, namespace
 
@@ -22,19 +23,28 @@ class Component(pulumi.ComponentResource):
     deployed: dict[str, dict[str, pulumi.Output[object]]]
 
     def __init__(self, kind: str, name: str, target: targets.Target, opts: pulumi.ResourceOptions | None) -> None:
-        super().__init__(f"gpu-platform:index:{kind}", name, None, opts)
-        self._kind = kind
+        super().__init__(f"gpu-platform:index:{kind}", target._name(name), None, target._shared().merge(opts))
+        self._kind, self._own_name, self._prefix = kind, name, target._name("")
         self._target = target
         self.releases: dict[str, k8s.helm.v3.Release] = {}
         self.resources: list[pulumi.CustomResource] = []
         self.deployed = {}
         self._descriptions: dict[str, str] = {}
+        # What it adds to the platform's outputs.
+        self._exports: dict[str, pulumi.Output[str]] = {}
+
+    def _part(self, key: str, args: object) -> specs.Part:
+        """What the review has passed for this config key. A component that is used alone is reviewed here."""
+        if self._target._reviewed.get(key, (None,))[0] != args:
+            _alone.review(self._target, key, args, self._own_name)
+        self._target._made.setdefault(key, []).append(self)
+        return self._target._reviewed[key][1]
 
     def _deploy(self, part: specs.Part, after: Sequence[pulumi.Resource] = (), *, protect: bool = False) -> None:
         """`protect` covers the part's stateful releases."""
         if not part.complete:
             raise errors.RefusedError(part.notes)
-        first = list(after)
+        first = [*after, *self._target._inputs.sources]
         for name, labels in part.namespace_labels.items():
             first.append(
                 namespace.Namespace(
@@ -46,8 +56,8 @@ class Component(pulumi.ComponentResource):
                 )
             )
         first += [self._object(manifest) for manifest in part.objects]
-        for change in self._target.workspace.decide(part.releases):
-            self._release(change, first, protect and change.prepared.release.stateful)
+        for release in part.releases:
+            self._release(self._target._changes[release.id], first, protect and release.stateful)
         for manifest in part.resources:
             self.resources.append(self._object(manifest, [*first, *self.releases.values(), *self.resources]))
 
@@ -65,7 +75,7 @@ class Component(pulumi.ComponentResource):
         self, manifest: trees.Tree, after: Sequence[pulumi.Resource] = (), *, protect: bool = False
     ) -> pulumi.CustomResource:
         place = manifest["metadata"].get("namespace")
-        name = "/".join(filter(None, [place, manifest["metadata"]["name"]]))
+        name = self._target._name("/".join(filter(None, [place, manifest["metadata"]["name"]])))
         opts = pulumi.ResourceOptions(
             parent=self,
             provider=self._target.provider,
@@ -94,7 +104,7 @@ class Component(pulumi.ComponentResource):
         if prepared.survey.get("first"):
             first.append(_first_crds.FirstCrds(prepared, target.access, pulumi.ResourceOptions(parent=self)))
         release = k8s.helm.v3.Release(
-            spec.id,
+            target._name(spec.id),
             name=spec.name,
             namespace=spec.namespace,
             chart=prepared.chart.relative_path,
@@ -113,7 +123,7 @@ class Component(pulumi.ComponentResource):
                 parent=self,
                 provider=target.provider,
                 protect=protect or None,
-                aliases=_earlier_urns(self._kind, spec.id),
+                aliases=self._earlier_urns(target._name(spec.id)),
                 # Helm has one release of a name.
                 delete_before_replace=True,
                 depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
@@ -125,10 +135,12 @@ class Component(pulumi.ComponentResource):
         status = base._or_unknown(release.status)
         self.deployed[spec.id] = {field: getattr(status, field) for field in ("chart", "version", "revision", "status")}
 
+    def _earlier_urns(self, name: str) -> list[pulumi.Input[str]]:
+        """An adopted release has no parent, and a bundle may move one to another group. Neither may uninstall it."""
+        ending = f"kubernetes:helm.sh/v3:Release::{name}"
 
-def _earlier_urns(kind: str, name: str) -> list[str]:
-    """An adopted release has no parent yet, and a bundle may move one to another group. Neither may uninstall it."""
-    others = [other for other in _NVCF_GROUPS if other != kind] if kind in _NVCF_GROUPS else []
-    parents = ["", *(f"gpu-platform:index:{other}$" for other in others)]
-    prefix = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::"
-    return [f"{prefix}{parent}kubernetes:helm.sh/v3:Release::{name}" for parent in parents]
+        def under(kind: str) -> pulumi.Output[str]:
+            return self.urn.apply(lambda urn: f"{urn.partition(f':index:{self._kind}::')[0]}:index:{kind}${ending}")
+
+        others = [other for other in _NVCF_GROUPS if other != self._kind] if self._kind in _NVCF_GROUPS else []
+        return [f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{ending}", *map(under, others)]

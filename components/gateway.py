@@ -4,7 +4,6 @@ import pulumi
 
 from gpu_platform.cluster import gateways
 from gpu_platform.data import late
-from gpu_platform.plans import gateway
 from gpu_platform.problems import errors
 from gpu_platform.settings import gateway as settings
 
@@ -21,12 +20,12 @@ class Gateway(component.Component):
         self, name: str, args: settings.Gateway, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("Gateway", name, target, opts)
-        self._deploy(gateway.plan(args, target.settings))
-        cluster = target.workspace.cluster
+        self._deploy(self._part("gateway", args))
 
         async def assigned(_: object) -> str:
             if pulumi.runtime.is_dry_run():
                 return str(late.GATEWAY_ADDRESS)
+            cluster = target.workspace.cluster
             try:
                 return await asyncio.to_thread(gateways.await_address, cluster, args.name, args.namespace, args.timeout)
             except errors.PlatformError as error:
@@ -34,7 +33,8 @@ class Gateway(component.Component):
 
         # Always through the resources: Pulumi fails a targeted update in which a dependency has gone.
         made = pulumi.Output.from_input([resource.id for resource in self.resources])
-        current = target.workspace.gateway_address(args)
+        current = target.workspace.known.get(late.GATEWAY_ADDRESS)
         self.address = made.apply(lambda _: current) if current else made.apply(assigned)
         target.provide({late.GATEWAY_ADDRESS: self.address})
+        self._exports["gatewayAddress"] = self.address
         self._finish(address=self.address)

@@ -1,6 +1,5 @@
 import pulumi
 
-from gpu_platform.plans import gpu_operator
 from gpu_platform.rollouts import backends
 from gpu_platform.settings import operators
 
@@ -16,7 +15,7 @@ class GpuOperator(component.Component):
         self, name: str, args: operators.GpuOperator, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("GpuOperator", name, target, opts)
-        part, child = gpu_operator.plan(args, target.settings), pulumi.ResourceOptions(parent=self)
+        part, child = self._part("gpuOperator", args), pulumi.ResourceOptions(parent=self)
         paced = bool(args.rollout and part.releases)
         self._deploy(part, [node_holds.NodeHolds(target.access, child)] if paced else [])
         if paced:

@@ -1,6 +1,5 @@
 import pulumi
 
-from gpu_platform.plans import nim_operator
 from gpu_platform.settings import operators
 
 from . import component
@@ -14,5 +13,5 @@ class NimOperator(component.Component):
         self, name: str, args: operators.NimOperator, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("NimOperator", name, target, opts)
-        self._deploy(nim_operator.plan(args, target.settings))
+        self._deploy(self._part("nimOperator", args))
         self._finish()

@@ -5,6 +5,7 @@ import pulumi
 from gpu_platform.data import trees
 from gpu_platform.nim import workloads
 from gpu_platform.plans import nim
+from gpu_platform.settings import _table
 from gpu_platform.settings import nim as settings
 
 from . import component, nim_operator
@@ -25,14 +26,18 @@ class NimWorkloads(component.Component):
         operator: nim_operator.NimOperator | None = None,
         after: Sequence[pulumi.Resource] = (),
     ) -> None:
-        """Without `operator`, it must be installed already."""
+        """It waits for the target's NIM Operator and drivers, and for `operator` and `after` if those are others."""
         super().__init__("NimWorkloads", name, target, opts)
-        part = nim.plan(args, target.settings)
+        part = self._part("nim", args)
+        controller = operator or next(iter(target._made.get("nimOperator", ())), None)
+        # Evicting NIMs from a node while others roll would take down more than either does alone.
+        drivers = [each for row in _table.ROWS if row.backend for each in target._made.get(row.key, ())]
+        after = [*after, *(step for each in drivers for step in each.resources), *target._inputs.sources]
         self._timeout = args.timeout
         self._operator = pulumi.Output.from_input(
-            [s["revision"] for s in operator.deployed.values()] if operator else []
+            [s["revision"] for s in controller.deployed.values()] if controller else []
         )
-        first = [*after, *(operator.releases.values() if operator else ()), *map(self._object, part.objects)]
+        first = [*after, *(controller.releases.values() if controller else ()), *map(self._object, part.objects)]
         caches = {w.id: self._workload(w, first, protect=args.protect) for w in part.workloads if w.kind == "NIMCache"}
         ready: list[pulumi.Resource] = []
         for workload in (workload for workload in part.workloads if workload.kind != "NIMCache"):

@@ -2,11 +2,12 @@ import dataclasses
 
 import pulumi
 
-from gpu_platform.data import trees
+from gpu_platform.cluster import client
+from gpu_platform.data import late, trees
 from gpu_platform.plans import compute_plane
 from gpu_platform.settings import nvcf
 
-from . import component
+from . import _outputs, component
 from . import target as targets
 from .steps import backend_health, registration
 
@@ -25,9 +26,10 @@ class NvcaComputePlane(component.Component):
         *,
         control_plane: registration.ControlPlane | None = None,
     ) -> None:
-        """`control_plane` is needed unless `args.registration` was made elsewhere."""
+        """Without `control_plane`, it registers with the stack in `args.control_plane`, or with the target's NVCF."""
         super().__init__("NvcaComputePlane", name, target, opts)
-        part = compute_plane.plan(args, target.settings, target.workspace.project)
+        part = self._part("nvca", args)
+        control_plane = control_plane or _wired(target, args)
         # The operator drains through the control plane when it is removed, so it goes first.
         first = list(control_plane.resources) if control_plane else []
         if args.registration:
@@ -59,4 +61,16 @@ class NvcaComputePlane(component.Component):
                 opts=pulumi.ResourceOptions(parent=self),
             )
             self.resources.append(healthy)
+        self._exports["clusterId"] = self.cluster_id
         self._finish(clusterId=self.cluster_id)
+
+
+def _wired(target: targets.Target, args: nvcf.Nvca) -> registration.ControlPlane | None:
+    if remote := target._remote:
+        chosen = [args.registrar.context or remote["context"], args.registrar.kubeconfig or remote.get("kubeconfig")]
+        access = client.Access(*late.fill(chosen, target.workspace.known))
+        return registration.ControlPlane(domain=remote["domain"], access=access)
+    if "nvcf" in target._made:
+        resources = _outputs.serving(target)
+        return registration.ControlPlane(domain=_outputs.domain(target), access=target.access, resources=resources)
+    return None

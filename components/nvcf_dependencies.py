@@ -5,6 +5,7 @@ import pulumi_random
 
 from gpu_platform.desired import specs
 from gpu_platform.nvcf import openbao, passwords, runbooks
+from gpu_platform.runs import _pulumi_state
 from gpu_platform.settings import nvcf
 
 from . import nvcf_group
@@ -20,11 +21,13 @@ class NvcfDependencies(nvcf_group.NvcfGroup):
     def _first(self, part: specs.Part, args: nvcf.Nvcf) -> Sequence[pulumi.Resource]:
         generated = {
             token: pulumi_random.RandomPassword(
-                token.name,
+                self._target._name(token.name),
                 length=32,
                 # They go unescaped into a URL, a CQL literal and a shell word.
                 special=False,
-                opts=pulumi.ResourceOptions(parent=self, protect=args.protect or None),
+                opts=pulumi.ResourceOptions(
+                    parent=self, protect=args.protect or None, version=_pulumi_state.RANDOM_PLUGIN
+                ),
             ).result
             for token in passwords.generated(part)
         }

@@ -22,7 +22,7 @@ class NvcfGroup(component.Component):
         self, name: str, args: nvcf.Nvcf, target: targets.Target, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__(self.KIND, name, target, opts)
-        part = control_plane.group(target.workspace.control_plane(args), self.GROUP)
+        part = control_plane.group(self._part("nvcf", args), self.GROUP)
         self._deploy(part, self._first(part, args), protect=args.protect)
         if following := [release for release in part.releases if release.follows_config]:
             self.resources.append(

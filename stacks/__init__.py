@@ -1,1 +1,1 @@
-"""From one stack's config to its components and outputs: read, plan, guard, compose."""
+"""The program of this checkout, and of each project that has a copy of it."""

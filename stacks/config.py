@@ -1,11 +1,5 @@
 """The running stack's config, as settings and secrets."""
 
-from pulumi.runtime import config
+from components._config import read
 
-from gpu_platform.settings import parsing, stack
-
-
-def read() -> tuple[stack.Stack, dict[str, str]]:
-    # pulumi.Config cannot list keys, and a misspelt one must not pass for an absent component.
-    texts = {**config.get_config_env(), **config.CONFIG.get()}
-    return parsing.from_pulumi(texts, [key for key in texts if config.is_config_secret(key)])
+__all__ = ["read"]

@@ -1,3 +1,5 @@
+import pulumi
+
 from gpu_platform._ledger import storage
 from gpu_platform.cluster import client
 from gpu_platform.data import trees
@@ -22,6 +24,8 @@ class Facts(base.Step, module="gpu-platform", name="Facts"):
     It is a resource because only the engine knows whether an update is whole: one with `--target` leaves it out.
     """
 
-    def __init__(self, key: str, facts: trees.Tree, stack: str, access: client.Access) -> None:
+    def __init__(
+        self, key: str, facts: trees.Tree, stack: str, access: client.Access, opts: pulumi.ResourceOptions
+    ) -> None:
         props = {**base.access_props(access), "stack": stack, "key": key, "facts": facts}
-        super().__init__(FactsProvider(), key, props, None)
+        super().__init__(FactsProvider(), key, props, opts)

@@ -1,6 +1,7 @@
 """What all steps share."""
 
 import abc
+import base64
 import contextlib
 import functools
 import sys
@@ -28,6 +29,8 @@ class Step(dynamic.Resource, module="gpu-platform", name="Step"):
     ) -> None:
         # A secret input does not make the output of the same name secret.
         masked = pulumi.ResourceOptions(additional_secret_outputs=list(secret))
+        # A URN has its parents' types and not their names, so each of several platforms needs names of its own.
+        name = getattr(opts and opts.parent, "_prefix", "") + name
         super().__init__(provider, name, dict(props), pulumi.ResourceOptions.merge(opts, masked))
 
 
@@ -59,6 +62,15 @@ def plain_errors() -> Iterator[None]:
         raise error from None
 
 
+def _has_moved(olds: Props, news: Props) -> bool:
+    """Whether the project has dropped its copy of this package, or taken one, since the step last ran.
+
+    State names the provider's module, and a deletion loads that. An update stores the new name.
+    """
+    pickles = (base64.b64decode(props.get("__provider", "")) for props in (olds, news))
+    return len({b"gpu_platform_components" in each for each in pickles}) > 1
+
+
 class RepeatableProvider(dynamic.ResourceProvider, abc.ABC):
     """A step that is safe to run again, and does when an input changes or its work was undone."""
 
@@ -75,10 +87,14 @@ class RepeatableProvider(dynamic.ResourceProvider, abc.ABC):
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         with plain_errors():
+            if _has_moved(_olds, _news) and not self._is_due(_olds, _news):
+                return dynamic.UpdateResult(_olds)
             return dynamic.UpdateResult(_news | self.run(_news))
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        keys = {"kubeconfig", *_news} - {"__provider"}
         with plain_errors():
-            changed = any(_olds.get(key) != _news.get(key) for key in keys) or not self.still_done(_olds)
-        return dynamic.DiffResult(changes=changed)
+            return dynamic.DiffResult(changes=_has_moved(_olds, _news) or self._is_due(_olds, _news))
+
+    def _is_due(self, olds: Props, news: Props) -> bool:
+        keys = {"kubeconfig", *news} - {"__provider"}
+        return any(olds.get(key) != news.get(key) for key in keys) or not self.still_done(olds)

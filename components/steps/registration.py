@@ -29,7 +29,7 @@ class RegistrationProvider(dynamic.ResourceProvider):
         if replaces := [key for key in _FIXED if _olds[key] != _news[key]]:
             # The new record would be refused for having the old one's keys.
             return dynamic.DiffResult(changes=True, replaces=replaces, delete_before_replace=True)
-        if any(_olds.get(key) != _news.get(key) for key in _ROUTE):
+        if base._has_moved(_olds, _news) or any(_olds.get(key) != _news.get(key) for key in _ROUTE):
             return dynamic.DiffResult(changes=True)
         # The API never returns keys, so they are compared with those that we last sent.
         with base.plain_errors():

@@ -24,7 +24,7 @@ _JUDGED_BY_OTHERS = ("render", "rejected", "foreign-image", "image-missing")
 
 def without_cluster(space: workspace.Workspace, previous: trees.Tree, remote: trees.Tree | None) -> review.Review:
     """The guards that need no cluster. The last outputs tell them which versions are deployed."""
-    space.kubernetes = f"v{catalog.page('compatibility')['newestKubernetes']}.0"
+    space.kubernetes = f"v{catalog.compatibility().newest_kubernetes}.0"
     plan, found = whole.attempt(space.settings, space.project)
     try:
         prepared = space.prepare(plan.releases)

@@ -4,9 +4,12 @@ import re
 
 from . import stack
 
-_KEY_OF_A_COMMAND = re.compile(r"(pulumi config (?:set|rm)(?: --[\w-]+)*? --path (?:--stack[ =]\S+ )?['\"]?)(?=\w)")
+_COMMAND = re.compile(r"pulumi config (?:set|set-all|rm) .*")
+_BEFORE_A_KEY = re.compile(r"(--(?:path|plaintext) '?)(?=\w)(?!gpu-platform:)")
 
 
 def for_project(text: str, project: str) -> str:
     """Pulumi gives a key without a namespace to the project, where we would not read it."""
-    return text if project == stack.PROJECT else _KEY_OF_A_COMMAND.sub(rf"\g<1>{stack.PROJECT}:", text)
+    if project == stack.PROJECT:
+        return text
+    return _COMMAND.sub(lambda command: _BEFORE_A_KEY.sub(rf"\g<1>{stack.PROJECT}:", command[0]), text)

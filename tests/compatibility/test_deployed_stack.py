@@ -48,7 +48,11 @@ def changed_values(before, after):
 def opens_unchanged(site):
     records, pods, volumes, outputs = site.records(), site.pods(), site.volumes(), site.outputs()
     steps = json.loads(site.pulumi("preview", "--json", stdout_only=True))["steps"]
-    assert [(step["op"], step["urn"]) for step in steps if step["op"] not in ("same", "read", "update")] == []
+    others = {
+        (step["op"], step["urn"].split("::")[2]) for step in steps if step["op"] not in ("same", "read", "update")
+    }
+    # It stands for the whole in Pulumi's state, and is nothing in the cluster.
+    assert others <= {("create", "gpu-platform:index:GpuPlatform")}
 
     site.up()
     revised = {name: record for name, record in site.records().items() if record.revision != records[name].revision}

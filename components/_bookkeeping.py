@@ -4,20 +4,32 @@ import asyncio
 import atexit
 import contextlib
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import pulumi
 
-from components import component
-from components import target as targets
-from components.steps import _facts
 from gpu_platform._ledger import lock, model, proof
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
-from gpu_platform.plans import memo
+from gpu_platform.plans import memo, whole
 from gpu_platform.problems import errors
 from gpu_platform.reviews import review
 from gpu_platform.runs import _ledger_updates as updates
 from gpu_platform.runs import workspace
+
+from .steps import _facts
+
+if TYPE_CHECKING:
+    from . import component
+    from . import target as targets
+
+
+def stand_in(target: "targets.Target", plan: whole.Plan, *, has_past: bool) -> None:
+    """For a preview that cannot read the ledger: each step that may exist, so that none is shown as deleted."""
+    facts = model.Facts.model_validate(memo.of(plan))
+    for key in model.PARTS:
+        if key in plan.parts and (has_past or facts.part(key)):
+            _facts.Facts(key, facts.part(key), target.workspace._owner, target.access, target._shared())
 
 
 class Books:
@@ -41,11 +53,13 @@ class Books:
         updates.begin(space, reviewed.plan, self._past, own=own, waivers=reviewed._waivers, now=now)
         ending.callback(self._finish_after_failure)
 
-    def keep(self, target: targets.Target, made: Mapping[str, Sequence[component.Component]]) -> pulumi.Input[object]:
+    def keep(
+        self, target: "targets.Target", made: Mapping[str, Sequence["component.Component"]]
+    ) -> pulumi.Input[object]:
         """Returns the `memo` output: the facts that are in force when the update ends."""
         if pulumi.runtime.is_dry_run():
             for key in self._steps:
-                self._step(key)
+                self._step(target, key)
             return memo.of(self._reviewed.plan)
         cluster = self._space.cluster
         labelled = self._reviewed._held.namespace_labels if self._reviewed._held else {}
@@ -53,20 +67,22 @@ class Books:
         intents = [proof.intended("Namespace", name) for name in absent]
         intents += [proof.intended("CustomResourceDefinition", *pair) for pair in self._reviewed._new_crds.items()]
         updates.declare(self._space, target._objects, intents)
-        settled: pulumi.Input[trees.Tree] = self._settled(made)
+        settled: pulumi.Input[trees.Tree] = self._settled(target, made)
         return pulumi.Output.from_input(settled)
 
-    def _step(self, key: str) -> _facts.Facts:
-        return _facts.Facts(key, self._steps[key], self._space._owner, self._space.access)
+    def _step(self, target: "targets.Target", key: str) -> _facts.Facts:
+        return _facts.Facts(key, self._steps[key], self._space._owner, self._space.access, target._shared())
 
-    async def _settled(self, made: Mapping[str, Sequence[component.Component]]) -> trees.Tree:
+    async def _settled(
+        self, target: "targets.Target", made: Mapping[str, Sequence["component.Component"]]
+    ) -> trees.Tree:
         async def settle(key: str) -> None:
             # The step depends on nothing, so that it never holds back a targeted deletion.
             results = await asyncio.gather(*(each._landed().future() for each in made[key]))
             if not all(results):
                 self.unfinished.add(key)
             elif key in self._steps:
-                await self._step(key).id.future()
+                await self._step(target, key).id.future()
 
         await asyncio.gather(*map(settle, made))
         try:
