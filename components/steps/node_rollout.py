@@ -1,8 +1,10 @@
+from typing import cast
+
 import pulumi
 
 from gpu_platform.cluster import client
 from gpu_platform.data import trees
-from gpu_platform.rollouts import _smoke_tests, backends, cgpu, engine
+from gpu_platform.rollouts import _driver, _smoke_tests, backends, engine
 from gpu_platform.settings import drivers
 from gpu_platform.tools import programs
 
@@ -15,7 +17,7 @@ class NodeRolloutProvider(base.RepeatableProvider):
     def run(self, props: base.Props) -> base.Props:
         policy = drivers.Rollout.model_validate(props["policy"])
         if not props.get("smokeTest"):
-            _smoke_tests.forget(base.connect(props), props)
+            _smoke_tests.forget(base.connect(props), cast(_driver.Props, props))
         engine.run(backends.make(base.connect(props), props), props["window"], policy, programs.report)
         return {}
 
@@ -24,9 +26,8 @@ class NodeRolloutProvider(base.RepeatableProvider):
 
     def delete(self, _id: str, _props: base.Props) -> None:
         with base.plain_errors():
-            if _props["backend"] == "cgpu":
-                cgpu.require_none_away(base.connect(_props))
-            _smoke_tests.forget(base.connect(_props), _props)
+            _driver.by_key()[_props["backend"]].require_removable(base.connect(_props))
+            _smoke_tests.forget(base.connect(_props), cast(_driver.Props, _props))
 
 
 class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):
@@ -36,6 +37,5 @@ class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):
         self, described: trees.Tree, access: client.Access, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         props = {**base.access_props(access), **described}
-        super().__init__(
-            NodeRolloutProvider(), described["backend"], props, opts, ("kubeconfig", *backends.SECRET_PROPS)
-        )
+        secret = ("kubeconfig", *backends._secret_props(described["backend"]))
+        super().__init__(NodeRolloutProvider(), described["backend"], props, opts, secret)

@@ -7,7 +7,7 @@ from ..data import trees
 from ..plans import _layers, gpu_operator
 from ..problems import errors
 from ..problems.findings import Finding
-from ..rollouts import _driver_pod_inputs, fleets, model
+from ..rollouts import _driver, _driver_pod_inputs, fleets, model
 from .situation import Situation
 
 
@@ -17,7 +17,7 @@ def objections(situation: Situation) -> Iterator[Finding]:
 
 
 def unpaced(situation: Situation) -> Iterator[Finding]:
-    args, ascend = situation.settings.gpu_operator, situation.settings.ascend
+    args = situation.settings.gpu_operator
     lifted = trees.get(situation.memo, "gpuOperator.paced")
     # Without it, driver pods are replaced only when someone deletes them.
     upgrades = args and _layers.effective(args.values, "driver.upgradePolicy.autoUpgrade", True)
@@ -31,15 +31,17 @@ def unpaced(situation: Situation) -> Iterator[Finding]:
             allowed="that, or a canary and a window",
             next_step="to pace it: pulumi config set --path gpuOperator.rollout.canary 1",
         )
-    if ascend and ascend.auto_upgrade:
-        yield Finding(
-            id="rollout-unpaced",
-            severity="warning",
-            key="ascend.autoUpgrade",
-            found="is on, so the operator reboots every node by itself, whatever the window says",
-            allowed="that, where automatic reboots were agreed",
-            next_step="to pace it, remove the key",
-        )
+    for row, settings in situation.settings._components():
+        switch = _driver.by_key()[row.key].unpacing_key if row.backend else None
+        if switch and settings.model_dump(by_alias=True)[switch]:
+            yield Finding(
+                id="rollout-unpaced",
+                severity="warning",
+                key=f"{row.key}.{switch}",
+                found="is on, so the operator reboots every node by itself, whatever the window says",
+                allowed="that, where automatic reboots were agreed",
+                next_step="to pace it, remove the key",
+            )
 
 
 def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
@@ -92,8 +94,8 @@ def evictions(situation: Situation) -> Iterator[Finding]:
     consent = situation.settings.consent
     for fleet in situation.fleets:
         pods = [pod for name in consent.nodes for pod in fleet.pods.get(name, ())]
-        # ACK drains a node itself, and wiping its disk has a consent of its own.
-        by_operator = fleet.key != "cgpu"
+        # Wiping a disk has a consent of its own.
+        by_operator = not _driver.of(fleet).wipes_disks
         causes = [
             (
                 "emptyDir",

@@ -11,7 +11,7 @@ from ..nvcf import openbao
 from ..plans import whole
 from ..problems import errors
 from ..registration import api, health, routes
-from ..rollouts import backends, model
+from ..rollouts import _driver, backends, model
 from ..runs import workspace
 
 _ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
@@ -124,7 +124,7 @@ class Checks:
             raise UncheckedError("KServe runs it, so its pods are not known")
         return readiness.probe(self._cluster, service, pods(service.namespace).get(service.name), complete=completion)
 
-    def drivers(self, args: backends.Args) -> str:
+    def drivers(self, args: _driver.Settings) -> str:
         nodes = backends.of(args, self._space).nodes()
         if behind := [_described(node) for node in nodes if node.state != "done" and node.version]:
             raise FailedError(f"{', '.join(behind[:5])}; see `gpuctl nodes`")

@@ -121,8 +121,8 @@ def _outside_charts(plan: whole.Plan, gaps: list[str]) -> Iterator[str]:
         # A service's image is in two fields, and a cache's in one.
         yield from extraction.named([workload.manifest])
         yield from (leaf for path, leaf in trees.leaves(workload.manifest) if path[-1] == "modelPuller")
-    for args in (plan.settings.gpu_operator, plan.settings.ascend, plan.settings.cgpu):
-        if args and args.rollout and (test := args.rollout.smoke_test):
+    for row, args in plan.settings._components():
+        if row.backend and args.rollout and (test := args.rollout.smoke_test):
             yield str(references.parse(test.image) or test.image)
     envoy = catalog.images().envoy
     for release in (release for release in plan.releases if release.key == "gateway"):

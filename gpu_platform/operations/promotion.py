@@ -8,6 +8,7 @@ from ..cluster import helm_records
 from ..data import trees
 from ..problems import errors
 from ..releases import changes
+from ..rollouts import _driver
 
 
 def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_records.Record]) -> trees.Tree:
@@ -17,9 +18,9 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
     """
     config = copy.deepcopy(target)
     shared = [key for key in (*catalog.charts(), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)]
-    drivers = [key for key in ("ascend", "cgpu") if target.get(key) and source.get(key)]
-    for key in drivers:
-        config[key] |= {name: source[key][name] for name in ("version", "addonVersion") if name in source[key]}
+    drivers = {key: driver for key, driver in _driver.standalone().items() if target.get(key) and source.get(key)}
+    for key, backend in drivers.items():
+        config[key] |= {name: source[key][name] for name in backend.version_keys if name in source[key]}
     if not shared and not drivers:
         raise errors.PlatformError("The two stacks install no component in common, so there is nothing to promote.")
     for key in shared:

@@ -4,7 +4,7 @@ The source is `controllers/object_controls.go` of NVIDIA/gpu-operator, at v26.3.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..data import trees
 from ..diffs import releases
@@ -26,6 +26,11 @@ _POLICY, _OPERATOR = "ClusterPolicy cluster-policy", "Deployment gpu-operator"
 
 def goes_into_the_pod(field: str) -> bool:
     return field.startswith("spec.") and not _BESIDE_THE_POD.match(field)
+
+
+def is_renewed(evidence: Mapping[str, releases.Evidence]) -> bool:
+    own = (each for each in evidence.values() if each.diff.chart == "gpu-operator")
+    return any(changes_the_pod(each) for each in own if each.diff.action == "upgrade")
 
 
 def changes_the_pod(evidence: releases.Evidence) -> bool:

@@ -12,26 +12,27 @@ from ..cluster import _pods, client, kinds
 from ..data import quantities, trees
 from ..files import cache
 from ..problems import findings
-from . import engine, model
+from . import _driver, engine, model
 
 LABEL = "gpu-platform/smoke-test"
 _SYSTEM = "kube-system"
 
 
-def _list_name(props: trees.Tree) -> str:
+def _list_name(props: _driver.Props) -> str:
     return f"gpu-platform-smoke-tests-{props['backend'].lower()}"
 
 
-def _namespace(props: trees.Tree) -> str:
+def _namespace(props: _driver.Props) -> str:
+    """The back end's, if it has one."""
     return str(props.get("namespace", _SYSTEM))
 
 
-def _pods_by_name(cluster: client.Client, props: trees.Tree) -> dict[str, trees.Tree]:
+def _pods_by_name(cluster: client.Client, props: _driver.Props) -> dict[str, trees.Tree]:
     found = cluster.items(kinds.POD, _namespace(props), labelSelector=f"{LABEL}={props['backend']}")
     return {pod["metadata"]["name"]: pod for pod in found}
 
 
-def forget(cluster: client.Client, props: trees.Tree) -> None:
+def forget(cluster: client.Client, props: _driver.Props) -> None:
     """Remove what failed tests have left."""
     for name in _pods_by_name(cluster, props):
         cluster.delete(kinds.POD, name, _namespace(props))
@@ -39,7 +40,7 @@ def forget(cluster: client.Client, props: trees.Tree) -> None:
 
 
 class Tested(engine.Backend):
-    def __init__(self, inner: engine.Backend, cluster: client.Client, props: trees.Tree) -> None:
+    def __init__(self, inner: engine.Backend, cluster: client.Client, props: _driver.Props) -> None:
         self._inner, self._cluster, self._props = inner, cluster, props
         self.evicts = inner.evicts
         self._owing: dict[str, str] = {}
@@ -137,7 +138,7 @@ def _pod_name(node: str) -> str:
     return f"smoke-test-{node[:36].replace('.', '-')}-{cache.fingerprint(node)[:6]}"
 
 
-def _pod(node: str, resource: str, props: trees.Tree) -> trees.Tree:
+def _pod(node: str, resource: str, props: _driver.Props) -> trees.Tree:
     test = props["smokeTest"]
     container = {
         "name": "smoke-test",

@@ -1,20 +1,22 @@
 """Alibaba Cloud's API for ACK, through its own SDK, which is the `cgpu` extra."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from alibabacloud_credentials import client as credentials
 from alibabacloud_cs20151215 import client, models
 from alibabacloud_tea_openapi import utils_models
 
-from ..data import trees
 from ..problems import errors
+
+if TYPE_CHECKING:
+    from . import cgpu
 
 
 class Ack:
     """A call raises ClusterError, with no status if it is not known whether it arrived."""
 
-    def __init__(self, props: trees.Tree) -> None:
+    def __init__(self, props: "cgpu._Props") -> None:
         protocol, _, host = (props.get("endpoint") or f"https://cs.{props['region']}.aliyuncs.com").partition("://")
         login = {"access_key_id": props.get("accessKeyId"), "access_key_secret": props.get("accessKeySecret")}
         config = utils_models.Config(

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import TypedDict
 
 from ..cluster import client, conditions, discovery, kinds
 from ..data import trees
 from ..problems import errors
 from ..problems.findings import Finding
-from . import driver_pods, engine, model
+from ..runs import workspace
+from ..settings import drivers
+from . import _driver, driver_pods, model
 
 APPROVAL, REBOOTING = "npu.openfuyao.com/approve-reboot", "npu.openfuyao.com/reboot-required"
 NODES, PODS = "openfuyao.com/npu.present", "app=npu-driver-daemonset"
@@ -22,11 +25,33 @@ _REQUIRED = {
 }
 
 
-class Ascend(engine.Backend):
+class _Props(_driver.Props, TypedDict):
+    namespace: str
+    name: str | None
+    autoUpgrade: bool
+    deleteEmptyDir: bool
+
+
+class Ascend(_driver.Driver[drivers.Ascend]):
     evicts = r"huawei\.com/Ascend"
     _accelerator = r"huawei\.com/Ascend"
+    unpacing_key = "autoUpgrade"
 
-    def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
+    @classmethod
+    def version_of(cls, args: drivers.Ascend) -> str:
+        return args.version
+
+    @classmethod
+    def describe(cls, args: drivers.Ascend, space: workspace.Workspace, shared: _driver.Props) -> _Props:
+        return {
+            **shared,
+            "namespace": args.namespace,
+            "name": args.name,
+            "autoUpgrade": args.auto_upgrade,
+            "deleteEmptyDir": space.settings.consent.delete_empty_dir,
+        }
+
+    def __init__(self, cluster: client.Client, props: _Props) -> None:
         self._cluster, self._props, self._version = cluster, props, props["version"]
         self._pods: dict[str, driver_pods.DriverPod] = {}
         self._metadata: dict[str, trees.Tree] = {}

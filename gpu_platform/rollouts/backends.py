@@ -1,63 +1,66 @@
 """From settings to a back end, by way of plain data that a step can store."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any, cast
 
 from ..cluster import client
 from ..data import late, trees
-from ..desired import registries, specs
-from ..plans import gpu_operator
+from ..desired import registries
 from ..runs import workspace
 from ..settings import drivers, operators, stack
-from . import _smoke_tests, ascend, cgpu, cgpu_addon, engine, nvidia
+from . import _driver, _smoke_tests, engine
 
+# Released stacks have these as secret outputs of every rollout, whichever its back end.
 SECRET_PROPS = ("accessKeyId", "accessKeySecret", "nodePassword")
-_CLASSES: dict[str, Callable[[client.Client, trees.Tree], engine.Backend]] = {
-    "gpuOperator": nvidia.Nvidia,
-    "ascend": ascend.Ascend,
-    "cgpu": cgpu.Cgpu,
-}
 
+# The released back ends' settings. The functions here take those of any row with a back end.
 Args = operators.GpuOperator | drivers.Ascend | drivers.Cgpu
 
 
-def configured(settings: stack.Stack) -> dict[str, Args]:
+def configured(settings: stack.Stack) -> dict[str, _driver.Settings]:
     """By config key, the components that pace their nodes."""
-    found = {"gpuOperator": settings.gpu_operator, "ascend": settings.ascend, "cgpu": settings.cgpu}
-    return {key: args for key, args in found.items() if args and args.rollout and not getattr(args, "external", False)}
+    found = {row.key: args for row, args in settings._components() if row.backend}
+    return {key: args for key, args in found.items() if args.rollout and not getattr(args, "external", False)}
 
 
-def version(args: Args) -> str:
-    return gpu_operator.driver_version(args) if isinstance(args, operators.GpuOperator) else args.version
+def _key(args: _driver.Settings) -> str:
+    """By their type, since a component that is used alone has settings that are no stack's."""
+    models: dict[str | None, Any] = {field.alias: field.annotation for field in stack._model().model_fields.values()}
+    return next(key for key in _driver.by_key() if isinstance(args, models[key]))
 
 
-def describe(args: Args, space: workspace.Workspace) -> trees.Tree:
+def version(args: _driver.Settings) -> str:
+    return _driver.by_key()[_key(args)].version_of(args)
+
+
+def describe(args: _driver.Settings, space: workspace.Workspace) -> trees.Tree:
     """Secrets are still tokens."""
     assert args.rollout
-    consent = space.settings.consent
-    policy = args.rollout.model_dump(by_alias=True, exclude={"smoke_test"})
-    shared: trees.Tree = {"window": sorted(set(consent.nodes)), "policy": policy}
+    key = _key(args)
+    shared: _driver.Props = {
+        "backend": key,
+        "version": version(args),
+        "window": sorted(set(space.settings.consent.nodes)),
+        "policy": cast(_driver.Policy, args.rollout.model_dump(by_alias=True, exclude={"smoke_test"})),
+    }
     if test := args.rollout.smoke_test:
         shared["smokeTest"] = {
             "image": registries._reference(test.image, space.settings),
-            "command": test.command,
+            "command": list(test.command),
             "pullSecrets": registries.pull_secret_objects(space.settings) or [],
         }
-    if isinstance(args, operators.GpuOperator):
-        return shared | {"backend": "gpuOperator", "namespace": args.namespace, "version": version(args)}
-    own = args.model_dump(by_alias=True, exclude={"rollout"})
-    if isinstance(args, drivers.Ascend):
-        return shared | own | {"backend": "ascend", "deleteEmptyDir": consent.delete_empty_dir}
-    chart = None
-    if args.cluster_type == "dedicated" and args.repository:
-        wanted = specs.Chart(name=cgpu_addon.RELEASE, version=args.addon_version, repository=args.repository)
-        chart = space.store.get(wanted).relative_path
-    return shared | own | {"backend": "cgpu", "wipe": sorted(consent.wipe_system_disks), "chart": chart}
+    return dict(_driver.by_key()[key].describe(args, space, shared))
 
 
-def make(cluster: client.Client, props: trees.Tree) -> engine.Backend:
-    backend = _CLASSES[props["backend"]](cluster, props)
-    return _smoke_tests.Tested(backend, cluster, props) if props.get("smokeTest") else backend
+def _secret_props(key: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*SECRET_PROPS, *_driver.by_key()[key].secret_props]))
 
 
-def of(args: Args, space: workspace.Workspace) -> engine.Backend:
+def make(cluster: client.Client, props: Mapping[str, Any]) -> engine.Backend:
+    """`props` are from `describe`."""
+    backend = _driver.by_key()[props["backend"]](cluster, props)
+    return _smoke_tests.Tested(backend, cluster, cast(_driver.Props, props)) if props.get("smokeTest") else backend
+
+
+def of(args: _driver.Settings, space: workspace.Workspace) -> engine.Backend:
     return make(space.cluster, late.fill(describe(args, space), space.known))

@@ -5,13 +5,16 @@ import functools
 import importlib.util
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from ..cluster import client, conditions, kinds, tunnels
 from ..data import trees, versions
+from ..desired import specs
 from ..problems import errors
 from ..problems.findings import Finding
-from . import cgpu_addon, cgpu_journal, cgpu_tables, driver_pods, engine, model
+from ..runs import workspace
+from ..settings import drivers
+from . import _driver, cgpu_addon, cgpu_journal, cgpu_tables, driver_pods, model
 
 if TYPE_CHECKING:
     from . import ack
@@ -24,11 +27,63 @@ _ON_HOST = ("nsenter", "-t", "1", "-i", "-p", "-n", "-u", "-m", "--")
 _VERSION, _TOOLKIT = ("cat", "/proc/cgpu_km/version"), ("nvidia-container-cli", "--version")
 
 
-class Cgpu(engine.Backend):
+class _Props(_driver.Props, TypedDict):
+    addonVersion: str
+    clusterId: str
+    clusterType: str
+    region: str
+    repository: str | None
+    driverVersion: str | None
+    accessKeyId: str | None
+    accessKeySecret: str | None
+    nodePassword: str | None
+    endpoint: str | None
+    # `NODE@VERSION`, for each wipe that has consent.
+    wipe: list[str]
+    # The add-on's archive, for a dedicated cluster.
+    chart: str | None
+
+
+class Cgpu(_driver.Driver[drivers.Cgpu]):
     # Its unit is a GiB of a shared GPU's memory.
     _accelerator = r"aliyun\.com/gpu-mem$"
+    secret_props = ("accessKeyId", "accessKeySecret", "nodePassword")
+    version_keys = ("version", "addonVersion")
+    idle_keys = (*secret_props, "endpoint")
+    wipes_disks = True
+    asks_only_the_window = True
 
-    def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
+    @classmethod
+    def version_of(cls, args: drivers.Cgpu) -> str:
+        return args.version
+
+    @classmethod
+    def describe(cls, args: drivers.Cgpu, space: workspace.Workspace, shared: _driver.Props) -> _Props:
+        chart = None
+        if args.cluster_type == "dedicated" and args.repository:
+            wanted = specs.Chart(name=cgpu_addon.RELEASE, version=args.addon_version, repository=args.repository)
+            chart = space.store.get(wanted).relative_path
+        return {
+            **shared,
+            "addonVersion": args.addon_version,
+            "clusterId": args.cluster_id,
+            "clusterType": args.cluster_type,
+            "region": args.region,
+            "repository": args.repository,
+            "driverVersion": args.driver_version,
+            "accessKeyId": args.access_key_id,
+            "accessKeySecret": args.access_key_secret,
+            "nodePassword": args.node_password,
+            "endpoint": args.endpoint,
+            "wipe": sorted(space.settings.consent.wipe_system_disks),
+            "chart": chart,
+        }
+
+    @classmethod
+    def require_removable(cls, cluster: client.Client) -> None:
+        require_none_away(cluster)
+
+    def __init__(self, cluster: client.Client, props: _Props) -> None:
         self._cluster, self._props = cluster, props
         self._version, self._window = props["version"].removeprefix("v"), set(props["window"])
         self._nodes: dict[str, trees.Tree] = {}

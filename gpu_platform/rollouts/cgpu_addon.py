@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from ..cluster import client, helm_records
-from ..data import trees, versions
+from ..data import versions
 from ..problems import errors
 from ..tools import helm
 
 if TYPE_CHECKING:
-    from . import ack
+    from . import ack, cgpu
 
 ADDON, RELEASE = "ack-ai-installer", "ack-cgpu"
 
@@ -18,7 +18,7 @@ def release(cluster: client.Client) -> helm_records.Record | None:
     return next((history.baseline for history in helm_records.read(cluster, [RELEASE]).values()), None)
 
 
-def upgrade(cluster: client.Client, api: "ack.Ack", props: trees.Tree) -> None:
+def upgrade(cluster: client.Client, api: "ack.Ack", props: "cgpu._Props") -> None:
     wanted = props["addonVersion"]
     if (found := api.cluster_type()) != props["clusterType"]:
         raise errors.invalid(
@@ -31,6 +31,8 @@ def upgrade(cluster: client.Client, api: "ack.Ack", props: trees.Tree) -> None:
         if not (record := release(cluster)):
             raise errors.PlatformError(f"The release {RELEASE} is missing. Install it; no node was changed.")
         if not versions.same(record.version, wanted):
+            # Without a chart, the preview has objected.
+            assert props["chart"]
             arguments = ["upgrade", RELEASE, props["chart"], f"--namespace={record.namespace}"]
             helm.run(
                 [*arguments, "--reset-then-reuse-values", "--atomic", "--timeout=10m"], cluster.access, timeout=1300

@@ -7,16 +7,12 @@ from ..diffs import releases
 from ..problems import errors
 from ..problems.findings import Finding
 from ..runs import workspace
-from . import _driver_pod_inputs, backends, evictions, model
+from . import _driver, _driver_pod_inputs, backends, evictions, model
 
 
 def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
     """Whether an update of the GPU Operator gives every node a new driver pod."""
-    return any(
-        _driver_pod_inputs.changes_the_pod(each)
-        for each in evidence.values()
-        if each.diff.chart == "gpu-operator" and each.diff.action == "upgrade"
-    )
+    return _driver_pod_inputs.is_renewed(evidence)
 
 
 def survey(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]) -> list[model.Fleet]:
@@ -37,11 +33,11 @@ def survey(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
 
 
 def _survey(
-    fleet: model.Fleet, args: backends.Args, space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
+    fleet: model.Fleet, args: _driver.Settings, space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
 ) -> model.Fleet:
     backend, target = backends.of(args, space), backends.version(args)
     nodes = backend.nodes()
-    if renewed := fleet.key == "gpuOperator" and driver_changes(evidence):
+    if renewed := _driver.of(fleet).renews_every_node(evidence):
         # Going back to the version that a node still runs may need no new pod; the rollout will see.
         nodes = [dataclasses.replace(node, state="pending") if node.state == "done" else node for node in nodes]
     pending = {node.name for node in nodes if node.state in ("pending", "unknown")}

@@ -4,12 +4,15 @@ The holds stay between rollouts: a node without one would go as soon as the oper
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..cluster import _pods, client, kinds
 from ..data import trees
+from ..diffs import releases
+from ..plans import gpu_operator
 from ..runs import workspace
-from . import _nvidia_nodes, _nvidia_operator, driver_pods, engine, model
+from ..settings import operators
+from . import _driver, _driver_pod_inputs, _nvidia_nodes, _nvidia_operator, driver_pods, model
 from ._nvidia_nodes import BEGUN, HELD, VALIDATING_SINCE, WAS_CORDONED
 
 SKIP, STATE = _nvidia_nodes.SKIP, _nvidia_nodes.STATE
@@ -89,11 +92,27 @@ def _is_of(image: str, version: str) -> bool:
     return image.endswith((f"@{version}", f":{version}")) or f":{version}-" in image
 
 
-class Nvidia(engine.Backend):
+class _Props(_driver.Props):
+    namespace: str
+
+
+class Nvidia(_driver.Driver[operators.GpuOperator]):
     evicts = r"nvidia\.com/(gpu|mig-)"
     _accelerator = r"nvidia\.com/(gpu|mig-)"
 
-    def __init__(self, cluster: client.Client, props: trees.Tree) -> None:
+    @classmethod
+    def version_of(cls, args: operators.GpuOperator) -> str:
+        return gpu_operator.driver_version(args)
+
+    @classmethod
+    def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> _Props:
+        return {**shared, "namespace": args.namespace}
+
+    @classmethod
+    def renews_every_node(cls, evidence: Mapping[str, releases.Evidence]) -> bool:
+        return _driver_pod_inputs.is_renewed(evidence)
+
+    def __init__(self, cluster: client.Client, props: _Props) -> None:
         self._cluster, self._namespace, self._version = cluster, props["namespace"], props["version"]
         self._patience = min(_UPTAKE, trees.get(props, "policy.timeout", _UPTAKE))
         self._seen: dict[str, _nvidia_nodes.Seen] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from . import model
+from . import _driver, model
 
 
 def text(fleet: model.Fleet, window: list[str], most: int = 12) -> str:
@@ -38,7 +38,8 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
     if later:
         yield f"  outside the window: {_some(later, most)}; `gpuctl nodes --approve` takes the next batch"
     if unread:
-        advice = "`gpuctl nodes --approve` asks the next batch" if fleet.key == "cgpu" else "see `gpuctl nodes`"
+        is_unasked = _driver.of(fleet).asks_only_the_window
+        advice = "`gpuctl nodes --approve` asks the next batch" if is_unasked else "see `gpuctl nodes`"
         yield f"  outside the window, and of unknown version: {_some(unread, most)}; {advice}"
 
 

@@ -26,7 +26,7 @@ def nodes(
 ) -> None:
     """Show each accelerator node's driver, or approve the next batch."""
     from gpu_platform.problems import errors
-    from gpu_platform.rollouts import fleets
+    from gpu_platform.rollouts import _driver, fleets
     from gpu_platform.settings import parsing
 
     from .. import stack as stacks
@@ -39,7 +39,8 @@ def nodes(
     consent = space.settings.consent
     found = chosen.review(space).fleets if approve else fleets.survey(space, {})
     if not found and not close:
-        raise errors.PlatformError("This stack paces no nodes. Set gpuOperator.rollout, ascend or cgpu.")
+        *others, last = (key if key in _driver.standalone() else f"{key}.rollout" for key in _driver.by_key())
+        raise errors.PlatformError(f"This stack paces no nodes. Set {', '.join(others)} or {last}.")
     window = set(consent.nodes)
     rows: list[trees.Tree] = [
         {"component": fleet.key, "target": fleet.target, **dataclasses.asdict(node), "approved": node.name in window}
@@ -84,20 +85,21 @@ def _evicted(pods: Sequence["model.Pod"]) -> str:
 
 def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *, wipe: bool) -> "trees.Tree":
     from gpu_platform.problems import errors
-    from gpu_platform.rollouts import model
+    from gpu_platform.rollouts import _driver, model
 
     from .. import terminal
 
     names, wiped, chosen = list(consent.nodes), list(consent.wipe_system_disks), []
     for fleet in found:
+        driver = _driver.of(fleet)
         outside = [node.name for node in fleet.nodes if node.state != "done"]
-        # A cGPU node is asked for its version only once it is in the window. The update wipes it only if that differs.
-        unasked = {node.name for node in fleet.nodes if fleet.key == "cgpu" and node.state == "unknown"}
+        # Such a node is taken for pending. The update changes it only if its version turns out to differ.
+        unasked = {node.name for node in fleet.nodes if driver.asks_only_the_window and node.state == "unknown"}
         hoped = [dataclasses.replace(node, state="pending") if node.name in unasked else node for node in fleet.nodes]
         # What is approved already comes first.
         batch = model.waiting(fleet.nodes, names) or model.next_batch(hoped, [*names, *outside], fleet.policy)
         chosen += [node.name for node in batch]
-        wiped += [f"{node.name}@{fleet.target.removeprefix('v')}" for node in batch if wipe and fleet.key == "cgpu"]
+        wiped += [f"{node.name}@{fleet.target.removeprefix('v')}" for node in batch if wipe and driver.wipes_disks]
     if not chosen:
         raise errors.PlatformError(
             "No node can go next: all are done or unknown, or no slot is free. See `gpuctl nodes`."

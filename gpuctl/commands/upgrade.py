@@ -29,6 +29,7 @@ def upgrade(
 ) -> None:
     """Walk the supported path to a version, verifying each step. Run it again to resume."""
     from gpu_platform.data import trees, versions
+    from gpu_platform.rollouts import _driver
     from gpu_platform.settings import parsing
 
     from .. import _walks, terminal, transition, upgrades
@@ -36,7 +37,7 @@ def upgrade(
     from ..history import updates
 
     key, chosen = options.component(component, "COMPONENT"), stacks.Stack(stack)
-    if key in ("nim", "ascend", "cgpu"):
+    if key == "nim" or key in _driver.standalone():
         raise typer.BadParameter(f"{key} has no path to walk; edit it and run `pulumi up`", param_hint="COMPONENT")
     config, start = parsing.read_raw(chosen.file), upgrades.deployed(chosen, key)
     parsing.parse(trees.merge(config, {key: {"version": to}}))

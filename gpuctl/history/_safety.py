@@ -6,22 +6,19 @@ from typing import Any
 from gpu_platform.data import idle, trees, versions
 from gpu_platform.plans import gpu_operator
 from gpu_platform.problems import errors
+from gpu_platform.rollouts import _driver
 from gpu_platform.settings import parsing
 
 # Among raw values, a null is a setting of its own.
 _UNSET: Any = object()
 # Each setting, with the values that take its safeguard away.
 _SETTINGS: dict[str, tuple[Any, ...]] = {
-    "gpuOperator.rollout": (_UNSET,),
     "gpuOperator.values.driver.upgradePolicy": (_UNSET,),
     "gpuOperator.upgradeCRD": (_UNSET, True),
     "nimOperator.upgradeCRD": (_UNSET, True),
     "gateway.upgradeCRD": (_UNSET, True),
     "nim.protect": (False,),
     "nim.parallel": (_UNSET,),
-    "ascend.rollout": (_UNSET,),
-    "ascend.autoUpgrade": (True,),
-    "cgpu.rollout": (_UNSET,),
     "nvcf.protect": (False,),
     "nvcf.replaceOpenBaoPods": (True,),
     "nvcf.gpuStacks": (_UNSET,),
@@ -29,16 +26,26 @@ _SETTINGS: dict[str, tuple[Any, ...]] = {
 _HOLD = "nvcf.hold"
 
 
+def _safeguards() -> dict[str, tuple[Any, ...]]:
+    """`_SETTINGS`, and the pacing of each driver."""
+    pacing: dict[str, tuple[Any, ...]] = {}
+    for key, backend in _driver.by_key().items():
+        pacing[f"{key}.rollout"] = (_UNSET,)
+        if backend.unpacing_key:
+            pacing[f"{key}.{backend.unpacing_key}"] = (True,)
+    return pacing | _SETTINGS
+
+
 def without(config: trees.Tree) -> trees.Tree:
     """What is left to go back to."""
-    for setting in (*_SETTINGS, _HOLD):
+    for setting in (*_safeguards(), _HOLD):
         config = _with(config, setting, _UNSET)
     return config
 
 
 def kept(wanted: trees.Tree, current: trees.Tree, in_force: trees.Tree, only: str | None) -> trees.Tree:
     """`wanted` with today's safety settings. Raise RefusedError if it cannot have them."""
-    for setting, lax in _SETTINGS.items():
+    for setting, lax in _safeguards().items():
         if only in (None, _component(setting)) and _installs(wanted, setting):
             sources = [config for config in (current, in_force) if _installs(config, setting)]
             # Taking a safeguard away counts once it is deployed: it may be the very edit that failed.

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gpu_platform.cluster import helm_records
 from gpu_platform.data import trees
+from gpu_platform.rollouts import _driver
 
 from . import _safety, updates
 
-# The components that run something which no Helm release of ours holds, each with its settings that do not change that.
+# Like the drivers, these run something that no Helm release of ours holds. Their listed settings leave it alone.
 _BEYOND_HELM = {
-    "ascend": (),
-    "cgpu": ("accessKeyId", "accessKeySecret", "nodePassword", "endpoint"),
     "nim": ("timeout",),
     "gateway": ("version", "repository", "timeout", "values"),
 }
@@ -45,12 +44,14 @@ def last_change(
 
 def _differences(before: trees.Tree, after: trees.Tree) -> Iterator[str]:
     old, new = _safety.without(before), _safety.without(after)
-    for key, idle in _BEYOND_HELM.items():
+    drivers = _driver.standalone()
+    for key, idle in ({key: driver.idle_keys for key, driver in drivers.items()} | _BEYOND_HELM).items():
         changed = (edit.key.split(".") for edit in updates.edits(old.get(key), new.get(key), (key,)))
         if any(len(path) == 1 or path[1] not in idle for path in changed):
             yield key
     # These let a driver that was set earlier reach more nodes.
     if updates._widens_window(before, after):
         yield "consent.nodes"
-    if trees.get(after, "ascend.autoUpgrade") and not trees.get(before, "ascend.autoUpgrade"):
-        yield "ascend.autoUpgrade"
+    for switch in (f"{key}.{driver.unpacing_key}" for key, driver in drivers.items() if driver.unpacing_key):
+        if trees.get(after, switch) and not trees.get(before, switch):
+            yield switch
