@@ -53,11 +53,11 @@ def _lacks(plan: whole.Plan, content: trees.Tree) -> list[str]:
     more = f" and {len(absent) - 3} more" * (len(absent) > 3)
     names = ", ".join(release.id for release in absent[:3])
     found = [f"the values of {names}{more}, which this stack has not installed"] if absent else []
-    if any(release.name == "cassandra" for release in absent) and passwords.generated(plan.parts["nvcf"]):
+    if any(release.role == "cassandra" for release in absent) and passwords.generated(plan.parts["nvcf"]):
         found.append("Cassandra's generated passwords, which only Pulumi's state may have")
     secrets = {item["metadata"]["name"]: item.get("data") for item in content["objects"] if item["kind"] == "Secret"}
     has_key = any(any((secrets.get(name) or {}).values()) for name in (f"{openbao.NAME}-unseal", openbao.RECOVERY_KEYS))
-    if not has_key and any(release.name == openbao.NAME for release in plan.releases):
+    if not has_key and any(release.role == openbao.NAME for release in plan.releases):
         found.append("OpenBao's unseal or recovery keys, which are not in the cluster")
     return found
 

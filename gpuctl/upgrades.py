@@ -8,7 +8,7 @@ from gpu_platform.catalog import upgrade_paths
 from gpu_platform.data import trees, versions
 from gpu_platform.nvcf import runbooks
 from gpu_platform.problems import errors
-from gpu_platform.settings import parsing
+from gpu_platform.settings import _table, parsing
 
 from . import stack
 from .history import updates
@@ -35,7 +35,7 @@ class Bundle:
 
 
 def deployed(chosen: stack.Stack, key: str) -> str:
-    if facts := catalog.charts().get(key):
+    if facts := _table.charts().get(key):
         records = chosen.records(chosen.workspace()).values()
         version = next((record.version for record in records if record.chart == facts.chart), None)
     else:
@@ -49,8 +49,8 @@ def _running(chosen: stack.Stack, config: trees.Tree) -> dict[str, str]:
     """The version of each component that has a path to walk. `config` says where the cluster is."""
     records = [record for record in chosen.records(chosen.workspace(config)).values() if record.status == "deployed"]
     by_chart = {record.chart: record.version for record in records}
-    found = {key: by_chart.get(facts.chart) for key, facts in catalog.charts().items()}
-    if planes := config.keys() & {"nvcf", "nvca"}:
+    found = {key: by_chart.get(facts.chart) for key, facts in _table.charts().items()}
+    if planes := config.keys() & set(_table.planes()):
         memo = chosen._memo()
         found |= {key: trees.get(memo, [key, "version"]) for key in sorted(planes, reverse=True)}
     return {key: str(version) for key, version in found.items() if version}

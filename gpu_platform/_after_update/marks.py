@@ -11,7 +11,6 @@ from ..plans import whole
 from ..reviews import review
 from ..rollouts import backends, model
 from ..runs import workspace
-from ..settings import stack
 from . import debts
 
 _NODE, _STEP = "node ", "runbook step"
@@ -62,7 +61,7 @@ def _read(space: workspace.Workspace, plan: whole.Plan, nodes: Mapping[str, Sequ
         marks["nim"][service.name] = _of_service(service, live.get(service.name), facts)
     if "nvcf" in marks:
         marks["nvcf"][_STEP] = _step(facts)
-    return {key: marks[key] for key in stack.COMPONENTS if key in marks}
+    return {row.key: marks[row.key] for row, _ in plan.settings._components() if row.key in marks}
 
 
 def _waiting(nodes: Sequence[model.Node], window: Collection[str]) -> dict[str, str]:

@@ -6,10 +6,11 @@ from .. import catalog
 from ..cluster import client, crds, gateways, helm_records, kinds
 from ..data import trees
 from ..problems import errors
+from ..settings import _table
 
 
 def installed(key: str, records: Iterable[helm_records.Record]) -> helm_records.Record | None:
-    facts = catalog.charts()[key]
+    facts = _table.charts()[key]
     found = [record for record in records if record.chart == facts.chart]
     if len(found) > 1:
         raise errors.invalid(
@@ -26,7 +27,7 @@ def from_helm(key: str, record: helm_records.Record) -> trees.Tree:
         {
             "version": record.version,
             "controllerNamespace" if key == "gateway" else "namespace": record.namespace,
-            "releaseName": None if record.name == catalog.charts()[key].release else record.name,
+            "releaseName": None if record.name == _table.charts()[key].release else record.name,
         }
     )
 
@@ -42,8 +43,8 @@ def driver(record: helm_records.Record, defaults: trees.Tree) -> trees.Tree:
 
 def runs_without_helm(cluster: client.Client, key: str) -> bool:
     """CRDs alone may be left over from an uninstall."""
-    facts = catalog.hazards().operators.releases[catalog.charts()[key].release]
-    if not facts.app or not facts.crds or facts.crds[0] not in crds.installed(cluster):
+    facts = catalog.hazards().operators.releases.get(_table.charts()[key].release)
+    if not facts or not facts.app or not facts.crds or facts.crds[0] not in crds.installed(cluster):
         return False
     word = facts.app.removeprefix("k8s-")
     return any(word in item["metadata"]["name"] for item in cluster.items(kinds.DEPLOYMENT, metadata_only=True))

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Collection
 
-from .. import catalog
 from ..cluster import helm_records
 from ..data import trees, versions
 from ..desired import specs
@@ -12,7 +11,7 @@ from ..plans import whole
 from ..problems import errors
 from ..releases import changes
 from ..runs import workspace
-from ..settings import parsing
+from ..settings import _table, parsing
 from . import keyring, operators, overrides, planes
 
 # Of a component that the config has already, these say nothing about what is installed.
@@ -46,7 +45,7 @@ class Proposal:
         self._owners = {name: self._past.owner_elsewhere(name, histories) for name in histories}
         for plane in products.KEYS:
             self._take_plane(plane)
-        for key in catalog.charts():
+        for key in _table.charts():
             self._take_chart(key)
         self._keep_as_is()
 
@@ -121,7 +120,7 @@ class Proposal:
 
     def _had(self, key: str) -> bool:
         settings = self.config[key]
-        name = settings.get("releaseName") or catalog.charts()[key].release
+        name = settings.get("releaseName") or _table.charts()[key].release
         return any(release.partition("/")[2] == name for release in (*self._past.own.releases, *self._managed))
 
     def _planned(self) -> tuple[workspace.Workspace, list[specs.Release]]:

@@ -9,13 +9,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..data import documents
-from . import _charts, _compatibility, _crds, _drivers, _hazards, _nim, _nvcf
+from . import _addons, _charts, _compatibility, _crds, _drivers, _hazards, _nim, _nvcf
 
 
 @functools.cache
 def charts() -> Mapping[str, _charts.Chart]:
     """By the component's config key."""
     return {key: _charts.Chart.model_validate(entry) for key, entry in _read("charts").items()}
+
+
+@functools.cache
+def addons() -> Mapping[str, _addons.Neighbour]:
+    """By the name of the chart."""
+    return {name: _addons.Neighbour.model_validate(entry) for name, entry in page("addons").items()}
 
 
 @functools.cache

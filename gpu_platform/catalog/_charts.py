@@ -12,6 +12,9 @@ class Chart(Sourced):
     prefix: str
     images: Mapping[str, str]
     images_before: Mapping[str, Mapping[str, str]] = {}
+    crd_switches: tuple[str, ...] = ()
+    typed: Mapping[str, str] = {}
+    own_images: tuple[str, ...] = ()
 
 
 class LaunchedImage(Facts):

@@ -66,5 +66,5 @@ class Compatibility(Facts):
         return self.__pydantic_extra__
 
     def of(self, key: str) -> Versions:
-        """By a component's config key. NVCF's two planes have the same versions."""
-        return self.nvcf if key in ("nvcf", "nvca") else self.operators[key]
+        """By a component's config key. NVCF's two planes have the same versions, and some keys have no facts."""
+        return self.nvcf if key in ("nvcf", "nvca") else self.operators.get(key) or Versions(source="", notes="")

@@ -1,5 +1,9 @@
 # Where each single-chart component lives, and which of its values name an image repository.
-# `prefix` is how the vendor spells the chart's version.
+#
+# prefix: how the vendor spells the chart's version.
+# crdSwitches: values about CRDs. We see to those whatever they say, so values written for Helm may keep them.
+# typed: each typed setting, and the value that it sets.
+# ownImages: the values that pin an image which is released together with the chart and its CRDs.
 
 certManager:
   source: cert-manager/cert-manager, deploy/charts/cert-manager
@@ -7,6 +11,9 @@ certManager:
   chart: cert-manager
   repository: oci://quay.io/jetstack/charts
   prefix: v
+  crdSwitches: [crds.enabled, installCRDs]
+  typed: {replicas: replicaCount}
+  ownImages: [image.tag, webhook.image.tag, cainjector.image.tag]
   images:
     image: quay.io/jetstack/cert-manager-controller
     webhook.image: quay.io/jetstack/cert-manager-webhook
@@ -20,6 +27,9 @@ gpuOperator:
   chart: gpu-operator
   repository: https://helm.ngc.nvidia.com/nvidia
   prefix: v
+  crdSwitches: [operator.upgradeCRD]
+  typed: {driver.version: driver.version, driver.enabled: driver.enabled}
+  ownImages: [operator.version, validator.version]
   images:
     operator: nvcr.io/nvidia
     validator: nvcr.io/nvidia
@@ -59,6 +69,13 @@ nimOperator:
   chart: k8s-nim-operator
   repository: https://helm.ngc.nvidia.com/nvidia
   prefix: ""
+  crdSwitches: [operator.upgradeCRD]
+  typed:
+    replicas: operator.replicas
+    logging: operator.log
+    resources: operator.resources
+    admissionController: operator.admissionController
+  ownImages: [operator.image.tag]
   images:
     operator.image: nvcr.io/nvidia/cloud-native/k8s-nim-operator
 
@@ -68,4 +85,5 @@ gateway:
   chart: gateway-helm
   repository: oci://docker.io/envoyproxy
   prefix: v
+  ownImages: [deployment.envoyGateway.image.tag, global.images.envoyGateway.image]
   images: {}  # the chart takes one registry for all of them

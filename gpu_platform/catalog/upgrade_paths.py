@@ -6,6 +6,8 @@ from ..data import versions
 
 def steps(key: str, start: str, goal: str) -> list[str]:
     """Every version to deploy, ending with `goal`. Some may be lines that the catalog lacks, as `v1.22.x`."""
+    if not _has_rules(key):
+        return [goal]
     low, high = sorted([start, goal], key=versions.parse)
     stops = _nvcf_stops(low, high) if key in ("nvcf", "nvca") else _stops(key, low, high)
     return [*(stops if low == start else reversed(stops)), goal]
@@ -15,6 +17,8 @@ def is_listed(key: str, version: str) -> bool:
     """Whether the catalog knows the steps that lead on from this version."""
     if key in ("nvcf", "nvca"):
         return versions.parse(version) in map(versions.parse, catalog.compatibility().nvcf.published)
+    if not _has_rules(key):
+        return True
     lines = _lines(key)
     match catalog.compatibility().operators[key].step:
         case "minor":
@@ -22,6 +26,10 @@ def is_listed(key: str, version: str) -> bool:
         case "line":
             return versions.line(version) in lines
     return True
+
+
+def _has_rules(key: str) -> bool:
+    return key in ("nvcf", "nvca") or key in catalog.compatibility().operators
 
 
 def _lines(key: str) -> dict[tuple[int, int], str]:

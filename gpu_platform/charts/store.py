@@ -49,6 +49,12 @@ def _is_intact(stored: Stored) -> bool:
     return archives.below(files, f"{stored.content.name}/") == stored.content.files
 
 
+def _repository(chart: specs.Chart) -> str:
+    if not chart.repository:
+        raise errors.FetchError(f"The catalog does not know the chart {chart.name}. Set its `repository` or `folder`.")
+    return chart.repository
+
+
 @dataclasses.dataclass(frozen=True)
 class Store:
     project: pathlib.Path
@@ -74,29 +80,31 @@ class Store:
 
     def versions(self, chart: specs.Chart) -> list[str]:
         """Those that its source offers."""
-        if folder := self._folder():
+        if folder := self._folder(chart):
             return [found.version for _, found in folders.charts_in(folder) if found.name == chart.name]
-        assert chart.repository
-        return repositories.offered(chart.repository, chart.name, self._login(chart))
+        return repositories.offered(_repository(chart), chart.name, self._login(chart))
 
     def _read(self, chart: specs.Chart) -> content.Content:
         if chart.files:
             return content.Content(chart.files)
-        if folder := self._folder():
+        if folder := self._folder(chart):
             return folders.find(folder, chart.name, chart.version)
+        repository = _repository(chart)
 
         def download(into: pathlib.Path) -> None:
-            assert chart.repository
             archive, logins = into / "chart.tgz", _logins.filled(self.settings.logins, self.secrets)
-            repositories.download(chart.repository, chart.name, chart.version, self._login(chart), archive, logins)
+            repositories.download(repository, chart.name, chart.version, self._login(chart), archive, logins)
             content.read(archive)  # a login page served with status 200 must not be cached
 
         key = cache.fingerprint(chart.repository, chart.name, chart.version)
         return cache._read_folder(f"charts/{key[:32]}", download, lambda kept: content.read(kept / "chart.tgz"))
 
-    def _folder(self) -> pathlib.Path | None:
-        location = self.settings.charts.folder
-        return fields.resolve(fields.locate(location, "charts.folder"), self.project) if location else None
+    def _folder(self, chart: specs.Chart) -> pathlib.Path | None:
+        location, key = chart._folder or (self.settings.charts.folder, "charts.folder")
+        folder = fields.resolve(fields.locate(location, key), self.project) if location else None
+        if folder and not folder.is_dir():
+            raise errors.FetchError(f"{folder} is not a folder. Correct `{key}`.")
+        return folder
 
     def _login(self, chart: specs.Chart) -> repositories.Login | None:
         if chart.login:

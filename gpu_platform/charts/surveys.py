@@ -27,12 +27,14 @@ def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.T
     objects = [item for item in objects if not _flaws.lacking(item)]
     crds = [item for item in (*chart.crds(values), *objects) if _crd_decisions.is_whole(item)]
     used = {kind_of(item) for item in objects if not trees.get(item, ["metadata", "annotations", "helm.sh/hook"])}
+    templated = {item["metadata"]["name"] for item in filter(_crd_decisions.is_whole, objects)}
     ships = [
         {
             "name": crd["metadata"]["name"],
             "group": crd["spec"]["group"],
             "kind": crd["spec"]["names"]["kind"],
             "versions": [version["name"] for version in crd["spec"]["versions"] if version.get("served")],
+            "templated": crd["metadata"]["name"] in templated,
         }
         for crd in crds
     ]

@@ -5,10 +5,11 @@ import dataclasses
 import datetime
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Collection
 
-from ..data import trees
+from ..data import documents, trees
 from ..problems import errors
 from . import client, conditions, kinds
 
@@ -136,6 +137,19 @@ def _unpack(secret: trees.Tree) -> trees.Tree:
     packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
     # Output beyond the limit is cut, which then fails as JSON.
     return dict(json.loads(zlib.decompressobj(wbits=31).decompress(packed, MAX_BYTES)))
+
+
+def _crd_names(cluster: client.Client, release: str, revision: int) -> list[str]:
+    """Of the CRDs that a revision's chart has, in crds/ or in its manifest. Helm records no subchart's files."""
+    namespace, _, name = release.partition("/")
+    secret = cluster.get(kinds.SECRET, f"sh.helm.release.v1.{name}.v{revision}", namespace)
+    body = _unpack(secret) if secret else {}
+    files = (
+        file for file in trees.get(body, "chart.files", []) if re.fullmatch(r"crds/.*\.(ya?ml|json)", file["name"])
+    )
+    texts = [body.get("manifest", ""), *(base64.b64decode(file["data"] or "").decode() for file in files)]
+    items = (item for text in texts for item in documents.load_manifests(text))
+    return [item["metadata"]["name"] for item in items if item.get("kind") == "CustomResourceDefinition"]
 
 
 def mark_failed(cluster: client.Client, record: Record) -> None:

@@ -5,16 +5,16 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from .. import catalog
 from ..data import trees
 from ..nim import workloads as nim
 from ..problems import findings
+from ..settings import _table, fields
 from ._manifests import Manifest
 
 
 def role(name: str, chart: str) -> str:
     """The catalog's name for a release. An adopted operator may have any name in Helm."""
-    return next((facts.release for facts in catalog.charts().values() if facts.chart == chart), name)
+    return next((facts.release for facts in _table.charts().values() if facts.chart == chart), name)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,8 @@ class Chart:
     login: tuple[str, str] | None = dataclasses.field(default=None, repr=False)
     # A chart that ships inside a bundle.
     files: Mapping[str, bytes] | None = dataclasses.field(default=None, repr=False)
+    # A folder of its own, and the config key that names it.
+    _folder: tuple[str | fields.FromEnvironment, str] | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,7 +59,12 @@ class Release:
 
     @functools.cached_property
     def role(self) -> str:
-        return role(self.name, self.chart.name)
+        """An add-on goes by its key, so that it is never taken for a built-in release of the same name."""
+        return self.key if self._is_addon else role(self.name, self.chart.name)
+
+    @property
+    def _is_addon(self) -> bool:
+        return _table.is_addon(self.key)
 
     @property
     def id(self) -> str:

@@ -47,6 +47,10 @@ class Diff:
     crds: tuple["crds.CrdDiff", ...] = ()
     crds_kept: tuple[str, ...] = ()
 
+    @property
+    def _removed_crds(self) -> list[str]:
+        return [name.split()[1] for name in self.removed if name.startswith("CustomResourceDefinition ")]
+
 
 @dataclasses.dataclass(frozen=True)
 class Evidence:

@@ -3,32 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from .. import catalog
+from ..catalog import _charts
 from ..data import idle, trees, versions
 from ..desired import specs
 from ..nvcf import secrets_file
 from ..plans import _layers
 from ..problems.findings import Finding
+from ..settings import _table
 from .situation import Situation
 
-# By component: each typed setting, and the value that it sets.
-_TYPED = {
-    "certManager": {"replicas": "replicaCount"},
-    "gpuOperator": {"driver.version": "driver.version", "driver.enabled": "driver.enabled"},
-    "nimOperator": {
-        "replicas": "operator.replicas",
-        "logging": "operator.log",
-        "resources": "operator.resources",
-        "admissionController": "operator.admissionController",
-    },
-}
-# By component: the values that pin an image which is released together with the chart and its CRDs.
-_OWN_IMAGES = {
-    "certManager": ("image.tag", "webhook.image.tag", "cainjector.image.tag"),
-    "gpuOperator": ("operator.version", "validator.version"),
-    "nimOperator": ("operator.image.tag",),
-    "gateway": ("deployment.envoyGateway.image.tag", "global.images.envoyGateway.image"),
-}
+
+def _single_charts(situation: Situation) -> list[tuple[specs.Release, _charts.Chart]]:
+    charts = _table.charts()
+    return [(release, charts[release.key]) for release in situation.plan.releases if release.key in charts]
 
 
 def lost_entries(situation: Situation) -> Iterator[Finding]:
@@ -42,8 +29,8 @@ def lost_entries(situation: Situation) -> Iterator[Finding]:
 
 def overridden_settings(situation: Situation) -> Iterator[Finding]:
     typed = situation.settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
-    for release in situation.plan.releases:
-        for setting, place in _TYPED.get(release.key, {}).items():
+    for release, facts in _single_charts(situation):
+        for setting, place in facts.typed.items():
             given = trees.nest({place: trees.get(typed[release.key], setting)})
             for path in idle.settings(given):
                 if str(trees.get(given, path)) != str(trees.get(release.values, path)):
@@ -59,10 +46,10 @@ def overridden_settings(situation: Situation) -> Iterator[Finding]:
 
 
 def stale_pins(situation: Situation) -> Iterator[Finding]:
-    for release in (release for release in situation.plan.releases if release.key in _OWN_IMAGES):
+    for release, facts in _single_charts(situation):
         was, chart = situation.was(release.role), release.chart.version
         is_upgrade = was is not None and versions.parse(was.version) < versions.parse(chart)
-        behind = {path: pin for path in _OWN_IMAGES[release.key] if (pin := _older_pin(release, path))}
+        behind = {path: pin for path in facts.own_images if (pin := _older_pin(release, path))}
         for path, pin in behind.items():
             yield Finding(
                 id="old-pin",
@@ -99,7 +86,7 @@ def _older_pin(release: specs.Release, path: str) -> str | None:
 
 def _operand_pins(release: specs.Release) -> list[str]:
     """The driver is meant to be pinned."""
-    images = (path for path in catalog.charts()[release.key].images if path != "driver")
+    images = (path for path in _table.charts()[release.key].images if path != "driver")
     paths = (f"{image}.{field}" for image in images for field in ("version", "tag"))
     pins = {path: str(trees.get(release.overrides, path, "")) for path in paths}
     return [path for path, pin in pins.items() if pin and not versions.same(pin, release.chart.version)]

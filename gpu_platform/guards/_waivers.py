@@ -12,6 +12,7 @@ from ..data import trees
 from ..files import cache
 from ..plans import memo
 from ..problems.findings import Finding
+from ..settings import _table
 from .situation import Situation
 
 # Their subjects end in a version, or in an image with its tag.
@@ -27,13 +28,13 @@ def dated(finding: Finding, situation: Situation) -> Finding:
     """The finding, with the version of its component in a token that names no transition."""
     if not finding.subject or finding.at or names_transition(finding.id, finding.subject):
         return finding
-    return dataclasses.replace(finding, at=version(re.split(r"[.\[]", finding.key)[0], situation))
+    return dataclasses.replace(finding, at=version(_table.component_of(finding.key), situation))
 
 
 def version(key: str, situation: Situation) -> str:
-    """What the config aims at under a top-level key. The update after, and each step of a runbook, get the same."""
+    """What the config aims at under a component's key. The update after, and each step of a runbook, get the same."""
     key = "nimOperator" if key == "nim" else key
-    settings = situation.settings.model_dump(by_alias=True, warnings=False).get(key)
+    settings = trees.get(situation.settings.model_dump(by_alias=True, warnings=False), key)
     declared = trees.get(settings, "version")
     if not declared and key in ("nvcf", "nvca"):
         declared = memo.declared_version(situation.plan, key)

@@ -16,7 +16,7 @@ def _recover(situation: Situation) -> str:
 def unfinished_release(situation: Situation) -> Iterator[Finding]:
     for installed in situation.before.values():
         release = situation.wanted.get(installed.role)
-        key = release.key if release else installed.name
+        key = release.key if release else installed.role if installed._is_addon else installed.name
         if installed.status not in ("deployed", "failed"):
             yield Finding(
                 id="pending-release",

@@ -10,6 +10,7 @@ from ..cluster import observed
 from ..data import late
 from ..desired import specs
 from ..problems.findings import Finding
+from ..settings import _table
 from . import _waivers
 from .situation import Situation
 
@@ -19,13 +20,10 @@ def external_missing(situation: Situation) -> Iterator[Finding]:
         return
     settings = situation.settings
     operators = catalog.hazards().operators.releases
-    chosen = {
-        "certManager": settings.cert_manager,
-        "gpuOperator": settings.gpu_operator,
-        "nimOperator": settings.nim_operator,
-    }
-    for key in (key for key, args in chosen.items() if args and args.external):
-        facts = operators[catalog.charts()[key].release]
+    charts = _table.charts()
+    for key in (row.key for row, args in settings._components() if row.key in charts and args.external):
+        if not (facts := operators.get(charts[key].release)) or not facts.crds:
+            continue
         has_crd = facts.crds[0] in live.crds
         lacking = f"Deployment labelled as {facts.app}" if has_crd else f"CRD {facts.crds[0]}"
         if not has_crd or not live.operators.get(facts.app or ""):
@@ -101,7 +99,7 @@ def _other_stack(situation: Situation) -> Iterator[Finding]:
         whose = "another stack, which has no ledger yet" if owner == memory.UNNAMED else f"the stack {owner}"
         yield Finding(
             id="other-stack",
-            key=keys[wanted[0]].partition(".")[0] if wanted else "cluster",
+            key=_table.component_of(keys[wanted[0]]) if wanted else "cluster",
             found=f"{(wanted or names)[0]}{more} to {whose}",
             allowed="one stack for each release",
             next_step="remove it from this config, or make it `external`. If that stack is this one by an earlier "

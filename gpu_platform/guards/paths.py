@@ -7,13 +7,14 @@ from ..catalog import upgrade_paths
 from ..data import versions
 from ..nvcf import products
 from ..problems.findings import Finding
+from ..settings import _table
 from .situation import Situation
 
 
 def _moves(situation: Situation) -> Iterator[tuple[str, str | None, str]]:
     """Each component's key, the version that it has, and another that it is to get."""
     for release in situation.plan.releases:
-        if release.key in catalog.charts():
+        if release.key in _table.charts():
             was = situation.was(release.role)
             start = was.version if was and was.deployed and was.chart == release.chart.name else None
             if not (start and versions.same(start, release.chart.version)):

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from .. import catalog
 from ..data import trees
-from ..diffs import _immutable
+from ..diffs import _immutable, objects
 from ..files import cache
 from ..nim import workloads
 from ..plans import memo
 from ..problems.findings import Finding
+from ..settings import _table
 from . import stateful
 from .situation import Situation
 
@@ -29,7 +29,7 @@ def moved_release(situation: Situation) -> Iterator[Finding]:
         elif was.namespace != release.namespace:
             yield Finding(
                 id="namespace-change",
-                key=f"{release.key}.namespace" if "." not in release.key else release.key,
+                key=f"{release.key}.namespace" if release.key == _table.component_of(release.key) else release.key,
                 found=f"{release.name} would move from {was.namespace} to {release.namespace}: "
                 "a second install beside the first, then an uninstall",
                 allowed=was.namespace,
@@ -104,7 +104,8 @@ def replaced_registration(situation: Situation) -> Iterator[Finding]:
 
 
 def operator_in_use(situation: Situation) -> Iterator[Finding]:
-    keys = {facts.release: key for key, facts in catalog.charts().items()}
+    keys = {facts.release: key for key, facts in _table.charts().items()}
+    keys |= {installed.role: installed.role for installed in situation.removed if installed._is_addon}
     leaving = {installed.id for installed in situation.removed}
     for installed in situation.removed:
         key = keys.get(installed.role, installed.name)
@@ -122,11 +123,15 @@ def operator_in_use(situation: Situation) -> Iterator[Finding]:
         found = situation.live.dependants.get(installed.id, []) if situation.live else []
         # Our own go in the same update, and before their operator.
         found = [item for item in found if not workloads.is_ours(item.body)]
+        if installed._is_addon:
+            # What a chart's hook has made, as KAI's does, bears no mark of its release.
+            found = [item for item in found if not objects.hook_events(item.body)]
         if users := [item for item in found if item.release not in leaving and not item.has_owner]:
+            also = "" if installed._is_addon else " (as it is by `external`, too)"
             yield Finding(
                 id="operator-in-use",
                 key=key,
-                found=f"{installed.id} would be uninstalled (as it is by `external`, too), and {len(users)} resources "
+                found=f"{installed.id} would be uninstalled{also}, and {len(users)} resources "
                 f"need it: {', '.join(item.name for item in users[:5])}",
                 allowed="its removal once they are gone; without it, their finalizers never clear",
                 next_step="delete them while the operator still runs, or keep it",

@@ -13,7 +13,7 @@ from ..diffs import releases
 from ..nvcf import products, secrets_file
 from ..plans import memo, whole
 from ..rollouts import model
-from ..settings import stack
+from ..settings import _table, stack
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,8 @@ class Installed:
     # Of its latest revision.
     status: str = "deployed"
     skipped_hooks: Sequence[str] = ()
+    # The config key of its component, where that is known.
+    _key: str = ""
 
     @property
     def id(self) -> str:
@@ -38,7 +40,17 @@ class Installed:
 
     @functools.cached_property
     def role(self) -> str:
-        return specs.role(self.name, self.chart)
+        return self._key if self._is_addon else specs.role(self.name, self.chart)
+
+    @property
+    def _is_addon(self) -> bool:
+        return _table.is_addon(self._key)
+
+
+def _key_of(release: str, earlier: str | None, plan: whole.Plan) -> str:
+    """The key that a release was deployed under. An add-on may be renamed, as long as its release is not."""
+    now = plan.settings._addon_keys().get(release)
+    return now if now and (not earlier or _table.is_addon(earlier)) else earlier or ""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -65,6 +77,8 @@ class Situation:
     fleets: Sequence[model.Fleet] = ()
     # By release.
     images: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    # By release, the names of its CRDs, each with whether it is among the chart's templates.
+    _crds: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
     # The keys of raw values that have a warning already.
     remarked: Sequence[str] = ()
     known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)
@@ -99,7 +113,8 @@ class Situation:
 
     def product_before(self, plane: products.PlaneName) -> str | None:
         """The older of two witnesses. Charts run ahead after a failed update, and the memo after a targeted one."""
-        identified = products.identify(plane, {found.name: found.version for found in self.before.values()})
+        built_in = (found for found in self.before.values() if not found._is_addon)
+        identified = products.identify(plane, {found.name: found.version for found in built_in})
         remembered: str | None = trees.get(self.memo, [products.KEYS[plane], "version"])
         if identified and (named := products.canonical(remembered)) and versions.parse(identified) < named:
             return identified
@@ -133,6 +148,7 @@ def between(earlier: whole.Plan | None, plan: whole.Plan, kubernetes: str | None
             chart=release.chart.name,
             version=release.chart.version,
             values=expected_values(earlier, release),
+            _key=_key_of(release.id, release.key, plan),
         )
         for release in earlier.releases
     }

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..problems.findings import Finding
 from . import (
     _acceptance,
+    _addons,
     _crds,
     _nim_needs,
     _numbers,
@@ -38,6 +39,7 @@ _MODULES = (
     traps,
     _numbers,
     ownership,
+    _addons,
     fit,
     nim,
     _nim_needs,

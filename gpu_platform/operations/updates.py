@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 from .. import catalog
-from ..catalog import _support, upgrade_paths
+from ..catalog import _compatibility, _support, upgrade_paths
 from ..data import versions
 from ..nvcf import products
 from ..plans import whole
 from ..problems import errors
 from ..runs import workspace
+from ..settings import _table
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,21 +29,30 @@ class Available:
 
 def available(space: workspace.Workspace, plan: whole.Plan) -> Iterator[Available]:
     page = catalog.compatibility()
-    for release in (release for release in plan.releases if release.key in page.operators):
-        facts, unchecked = page.operators[release.key], None
+    charts = _table.charts()
+    for release in (release for release in plan.releases if release.key in charts or release._is_addon):
+        facts, unchecked = page.operators.get(release.key), None
         try:
             offered = space.store.versions(release.chart)
         except errors.PlatformError as error:
             offered, unchecked = [], str(error)
-        known = [line.last for line in facts.lines.values()]
-        yield _available(release.key, release.chart.version, [*known, *offered], unchecked)
+        known = [line.last for line in facts.lines.values()] if facts else []
+        described = facts or _of_neighbour(release.chart.name)
+        yield _available(release.key, release.chart.version, [*known, *offered], described, unchecked)
     for key, plane in zip(products.KEYS.values(), (space.settings.nvcf, space.settings.nvca), strict=True):
         if plane and (current := plane.version or plan.parts[key].product):
-            yield _available(key, current, page.nvcf.published, "NVCF's versions come from the catalog alone")
+            unchecked = "NVCF's versions come from the catalog alone"
+            yield _available(key, current, page.nvcf.published, page.nvcf, unchecked)
 
 
-def _available(key: str, current: str, offered: Iterable[str], unchecked: str | None) -> Available:
-    facts = catalog.compatibility().of(key)
+def _of_neighbour(chart: str) -> _compatibility.Versions:
+    known = catalog.addons().get(chart)
+    return _compatibility.Versions(source=known.source if known else "", notes=known.notes if known else "")
+
+
+def _available(
+    key: str, current: str, offered: Iterable[str], facts: _compatibility.Versions, unchecked: str | None
+) -> Available:
     by_version = {}
     for text in offered:
         try:
@@ -57,6 +67,7 @@ def _available(key: str, current: str, offered: Iterable[str], unchecked: str | 
     notes = {
         text: facts.notes.format(version=text.removeprefix("v"), line="{}.{}".format(*versions.line(text)))
         for text in newer
+        if facts.notes
     }
     path = upgrade_paths.steps(key, current, newer[-1]) if newer else []
     unsupported = _support.has_ended(key, current)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from ..data import trees
-from ..nim import readiness
 from ..plans import whole
 from ..problems import errors
 from ..rollouts import backends
 from ..runs import workspace
-from . import checks, status
+from ..settings import _table
+from . import _own_checks, checks, status
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +36,7 @@ def verify(
         results = [
             _run(*check)
             for check in _checks(space, plan, completion)
-            if only in (None, check[0]) or (only, check[0]) == ("nimOperator", "nim")
+            if not only or trees._is_within(check[0], only) or (only, check[0]) == ("nimOperator", "nim")
         ]
         if time.monotonic() >= deadline or all(result.outcome != "failed" for result in results):
             return results
@@ -71,29 +71,9 @@ def _checks(
     for key, part in plan.parts.items():
         if part.releases or not part.complete:
             yield key, "releases", functools.partial(deployed, key)
-    if settings.cert_manager or "cert-manager" in run.releases:
-        yield "certManager" if settings.cert_manager else "nvcf", "cert-manager-webhook", run.cert_manager_webhook
-    if settings.gpu_operator:
-        yield "gpuOperator", "cluster-policy", run.cluster_policy
-        yield "gpuOperator", "gpus", run.gpus
-    if settings.nim_operator:
-        yield "nimOperator", "nim-log", run.nim_log
-        yield "nimOperator", "nim-metrics", run.nim_metrics
-    if (nim := run.releases.get("nim-operator")) and trees.get(nim.values, "operator.admissionController.enabled"):
-        yield "nimOperator", "nim-webhook", run.nim_webhook
-    pods = functools.cache(functools.partial(readiness.ready_pods, space.cluster))
-    for service in (service for service in plan.nim_services if service.fewest_replicas):
-        yield "nim", service.name, functools.partial(run.nim_service, service, pods, completion)
-    for key, args in backends.configured(settings).items():
-        yield key, "drivers", functools.partial(run.drivers, args)
-    for release, name, check in (
-        ("openbao-server", "openbao", run.openbao),
-        ("ingress", "routes", run.routes),
-        ("api", "nvcf-api", run.nvcf_api),
-    ):
-        if release in run.releases:
-            yield "nvcf", name, check
-    if "nvca-operator" in run.releases:
-        yield "nvca", "nvca-backend", run.nvca_backend
-        if trees.get(plan.parts["nvca"].environment, "global.imagePullSecrets"):
-            yield "nvca", "nvca-pull-secrets", run.nvca_pull_secrets
+    drivers = backends.configured(settings)
+    for row, args in settings._components():
+        own = _table.load(row.checks)(_own_checks.Run(space, plan, run, completion)) if row.checks else ()
+        yield from ((row.key, name, check) for name, check in own)
+        if row.key in drivers:
+            yield row.key, "drivers", functools.partial(run.drivers, args)

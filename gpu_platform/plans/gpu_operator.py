@@ -34,7 +34,7 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
     )
     return specs.Part(
         releases=(release,),
-        namespace_labels={args.namespace: {"pod-security.kubernetes.io/enforce": "privileged"}},
+        namespace_labels={args.namespace: single_chart._PRIVILEGED},
         objects=single_chart.critical_pods_quota(args.namespace, settings),
     )
 

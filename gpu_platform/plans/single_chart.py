@@ -3,26 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import catalog
 from ..data import idle, trees, versions
 from ..desired import registries, specs
 from ..problems import errors
-from ..settings import operators, stack
+from ..settings import _table, operators, stack
 from . import _layers
 
-# We see to CRDs whatever these say, so values that were written for Helm's command line may keep them.
-_CRD_SWITCHES: dict[str, list[trees.Path]] = {
-    "certManager": [("crds", "enabled"), ("installCRDs",)],
-    "gpuOperator": [("operator", "upgradeCRD")],
-    "nimOperator": [("operator", "upgradeCRD")],
-}
+_PRIVILEGED = {"pod-security.kubernetes.io/enforce": "privileged"}
 
 
 def release(
     key: str, args: operators.Installable, settings: stack.Stack, ours: Mapping[str, Any], **details: Any
 ) -> specs.Release:
     """Values are layered: the mirror, then `ours` (dotted keys), then the user's raw values."""
-    facts = catalog.charts()[key]
+    facts = _table.charts()[key]
     assert args.version
     mirrored = {}
     if settings.mirror:
@@ -35,7 +29,8 @@ def release(
     )
     underlay = trees.merge(trees.nest(mirrored), trees.nest(ours))
     raw = _layers.with_switches(args.values, underlay)
-    overrides = idle.without(raw, (path for path in _CRD_SWITCHES.get(key, ()) if _asks_otherwise(raw, underlay, path)))
+    switches = (tuple(path.split(".")) for path in facts.crd_switches)
+    overrides = idle.without(raw, (path for path in switches if _asks_otherwise(raw, underlay, path)))
     return specs.Release(
         name=args.release_name or facts.release,
         chart=chart,
@@ -54,17 +49,17 @@ def _asks_otherwise(raw: trees.Tree, underlay: trees.Tree, path: trees.Path) -> 
 
 def release_ids(settings: stack.Stack, *keys: str) -> tuple[str, ...]:
     """The releases of those of these operators that the stack installs."""
-    chosen = {"certManager": settings.cert_manager, "gpuOperator": settings.gpu_operator}
+    chosen = {row.key: args for row, args in settings._components()}
     return tuple(
-        f"{args.namespace}/{args.release_name or catalog.charts()[key].release}"
+        f"{args.namespace}/{args.release_name or _table.charts()[key].release}"
         for key in keys
-        if (args := chosen[key]) and not args.external
+        if (args := chosen.get(key)) and not args.external
     )
 
 
 def images(key: str, version: str) -> dict[str, str]:
     """The default image repositories of a chart, by the path in its values that holds each."""
-    facts = catalog.charts()[key]
+    facts = _table.charts()[key]
     found = dict(facts.images)
     for limit, older in facts.images_before.items():
         if versions.parse(version) < versions.parse(limit):

@@ -9,6 +9,7 @@ from ..desired._manifests import Manifest
 from ..nim import workloads as nim_workloads
 from ..problems import errors, findings
 from ..settings import _table, stack
+from . import _addon_links
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,9 +54,10 @@ def attempt(settings: stack.Stack, project: pathlib.Path) -> tuple[Plan, list[fi
     for row, args in settings._components():
         if not row.planner:
             continue
-        planner = _table.load(row.planner)
+        more = [project] if row.has_bundle else [row.name] if _table.is_addon(row.key) else []
         try:
-            parts[row.key] = planner(args, settings, project) if row.has_bundle else planner(args, settings)
+            parts[row.key] = _table.load(row.planner)(args, settings, *more)
         except errors.RefusedError as refusal:
             objections += refusal.findings
-    return Plan(settings, parts), objections
+    parts, unlinked = _addon_links.linked(parts, settings)
+    return Plan(settings, parts), [*objections, *unlinked]

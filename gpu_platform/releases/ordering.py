@@ -3,6 +3,7 @@
 import graphlib
 from collections.abc import Sequence
 
+from .. import catalog
 from ..problems import errors
 from . import preparation
 
@@ -23,7 +24,18 @@ def predecessors(all_prepared: Sequence[preparation.Prepared]) -> dict[str, list
                     waits_for.add(shipper.release.id)
                     if _cycle(graph):
                         waits_for.remove(shipper.release.id)
+    _seek_first(graph, all_prepared)
     return {name: sorted(waits_for) for name, waits_for in graph.items()}
+
+
+def _seek_first(graph: dict[str, set[str]], all_prepared: Sequence[preparation.Prepared]) -> None:
+    """The NIM Operator looks for some kinds only when it starts, so any add-on that ships one goes before it."""
+    addons = [each for each in all_prepared if each.release._is_addon]
+    for operator in (each.release.id for each in all_prepared if addons and each.release.role == "nim-operator"):
+        sought = {kind.crd for kind in catalog.nim_needs().operator.kinds.values()}
+        for addon in (each for each in addons if any(crd["name"] in sought for crd in each.survey["ships"])):
+            if not _cycle(graph | {operator: {*graph[operator], addon.release.id}}):
+                graph[operator].add(addon.release.id)
 
 
 def _cycle(graph: dict[str, set[str]]) -> list[str]:

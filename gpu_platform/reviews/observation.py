@@ -7,9 +7,8 @@ from collections.abc import Collection, Mapping
 from .. import catalog
 from .._ledger import memory as memories
 from .._ledger import storage
-from ..cluster import capacity, client, conditions, crds, discovery, hooks, kinds, namespaces, observed
+from ..cluster import capacity, client, conditions, crds, discovery, helm_records, hooks, kinds, namespaces, observed
 from ..data import documents, trees
-from ..desired import specs
 from ..diffs import masking, releases
 from ..guards import fit, situation
 from ..operations import status
@@ -72,6 +71,7 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
                 deployed=bool(history.deployed),
                 status=history.latest.status,
                 skipped_hooks=hooks.skipped(space.cluster, history),
+                _key=situation._key_of(name, claim.key if claim else None, plan),
             )
     has_nim = past.own.facts.nim or past.own.attempted.nim
     workloads = {
@@ -132,20 +132,36 @@ def observe(
             if current["spec"]["versions"] != target["spec"]["versions"]
         },
         dependants={
-            name: _dependants(cluster, each) for name, each in evidence.items() if each.diff.action == "remove"
+            name: _dependants(cluster, each.diff, held)
+            for name, each in evidence.items()
+            if each.diff.action == "remove" or (name in held.own and held.own[name]._is_addon)
         },
     )
 
 
-def _dependants(cluster: client.Client, removal: releases.Evidence) -> list[observed.Resource]:
-    name = specs.role(removal.diff.release.partition("/")[2], removal.diff.chart)
-    operator = catalog.hazards().operators.releases.get(name)
-    names = set(operator.crds if operator else ())
-    # A CRD that goes with its release takes its objects along.
-    names |= {gone.split()[1] for gone in removal.diff.removed if gone.startswith("CustomResourceDefinition ")}
-    if name in _CLEANS_UP:
+def _dependants(cluster: client.Client, diff: releases.Diff, held: Holdings) -> list[observed.Resource]:
+    installed = held.own[diff.release]
+    if installed.role in _CLEANS_UP:
         return []
+    # A CRD that Helm deletes takes its objects along.
+    names = {*diff._removed_crds, *(_operated(cluster, installed, held) if diff.action == "remove" else ())}
     return [item for crd in sorted(names) for item in crds.instances(cluster, cluster.get(kinds.CRD, crd))]
+
+
+def _operated(cluster: client.Client, installed: situation.Installed, held: Holdings) -> Collection[str]:
+    """The CRDs whose objects need this release."""
+    if not installed._is_addon:
+        operator = catalog.hazards().operators.releases.get(installed.role)
+        return operator.crds if operator else ()
+    known = catalog.addons().get(installed.chart)
+    created = (each for each in held.memory.own.created if each.release == installed.id)
+    names = {
+        *(known.crds if known else ()),
+        *(each.name for each in created if each.kind == "CustomResourceDefinition"),
+        *helm_records._crd_names(cluster, installed.id, installed.revision),
+    }
+    # Many charts ship the Gateway API, which is no one operator's.
+    return [name for name in names if name.partition(".")[2] not in catalog.crds().gateway_api.groups]
 
 
 def failed_hooks(cluster: client.Client, change: changes.Change, evidence: releases.Evidence) -> dict[str, str]:

@@ -230,6 +230,10 @@ def _with_cluster(
         evidence=evidence,
         fleets=fleets.survey(space, evidence),
         images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
+        _crds={
+            change.prepared.release.id: {crd["name"]: crd["templated"] for crd in change.prepared.survey["ships"]}
+            for change in decided
+        },
         idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
         remarked=[note.key for note in notes if note.id == "misspelt-key"],
     )

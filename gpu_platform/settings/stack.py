@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import alias_generators
 
-from . import _manifests, _table, delivery, drivers, fields, operators, site
+from . import _addons, _manifests, _table, delivery, drivers, fields, operators, site
 from . import consent as consents
 from . import gateway as gateways
 from . import nim as workloads
@@ -52,6 +52,8 @@ class Stack(fields.Model):
     """NVCF's control plane."""
     nvca: planes.Nvca | None = None
     """NVCF's compute plane."""
+    addons: dict[_addons.Name, _addons.Addon] = pydantic.Field(default_factory=dict)
+    """[Any other charts](addons.md), each by a name of your choice."""
     manifests: dict[str, _manifests.Manifest] = pydantic.Field(default_factory=dict)
     """[Any other Kubernetes objects](manifests.md), each by a name of your choice."""
 
@@ -69,9 +71,14 @@ class Stack(fields.Model):
         return self.cluster.platform if self.cluster else "generic"
 
     def _components(self) -> list[tuple[_table.Row, Any]]:
-        """The row and the settings of each component that the stack has, in the table's order."""
+        """The row and the settings of each component that the stack has, in the table's order. Add-ons come last."""
         given = {field.alias: getattr(self, name) for name, field in type(self).model_fields.items()}
-        return [(row, given[row.key]) for row in _table.ROWS if given.get(row.key)]
+        built_in = [(row, given[row.key]) for row in _table.ROWS if given.get(row.key)]
+        return [*built_in, *((_table.addon(name), args) for name, args in self.addons.items())]
+
+    def _addon_keys(self) -> dict[str, str]:
+        """By `namespace/name` of its release."""
+        return {args._release_id(name): _table.addon(name).key for name, args in self.addons.items()}
 
 
 def _model() -> type[Stack]:

@@ -20,7 +20,7 @@ def outdated(stack: options.Stack = None, json: options.Json = False) -> None:
         print(f"{each.component} {each.current}: {' -> '.join(['path', *each.path]) if each.newer else 'none newer'}")
         if each.unsupported:
             print(f"  {each.current} is past its vendor's support")
-        for version, link in each.notes.items():
-            print(f"  {version}  {link}")
+        for version in each.newer:
+            print(f"  {version}  {each.notes.get(version, '')}".rstrip())
         if each.unchecked:
             print(f"  (not checked further: {each.unchecked})")

@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
-from gpu_platform import catalog
 from gpu_platform.data import trees, versions
+from gpu_platform.settings import _table
 
 from .. import upgrades
 from . import updates
@@ -27,7 +27,7 @@ def paths(wanted: trees.Tree, running: Mapping[str, str]) -> dict[str, list[str]
         goal = trees.get(wanted, [key, "version"])
         if not goal or trees.get(wanted, [key, "external"]) or not _can_walk(wanted, key, start, goal):
             continue
-        chart = catalog.charts().get(key)
+        chart = _table.charts().get(key)
         spelt = (chart.prefix if chart else "") + goal.removeprefix("v")
         is_waived = f"upgrade-path:{key}:{start}..{spelt}" in (wanted.get("allow") or ())
         if not is_waived and len(path := upgrades.path(key, start, goal)) > 1:
@@ -63,7 +63,7 @@ def last_stop(wanted: trees.Tree, running: Mapping[str, str]) -> Stop:
 
 def _at(wanted: trees.Tree, key: str, version: str, history: Sequence[updates.Update]) -> trees.Tree:
     settings: trees.Tree = wanted[key] | {"version": version}
-    if key in catalog.charts():
+    if key in _table.charts():
         return settings
     for update in reversed(history):
         then = update.config.get(key)
