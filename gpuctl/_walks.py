@@ -9,7 +9,7 @@ from gpu_platform.data import trees
 from gpu_platform.operations import verification
 from gpu_platform.plans import whole
 from gpu_platform.rollouts import backends
-from gpu_platform.settings import stack as stack_settings
+from gpu_platform.settings import _by_component, _table
 
 from . import stack, terminal, transition
 from .commands import verify as verify_command
@@ -82,7 +82,7 @@ def verify(
         keys.discard("nim")  # The operator's checks include its workloads'.
     deadline = time.monotonic() + seconds
     results: list[verification.Result] = []
-    for key in sorted(keys, key=stack_settings.COMPONENTS.index):
+    for key in (row.key for row, _ in plan.settings._components() if row.key in keys):
         results += verification.verify(space, only=key, seconds=max(0, deadline - time.monotonic()))
     if failed := verify_command.listed(results, "failed"):
         raise UnverifiedError(
@@ -99,7 +99,8 @@ def shipped(history: Sequence[updates.Update], plan: whole.Plan, records: Iterab
     """
     good = [update for update in history if update.good]
     before, after = [{}, {}, *(update.config for update in good)][-2:]
-    keys = {key for key in stack_settings.COMPONENTS if key in after and before.get(key) != after[key]}
+    was, now = _by_component.flat(before), _by_component.flat(after)
+    keys = {key for key in now if (key in _table.top_keys() or _table.is_addon(key)) and was.get(key) != now[key]}
     if updates._widens_window(before, after):
         keys |= backends.configured(plan.settings).keys()
     since = updates._end(good[-2]) if len(good) > 1 else None

@@ -11,11 +11,12 @@ from ..plans import whole
 from ..problems import errors
 from ..releases import changes
 from ..runs import workspace
-from ..settings import _table, parsing
-from . import keyring, operators, overrides, planes
+from ..settings import _by_component, _table, parsing
+from . import _addons, keyring, operators, overrides, planes
 
 # Of a component that the config has already, these say nothing about what is installed.
 _KEPT = ("repository", "timeout", "bundle", "bundleSha256", "protect", "controlPlane", "registrar", "rollout")
+_KEPT_OF_ADDON = ("repository", "folder", "timeout", "needs", "privileged", "upgradeCRD")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,7 @@ class Proposal:
             self._take_plane(plane)
         for key in _table.charts():
             self._take_chart(key)
+        self._take_addons()
         self._keep_as_is()
 
     def space(self) -> workspace.Workspace:
@@ -117,6 +119,24 @@ class Proposal:
             self.config.pop(key, None)
         elif record or operators.runs_without_helm(cluster, key):
             self._set(key, settings)
+
+    def _take_addons(self) -> None:
+        """No add-on is the release of a built-in, whatever the two are called."""
+        built_in = {
+            record.id for plane in products.KEYS for record in planes.installed(plane, self._live.values()).values()
+        }
+        charts = {facts.chart for facts in _table.charts().values()}
+        free = {name: each for name, each in self._live.items() if name not in built_in and each.chart not in charts}
+        for key in _by_component.addons(self.config):
+            earlier = trees.get(self.config, key, {})
+            if not isinstance(earlier, dict) or not (record := _addons.installed(key, earlier, free.values())):
+                continue
+            del free[record.id]
+            if not self._is_taken(record):
+                kept = {name: value for name, value in earlier.items() if name in _KEPT_OF_ADDON}
+                self.config = _by_component.replaced(self.config, key, kept | _addons.from_helm(key, record))
+                self.keys.append(key)
+        self.notes += _addons.unasked([each for each in free.values() if not changes.recorded_digest(each)])
 
     def _had(self, key: str) -> bool:
         settings = self.config[key]

@@ -30,6 +30,8 @@ class Dra(Facts):
 
 class NeededKind(Facts):
     origin: str = pydantic.Field(alias="from")
+    # The add-on that brings it, if the catalog knows one.
+    addon: str | None = None
     crd: str | None = None
     until: Ability | None = None
 

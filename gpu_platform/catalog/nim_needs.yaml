@@ -25,10 +25,10 @@ operator:
   cacheNodes: feature.node.kubernetes.io/pci-10de.present
   # What defines each kind that a feature needs. `crd` marks those that the operator looks for only when it starts.
   kinds:
-    leaderworkerset.x-k8s.io/LeaderWorkerSet: {from: LeaderWorkerSet, crd: leaderworkersets.leaderworkerset.x-k8s.io}
+    leaderworkerset.x-k8s.io/LeaderWorkerSet: {from: LeaderWorkerSet, addon: lws, crd: leaderworkersets.leaderworkerset.x-k8s.io}
     serving.kserve.io/InferenceService: {from: KServe, crd: inferenceservices.serving.kserve.io, until: findsKServe}
-    resource.nvidia.com/ComputeDomain: {from: NVIDIA's DRA driver, crd: computedomains.resource.nvidia.com}
-    monitoring.coreos.com/ServiceMonitor: {from: the Prometheus Operator}
+    resource.nvidia.com/ComputeDomain: {from: NVIDIA's DRA driver, addon: dra-driver-nvidia-gpu, crd: computedomains.resource.nvidia.com}
+    monitoring.coreos.com/ServiceMonitor: {from: the Prometheus Operator, addon: kube-prometheus-stack}
     gateway.networking.k8s.io/HTTPRoute: {from: "the Gateway API, as `gateway` does"}
     gateway.networking.k8s.io/GRPCRoute: {from: "the Gateway API, as `gateway` does"}
     inference.networking.k8s.io/InferencePool: {from: the Gateway API Inference Extension}

@@ -9,25 +9,31 @@ from ..data import trees
 from ..problems import errors
 from ..releases import changes
 from ..rollouts import _driver
+from ..settings import _by_component, _table
 
 
 def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_records.Record]) -> trees.Tree:
     """The target's config with the source's versions, for the components that both install.
 
-    `source` is the config of its last update, and `records` are its releases, by name.
+    `source` is the config of its last update, and `records` are its releases, by role.
     """
-    config = copy.deepcopy(target)
-    shared = [key for key in (*catalog.charts(), "nvcf", "nvca") if _installs(target, key) and _installs(source, key)]
+    config = _by_component.flat(copy.deepcopy(target))
+    target, source = _by_component.flat(target), _by_component.flat(source)
+    shared = [key for key in (*_table.charts(), *_table.planes()) if _installs(target, key) and _installs(source, key)]
+    # One name may stand for two charts.
+    shared += [
+        key for key in filter(_table.is_addon, target) if key in source and _chart(target, key) == _chart(source, key)
+    ]
     drivers = {key: driver for key, driver in _driver.standalone().items() if target.get(key) and source.get(key)}
     for key, backend in drivers.items():
         config[key] |= {name: source[key][name] for name in backend.version_keys if name in source[key]}
     if not shared and not drivers:
         raise errors.PlatformError("The two stacks install no component in common, so there is nothing to promote.")
     for key in shared:
-        if key in ("nvcf", "nvca"):
+        if key in _table.planes():
             _take_plane(config[key], source[key])
             continue
-        record = records[catalog.charts()[key].release]
+        record = records[key if _table.is_addon(key) else _table.charts()[key].release]
         config[key]["version"] = record.version
         driver = (
             trees.get(record.values, "driver.version") if trees.get(record.values, "driver.enabled", True) else None
@@ -44,7 +50,11 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
         if name.rpartition("@")[0] not in {record.chart for record in moved}
     }
     config["chartDigests"] = kept | {f"{record.chart}@{record.version}": _digest(record) for record in moved}
-    return config
+    return _by_component.nested(config)
+
+
+def _chart(config: trees.Tree, addon: str) -> str:
+    return str(config[addon].get("chart") or addon.partition(".")[2])
 
 
 def _installs(config: trees.Tree, key: str) -> bool:
@@ -75,11 +85,12 @@ def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
 
 
 def _records_of(keys: list[str], records: Mapping[str, helm_records.Record]) -> Iterator[helm_records.Record]:
-    owners = {facts.release: key for key, facts in catalog.charts().items()}
+    owners = {facts.release: key for key, facts in _table.charts().items()}
     compute = catalog.nvcf().compute.releases
     for name, record in records.items():
-        single = name in owners and record.chart == catalog.charts()[owners[name]].chart
-        if (owners[name] if single else "nvca" if name in compute else "nvcf") in keys:
+        single = name in owners and record.chart == _table.charts()[owners[name]].chart
+        plane = "nvca" if name in compute else "nvcf"
+        if (name if _table.is_addon(name) else owners[name] if single else plane) in keys:
             yield record
 
 

@@ -1,7 +1,8 @@
 """Options that mean the same in every command."""
 
 import pathlib
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
 
 import typer
 
@@ -37,11 +38,36 @@ def config_file(config: pathlib.Path | None, stack: str | None) -> pathlib.Path:
     return stacks.Stack(None).file
 
 
-def component(name: str, hint: str) -> str:
-    """Its config key, however it was spelt."""
-    from gpu_platform.settings import stack
+def component(name: str, hint: str, configs: Callable[[], Iterable[dict[str, Any]]] = tuple) -> str:
+    """Its config key, however it was spelt. An add-on that one of `configs` has may be `NAME` or `addons.NAME`."""
+    from gpu_platform.settings import _by_component, _table
 
-    for key in stack.COMPONENTS:
+    for key in _table.top_keys():
         if key.lower() == name.replace("-", "").lower():
             return key
-    raise typer.BadParameter(f"found {name!r}; allowed: {', '.join(stack.COMPONENTS)}", param_hint=hint)
+    addons = dict.fromkeys(key for config in configs() for key in _by_component.addons(config))
+    for key in (name, _table.addon(name).key):
+        if key in addons:
+            return key
+    raise typer.BadParameter(f"found {name!r}; allowed: {', '.join([*_table.top_keys(), *addons])}", param_hint=hint)
+
+
+def _component_of(stack: str | None, name: str, hint: str, *, ever: bool = False) -> str:
+    """With `ever`, an add-on that only the stack's history has counts too."""
+
+    def configs() -> Iterable[dict[str, Any]]:
+        from gpu_platform.problems import errors
+        from gpu_platform.settings import parsing
+
+        from .. import stack as stacks
+        from ..history import updates
+
+        try:
+            chosen = stacks.Stack(stack)
+            past = updates.read(chosen.history) if ever else ()
+            return [parsing.read_raw(chosen.file), *(update.config for update in past)]
+        except errors.PlatformError:
+            # Without its stack, an add-on's own key is taken at its word, and the command says what is wrong.
+            return [{"addons": {name.partition(".")[2]: {}}}] if name.startswith("addons.") else []
+
+    return component(name, hint, configs)

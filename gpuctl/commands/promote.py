@@ -52,7 +52,7 @@ def promote(
 def _proven(
     source: "stacks.Stack", soak: datetime.timedelta, allow_unchecked: bool
 ) -> tuple["trees.Tree", dict[str, "helm_records.Record"]]:
-    """The config of the source's last update and its releases by name, if it has earned promotion."""
+    """The config of the source's last update and its releases by role, if it has earned promotion."""
     from gpu_platform.desired import specs
     from gpu_platform.operations import verification
     from gpu_platform.problems import errors
@@ -79,4 +79,5 @@ def _proven(
             f"promotion.soak: {source.name} has not run unchanged for {soak}; its last change was of {change.what}. "
             f"Promote after {ripe:%Y-%m-%d %H:%M %Z}."
         )
-    return last.config, {specs.role(record.name, record.chart): record for record in records}
+    addons = space.settings._addon_keys()
+    return last.config, {addons.get(each.id) or specs.role(each.name, each.chart): each for each in records}

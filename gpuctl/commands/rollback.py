@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def rollback(
     stack: options.Stack = None,
     to: Annotated[int | None, typer.Option(help="An update's number in `gpuctl history`.")] = None,
-    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
+    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator or addons.lws.")] = None,
     hold_data: Annotated[
         bool,
         typer.Option("--hold-data", help="Cross an NVCF release, with Cassandra, OpenBao and NATS left as they are."),
@@ -35,7 +35,7 @@ def rollback(
     from .. import stack as stacks
     from ..history import _remarks, rollback, updates
 
-    component = options.component(only, "--only") if only else None
+    component = options._component_of(stack, only, "--only", ever=True) if only else None
     chosen = stacks.Stack(stack)
     past = updates.read(chosen.history)
     last = updates.last_good_config(past)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def upgrade(
-    component: Annotated[str, typer.Argument(help="A component's key, such as certManager.")],
+    component: Annotated[str, typer.Argument(help="A component's key, such as certManager or addons.lws.")],
     to: Annotated[str, typer.Option(help="The version to end at.")],
     stack: options.Stack = None,
     bundle: Annotated[str | None, typer.Option(help="The NVCF bundle of that version, if it is elsewhere.")] = None,
@@ -29,31 +29,33 @@ def upgrade(
 ) -> None:
     """Walk the supported path to a version, verifying each step. Run it again to resume."""
     from gpu_platform.data import trees, versions
-    from gpu_platform.rollouts import _driver
-    from gpu_platform.settings import parsing
+    from gpu_platform.settings import _by_component, _table, parsing
 
     from .. import _walks, terminal, transition, upgrades
     from .. import stack as stacks
     from ..history import updates
 
-    key, chosen = options.component(component, "COMPONENT"), stacks.Stack(stack)
-    if key == "nim" or key in _driver.standalone():
+    key, chosen = options._component_of(stack, component, "COMPONENT"), stacks.Stack(stack)
+    if key == _table.ADDONS:
+        raise typer.BadParameter("name one add-on, as addons.NAME", param_hint="COMPONENT")
+    if not (key in _table.charts() or key in _table.planes() or _table.is_addon(key)):
         raise typer.BadParameter(f"{key} has no path to walk; edit it and run `pulumi up`", param_hint="COMPONENT")
     config, start = parsing.read_raw(chosen.file), upgrades.deployed(chosen, key)
-    parsing.parse(trees.merge(config, {key: {"version": to}}))
+    parsing.parse(trees.merge(config, trees.nest({key: {"version": to}})))
     stops = upgrades.path(key, start, to)
-    if bundle and (key not in ("nvcf", "nvca") or len(stops) > 1):
+    if bundle and (key not in _table.planes() or len(stops) > 1):
         raise typer.BadParameter("it is for one step of nvcf or nvca", param_hint="--bundle")
     past = updates.read(chosen.history)
     last = updates.last_good_config(past) or {}
     pending = upgrades._pending(last, config, key)
-    if all(update.result == "succeeded" for update in past[-1:]) and last.get(key) == config.get(key):
+    was, now = _by_component.flat(last), _by_component.flat(config)
+    if all(update.result == "succeeded" for update in past[-1:]) and was.get(key) == now.get(key):
         stops = [] if versions.same(start, to) else stops
         # An earlier run may have been cut off between a step and its checks. An edit that the next step will ship
         # may be the remedy for what it found.
         resumes = any(update.message.startswith("Upgrade ") for update in past[-1:])
-        edited = [name for name in config if stops and config[name] != last.get(name)]
-        _walks.verify(chosen, f"{key} {start}", 0 if dry_run else wait, also=[key], but=edited if resumes else config)
+        edited = [name for name in now if stops and now[name] != was.get(name)]
+        _walks.verify(chosen, f"{key} {start}", 0 if dry_run else wait, also=[key], but=edited if resumes else now)
     again = upgrades._unverified_move(chosen, key, past)
     stops = [] if again and versions.same(start, to) else stops
     terminal.say(f"{key}: {' -> '.join([start, *stops])}")
@@ -75,7 +77,7 @@ def upgrade(
                     _undo(move, before, failure)
                 raise
     if pending and not moved:
-        keys = ", ".join(dict.fromkeys(edit.key.partition(".")[0] for edit in pending))
+        keys = ", ".join(dict.fromkeys(_table.component_of(edit.key) for edit in pending))
         terminal.say(f"{chosen.file.name} has pending edits of {keys}, which this did not deploy. `pulumi up` does.")
     if json:
         report = {"component": key, "from": start, "steps": stops, "applied": not dry_run}
@@ -102,7 +104,8 @@ def _undo(move: "upgrades.Move", before: "trees.Tree", failure: "transition.Upda
 
     terminal.say(f"error: {failure}")
     broken = failure.components if isinstance(failure, _walks.UnverifiedError) else move.stack._unverified()
-    keys = [move.key, *sorted(key for key in broken if key != move.key and before.get(key) != move.config.get(key))]
+    edited = (key for key in broken if trees.get(before, key) != trees.get(move.config, key))
+    keys = [move.key, *sorted(key for key in edited if key != move.key)]
     back, kept = move.config, []
     for key in keys:
         back, its = rollback_command._restored(move.stack, back, before, key, before)
@@ -111,6 +114,6 @@ def _undo(move: "upgrades.Move", before: "trees.Tree", failure: "transition.Upda
     terminal.say("\n  ".join([f"Rolling {names} back:", *history.describe(list(updates.edits(move.config, back)))]))
     rollback_command._say_kept(kept, "the last good update")
     transition._apply(move.stack, back, f"Roll {names} back", yes=True, dry_run=False, backup=False, going_back=True)
-    version = trees.get(before, [move.key, "version"])
+    version = trees.get(before, f"{move.key}.version")
     others = "".join(f" The edits of {key} are undone too." for key in keys[1:])
     raise errors.PlatformError(f"The step to {move.label} failed, and {move.key} is back at {version}.{others}")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def verify(
     stack: options.Stack = None,
-    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator.")] = None,
+    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator or addons.lws.")] = None,
     wait: Annotated[int, typer.Option(min=0, help="Seconds for which failed checks are tried again.")] = 0,
     completion: Annotated[bool, typer.Option("--completion", help="Also ask each NIM for one completion.")] = False,
     json: options.Json = False,
@@ -23,7 +23,7 @@ def verify(
     from .. import stack as stacks
     from .. import terminal
 
-    component = options.component(only, "--only") if only else None
+    component = options._component_of(stack, only, "--only") if only else None
     results = verification.verify(stacks.Stack(stack).workspace(), only=component, seconds=wait, completion=completion)
     if json:
         terminal.print_json({"checks": [dataclasses.asdict(result) for result in results]})

@@ -7,16 +7,13 @@ from gpu_platform.data import idle, trees, versions
 from gpu_platform.plans import gpu_operator
 from gpu_platform.problems import errors
 from gpu_platform.rollouts import _driver
-from gpu_platform.settings import parsing
+from gpu_platform.settings import _by_component, _table, parsing
 
 # Among raw values, a null is a setting of its own.
 _UNSET: Any = object()
 # Each setting, with the values that take its safeguard away.
 _SETTINGS: dict[str, tuple[Any, ...]] = {
     "gpuOperator.values.driver.upgradePolicy": (_UNSET,),
-    "gpuOperator.upgradeCRD": (_UNSET, True),
-    "nimOperator.upgradeCRD": (_UNSET, True),
-    "gateway.upgradeCRD": (_UNSET, True),
     "nim.protect": (False,),
     "nim.parallel": (_UNSET,),
     "nvcf.protect": (False,),
@@ -26,27 +23,28 @@ _SETTINGS: dict[str, tuple[Any, ...]] = {
 _HOLD = "nvcf.hold"
 
 
-def _safeguards() -> dict[str, tuple[Any, ...]]:
-    """`_SETTINGS`, and the pacing of each driver."""
+def _safeguards(config: trees.Tree) -> dict[str, tuple[Any, ...]]:
+    """`_SETTINGS`, the pacing of each driver, and who keeps the CRDs of each chart."""
     pacing: dict[str, tuple[Any, ...]] = {}
     for key, backend in _driver.by_key().items():
         pacing[f"{key}.rollout"] = (_UNSET,)
         if backend.unpacing_key:
             pacing[f"{key}.{backend.unpacing_key}"] = (True,)
-    return pacing | _SETTINGS
+    crds = {f"{key}.upgradeCRD": (_UNSET, True) for key in (*_table.charts(), *_by_component.addons(config))}
+    return pacing | crds | _SETTINGS
 
 
 def without(config: trees.Tree) -> trees.Tree:
     """What is left to go back to."""
-    for setting in (*_safeguards(), _HOLD):
+    for setting in (*_safeguards(config), _HOLD):
         config = _with(config, setting, _UNSET)
     return config
 
 
 def kept(wanted: trees.Tree, current: trees.Tree, in_force: trees.Tree, only: str | None) -> trees.Tree:
     """`wanted` with today's safety settings. Raise RefusedError if it cannot have them."""
-    for setting, lax in _safeguards().items():
-        if only in (None, _component(setting)) and _installs(wanted, setting):
+    for setting, lax in _safeguards(wanted).items():
+        if (not only or trees._is_within(setting, only)) and _installs(wanted, setting):
             sources = [config for config in (current, in_force) if _installs(config, setting)]
             # Taking a safeguard away counts once it is deployed: it may be the very edit that failed.
             values = [_read(config, setting) for config in sources]
@@ -94,12 +92,8 @@ def driver(config: trees.Tree) -> Any:
     return trees.get(config, "gpuOperator.values.driver.version") or trees.get(config, "gpuOperator.driver.version")
 
 
-def _component(setting: str) -> str:
-    return setting.partition(".")[0]
-
-
 def _installs(config: trees.Tree, setting: str) -> bool:
-    settings = config.get(_component(setting))
+    settings = trees.get(config, _table.component_of(setting))
     return isinstance(settings, dict) and not settings.get("external")
 
 
@@ -117,7 +111,8 @@ def _with(config: trees.Tree, setting: str, value: Any) -> trees.Tree:
     if was is not _UNSET:
         config = idle.without(config, [path])
         # What held nothing else goes too, short of the component itself.
-        while len(path) > 2 and trees.get(config, path := path[:-1]) == {}:
+        depth = len(_table.component_of(setting).split("."))
+        while len(path) > depth + 1 and trees.get(config, path := path[:-1]) == {}:
             config = idle.without(config, [path])
     if value is _UNSET:
         return config

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gpu_platform import catalog
 from gpu_platform.data import late, trees, versions
 from gpu_platform.problems import errors
+from gpu_platform.settings import _by_component
 
 from . import _safety, updates
 
@@ -23,9 +24,13 @@ def restored(
 
 
 def _taken(current: trees.Tree, earlier: trees.Tree, only: str | None) -> trees.Tree:
-    taken = {only} if only else (current.keys() | earlier.keys()) - set(NEVER_RESTORED)
-    config = {key: value for key, value in current.items() if key not in taken}
-    return config | {key: value for key, value in earlier.items() if key in taken}
+    def is_taken(key: str) -> bool:
+        # History may have masked `addons` whole.
+        return trees._is_within(key, only) or trees._is_within(only, key) if only else key not in NEVER_RESTORED
+
+    config = {key: value for key, value in _by_component.flat(current).items() if not is_taken(key)}
+    taken = {key: value for key, value in _by_component.flat(earlier).items() if is_taken(key)}
+    return _by_component.nested(config | taken)
 
 
 def _kept(wanted: trees.Tree, earlier: trees.Tree, only: str | None) -> list[updates.Edit]:

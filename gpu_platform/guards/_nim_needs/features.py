@@ -8,6 +8,8 @@ from ...nim import _demands
 from ...problems.findings import Finding
 from .scene import Lacks, Scene
 
+_INSTALL_DRA = "install NVIDIA's DRA driver (set addons.dra-driver-nvidia-gpu.version)"
+
 
 def exclusive_with_multi_node(scene: Scene) -> Lacks:
     for service in (each for each in scene.services if each.is_multi_node):
@@ -36,7 +38,7 @@ def missing_kinds(scene: Scene) -> Lacks:
                     key=scene.key(service, field),
                     found=f"needs {kind}, which neither the cluster nor this stack has, so no pod would be made",
                     allowed="a feature whose CRDs are installed",
-                    next_step=f"install {known.origin}"
+                    next_step=f"install {known.origin}{_as_addon(known)}"
                     + (" and restart the NIM Operator" if _is_sought_once(scene, known) else "")
                     + ", or remove the field",
                     subject=kind,
@@ -55,6 +57,12 @@ def missing_kinds(scene: Scene) -> Lacks:
                     next_step=f"run: kubectl rollout restart deployment -n {where}",
                 )
                 yield service, finding
+
+
+def _as_addon(known: _nim.NeededKind) -> str:
+    if known.addon:
+        return f" (set addons.{known.addon}.version)"
+    return " (its charts can be `addons`)" if known.crd else ""
 
 
 def _is_sought_once(scene: Scene, known: _nim.NeededKind) -> bool:
@@ -140,7 +148,8 @@ def missing_metrics(scene: Scene) -> Lacks:
                     key=scene.key(service, "scale.hpa.metrics"),
                     found=f"needs the API {group}, which the cluster lacks, so the service would never scale",
                     allowed="metrics that an API of the cluster serves",
-                    next_step="install Prometheus and its adapter, or another server of that API",
+                    next_step="set addons.kube-prometheus-stack and addons.prometheus-adapter, "
+                    "or install another server of that API",
                     subject=group,
                 )
                 yield service, finding
@@ -184,7 +193,7 @@ def _missing_dra_objects(scene: Scene, service: _demands.Demand, key: str) -> La
             found, next_step = f"the {kind} {name} is not in {scene.namespace}", "create it, or correct the name"
         elif not is_coming and (name not in classes if kind == "DeviceClass" else not classes):
             found = f"the cluster has no DeviceClass{f' {name}' if classes else ', and so no DRA driver'}"
-            next_step = f"name one of {', '.join(sorted(classes))}" if classes else "install NVIDIA's DRA driver"
+            next_step = f"name one of {', '.join(sorted(classes))}" if classes else _INSTALL_DRA
         else:
             continue
         allowed = "claims that exist, for devices of an installed DRA driver"

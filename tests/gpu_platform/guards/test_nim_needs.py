@@ -351,12 +351,12 @@ DRIVER = {"named": {"DeviceClass gpu.nvidia.com"}, "nodes": [node("a", 0)]}
 
 
 @pytest.mark.parametrize(("settings", "found", "severity", "text"), [
-    (MULTI, TWO_NODES, ERROR, "install LeaderWorkerSet and restart"),
+    (MULTI, TWO_NODES, ERROR, "install LeaderWorkerSet (set addons.lws.version) and restart"),
     (MULTI, LATE_LWS, WARNING, "kubectl rollout restart deployment -n nim-operator"),
     (MULTI, LATE_LWS | {"operator_started": "2026-03-01T00:00:00Z"}, None, ""),
     (MULTI, LATE_LWS | {"evidence": [RESTART]}, None, ""),
     (MULTI | {f"{SPEC}.multiNode.computeDomain.create": True}, TWO_NODES | {"kinds": [LWS]}, ERROR, "ComputeDomain"),
-    (SERVED, {}, ERROR, "install KServe,"),
+    (SERVED, {}, ERROR, "install KServe (its charts can be `addons`),"),
     (SERVED, LATE_KSERVE, None, ""),
     (SERVED | MIDDLE, LATE_KSERVE, WARNING, "KServe came after"),
     (route("door", "edge"), OPEN, None, ""),

@@ -1,0 +1,35 @@
+"""Raw config with one entry for each component, though add-ons are nested a level deeper than the rest."""
+
+from ..data import trees
+from . import _table
+
+
+def flat(config: trees.Tree) -> trees.Tree:
+    """With a key `addons.NAME` for each add-on, in place of `addons`."""
+    found: trees.Tree = {}
+    for key, value in config.items():
+        if key == _table.ADDONS and isinstance(value, dict):
+            found |= {_table.addon(name).key: settings for name, settings in value.items()}
+        else:
+            found[key] = value
+    return found
+
+
+def nested(entries: trees.Tree) -> trees.Tree:
+    """The reverse of `flat`."""
+    config: trees.Tree = {}
+    for key, value in entries.items():
+        if _table.is_addon(key):
+            config.setdefault(_table.ADDONS, {})[key.partition(".")[2]] = value
+        else:
+            config[key] = value
+    return config
+
+
+def replaced(config: trees.Tree, key: str, settings: trees.Tree) -> trees.Tree:
+    return nested(flat(config) | {key: settings})
+
+
+def addons(config: trees.Tree) -> list[str]:
+    """Their keys."""
+    return list(filter(_table.is_addon, flat(config)))
