@@ -10,7 +10,7 @@ from gpu_platform.cluster import client, kinds, namespaces
 from gpu_platform.settings import parsing
 from tests.support import sites
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.tools
 
 PAGE = (sites.CHECKOUT / "docs/addons.md").read_text()
 CREATE, INSTALL, UPGRADE, ROLL_BACK = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
@@ -61,7 +61,7 @@ def test_a_chart_installs_upgrades_and_rolls_back_as_the_page_says(site):
 
     said = shell(site, UPGRADE)
     assert "addons.agent 0.1.0: path -> 0.2.0" in said
-    assert "nginx:1.16.0 -> nginx:1.27.0" in said
+    assert "image nginx:1.16.0 -> 1.27.0" in said
     assert image(site) == ("nginx:1.27.0", 2)
 
     shell(site, ROLL_BACK)
@@ -137,7 +137,7 @@ def test_the_known_neighbours_install_from_their_real_charts(new_site, real_char
     assert set(site.revisions().values()) == {1}
     site.gpuctl("verify", "--only", "addons")
     site.gpuctl("drift")
-    listed = site.gpuctl("images", "--kubernetes", "1.34")
+    listed = site.gpuctl("images")
     assert "ghcr.io/kai-scheduler/kai-scheduler/binder:v0.17.0" in listed
     assert "quay.io/prometheus-operator/prometheus-config-reloader:" in listed
 
@@ -165,6 +165,7 @@ def test_the_older_charts_install_and_lws_keeps_its_crd_on_the_way_up(new_site, 
     assert site.cluster.get(kinds.CRD, name)["metadata"]["uid"] == uid
 
 
+@pytest.mark.real
 @pytest.mark.operators
 def test_nvidias_nim_operator_finds_an_add_on_of_its_own_update(operated_site):
     site = operated_site
