@@ -58,8 +58,9 @@ lint: .venv/.synced
 tools: .venv/.synced
 	$(BIN)/gpuctl tools install
 
+# Pulumi installs the plugin of each SDK, so the locked ones are those whose plugins we use anyway.
 lock: $(UV)  ## rewrite the lock files from pyproject.toml
-	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) pyproject.toml -o requirements.txt -P pulumi-kubernetes==4.25.0 -P pulumi-random==4.21.4
 	$(LOCK) pyproject.toml --extra deployments -c requirements.txt -o requirements-deployments.txt $(ONLY_NEW) --no-annotate
 	$(LOCK) pyproject.toml --extra cgpu -c requirements.txt -o requirements-cgpu.txt $(ONLY_NEW) --no-annotate
 	$(LOCK) --group dev -c requirements.txt -o requirements-dev.txt

@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextlib
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,19 +25,22 @@ if TYPE_CHECKING:
     from . import target as targets
 
 
-def stand_in(target: "targets.Target", plan: whole.Plan, *, has_past: bool) -> None:
-    """For a preview that cannot read the ledger: each step that may exist, so that none is shown as deleted."""
+def stand_in(target: "targets.Target", plan: whole.Plan) -> None:
+    """The steps that `Books` makes, for a preview that cannot read the ledger."""
     facts = model.Facts.model_validate(memo.of(plan))
     for key in model.PARTS:
-        if key in plan.parts and (has_past or facts.part(key)):
+        if key in plan.parts:
             _facts.Facts(key, facts.part(key), target.workspace._owner, target.access, target._shared())
 
 
 class Books:
-    def __init__(self, space: workspace.Workspace, reviewed: review.Review) -> None:
+    def __init__(self, space: workspace.Workspace, reviewed: review.Review, *, may_be_blind: bool) -> None:
         """Raise RefusedError if another run is at work. Make it before the first resource."""
         assert reviewed._held
         self._space, self._reviewed, self._past = space, reviewed, reviewed._held.memory
+        if may_be_blind:
+            # A preview with no cluster cannot tell which parts have a step, so all get one.
+            self._past = dataclasses.replace(self._past, own=self._past.own.but(stepped=list(model.PARTS)))
         self._steps = updates.stepped(self._past, reviewed.plan)
         self._is_finished = False
         # The components of which a part failed or was left out. It is whole once the `memo` output is known.

@@ -30,6 +30,8 @@ class Inputs:
     secrets: dict[str, str] = dataclasses.field(default_factory=dict)
     # By the token that stands in for it, the key of each value that a preview does not know.
     unknown: dict[late.Token, str] = dataclasses.field(default_factory=dict)
+    # Whether the kubeconfig is an Output, and so is unknown in some previews.
+    has_pending_access: bool = False
     # The resources that the Outputs come from.
     sources: set[pulumi.Resource] = dataclasses.field(default_factory=set)
 
@@ -51,7 +53,9 @@ class Inputs:
         return settings
 
     def access(self, kubeconfig: object, context: object) -> client.Access:
-        (content, is_known, _), (name, is_named, _) = self._value(kubeconfig, "kubeconfig"), self._value(context, "")
+        self.has_pending_access = _is_pending(kubeconfig)
+        content, is_known, _ = self._value(kubeconfig, "kubeconfig")
+        name, is_named, _ = self._value(context, "cluster.context")
         return _kubeconfigs.access(content, name) if is_known and is_named else UNKNOWN_ACCESS
 
     def _take_secrets(self, secrets: object) -> None:

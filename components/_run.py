@@ -58,7 +58,6 @@ class Run:
         self._target, space = target, target.workspace
         space._is_applying, space._has_current_program = not pulumi.runtime.is_dry_run(), True
         self.is_blind = target.access == _inputs.UNKNOWN_ACCESS
-        self._has_past = bool(previous)
         whole, remote = self._review(space, _references.with_unknown_revisions(previous), only)
         self.plan_of_all = whole.plan
         self.reviewed = reviewed = _one_part.narrowed(whole, only) if only else whole
@@ -71,7 +70,9 @@ class Run:
         """Take the lock and claim the releases. Call it before the first resource."""
         self._space, self.books, self._verifier = self._target.workspace, None, None
         if not self.is_blind:
-            self.books = _bookkeeping.Books(self._space, self.reviewed)
+            self.books = _bookkeeping.Books(
+                self._space, self.reviewed, may_be_blind=self._target._inputs.has_pending_access
+            )
             self._verifier = _verifying.Verifier(self._space, self.reviewed)
 
     def end(self, outputs: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +86,7 @@ class Run:
                 "memo": self._verifier.after(outputs["memo"], self.books.unfinished),
                 "clusterUid": self._space.cluster_uid,
             }
-        _bookkeeping.stand_in(self._target, self.reviewed.plan, has_past=self._has_past)
+        _bookkeeping.stand_in(self._target, self.reviewed.plan)
         return outputs | {"clusterUid": rpc.UNKNOWN}
 
     def _review(

@@ -9,8 +9,14 @@ from gpu_platform.operations import leftovers
 from gpu_platform.problems import errors
 from gpu_platform.runs import _ledger_updates as updates
 from gpu_platform.runs import workspace
+from gpu_platform.settings import stack as stack_settings
 
-from . import backups, stack, state
+from . import backups, project, stack, state
+
+
+def is_guest(space: workspace.Workspace) -> bool:
+    """Whether the program is the user's own. Its stack may hold the cluster itself, which is not ours to destroy."""
+    return project._name() != stack_settings.PROJECT or not (space.settings.cluster and space.settings.cluster.context)
 
 
 def require_safe(chosen: stack.Stack, space: workspace.Workspace, exported: trees.Tree) -> None:
@@ -50,7 +56,8 @@ def destroy(chosen: stack.Stack, space: workspace.Workspace, *, backup: bool) ->
             backups.take(chosen)
         space.forget_histories()
         updates.secure(space, [space.histories[name].baseline for name in chosen._holdings(space).own], now)
-        chosen.destroy()
+        own = trees.get(state._platform_alone(chosen.export()), "deployment.resources") if is_guest(space) else []
+        chosen.destroy(*(f"--target={entry['urn']}" for entry in own))
 
 
 def purge(space: workspace.Workspace, doomed: list[leftovers.Leftover]) -> list[leftovers.Leftover]:

@@ -1,4 +1,4 @@
-"""A new project: the program, which the wheel carries as a template, and an environment to run it in."""
+"""A project: a few lines that call the installed program, and an environment to run them in."""
 
 import importlib.metadata
 import json
@@ -11,16 +11,11 @@ from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.settings import reference
 
-_PROGRAM = ("__main__.py", "components", "stacks")
+from . import _program_copy
+
 _STARTERS = ("Pulumi.yaml", "Pulumi.dev.yaml", ".gitignore")
 SCHEMA = "stack.schema.json"
-
-
-def _template(*names: str) -> dict[str, bytes]:
-    here = pathlib.Path(__file__).parent
-    root = here / "template" if (here / "template").is_dir() else here.parent  # or this is a checkout
-    paths = (path for name in names for path in (root / name, *(root / name).rglob("*.py")))
-    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+_MAIN = b"from gpu_platform_components import GpuPlatform\n\nGpuPlatform.from_config()\n"
 
 
 def _requirement() -> str:
@@ -32,24 +27,21 @@ def _requirement() -> str:
     return f"{name} @ {origin['url']}\n" if origin else f"{name}=={ours.version}\n"
 
 
-def write(folder: pathlib.Path, *, force: bool) -> list[str]:
-    """Return the names of the files written. Stack files, and other files that users edit, are never overwritten."""
-    program = _template(*_PROGRAM) | {SCHEMA: reference.schema().encode()}
-    starters = _template(*_STARTERS) | {"requirements.txt": _requirement().encode()}
-    differing = [
-        name for name, data in program.items() if (folder / name).exists() and (folder / name).read_bytes() != data
-    ]
-    if differing and not force:
-        raise errors.invalid(
-            str(folder),
-            found=f"has its own {', '.join(differing[:3])}",
-            allowed="a new folder, or a project whose program is unchanged",
-            next_step="choose another; or commit it, then pass --force to write this version's program over it",
-        )
+def write(folder: pathlib.Path, *, force: bool, thin: bool = False) -> list[str]:
+    """Return the names of the files written. Stack files, and other files that users edit, are never overwritten.
+
+    Where the project has a copy of the program, `force` renews that and `thin` drops it.
+    """
     project = folder / "Pulumi.yaml"
     if project.exists() and b"name: gpu-platform" not in project.read_bytes():
-        raise errors.PlatformError(f"{folder} is another Pulumi project. Choose another folder.")
-    files = program | {name: data for name, data in starters.items() if not (folder / name).exists()}
+        raise errors.PlatformError(
+            f"{folder} is another Pulumi project. Choose another folder; to add a platform to it, see docs/library.md."
+        )
+    starters = _program_copy.shipped(*_STARTERS) | {"__main__.py": _MAIN, "requirements.txt": _requirement().encode()}
+    files = {name: data for name, data in starters.items() if not (folder / name).exists()}
+    files[SCHEMA] = reference.schema().encode()
+    if _program_copy.exists(folder):
+        files |= _program_copy.drop(folder, _MAIN) if thin else _program_copy.renewed(folder, force=force)
     for name, data in files.items():
         cache.write_atomically(folder / name, data)
     _environment(folder / ".venv")

@@ -152,8 +152,8 @@ class Stack:
     def preview(self, *options: str) -> None:
         self._stream("preview", *options)
 
-    def destroy(self) -> None:
-        self._stream("destroy", "--yes", "--skip-preview")
+    def destroy(self, *options: str) -> None:
+        self._stream("destroy", "--yes", "--skip-preview", *options)
 
     def up(self, message: str, *options: str) -> None:
         try:

@@ -114,6 +114,17 @@ def with_adopted(
     return result
 
 
+def _platform_alone(state: trees.Tree) -> trees.Tree:
+    """The part of a state that is the platform, without the provider that tells gpuctl the cluster."""
+
+    def is_ours(entry: trees.Tree) -> bool:
+        return "gpu-platform:" in entry["urn"].split("::")[2] or f"::{_PROVIDER}::cluster::" in entry.get(
+            "provider", ""
+        )
+
+    return {"deployment": {"resources": list(filter(is_ours, trees.get(state, "deployment.resources", [])))}}
+
+
 def _access(state: trees.Tree) -> client.Access | None:
     """What the program last gave its provider. The state must have been exported with its secrets shown."""
     for entry in trees.get(state, "deployment.resources", []):

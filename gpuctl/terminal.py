@@ -14,7 +14,18 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(_advised(text), file=sys.stderr, flush=True)
+
+
+def _advised(text: str) -> str:
+    """With its commands as they must be in this project."""
+    if "pulumi config" not in text:
+        return text
+    from gpu_platform.settings import _advice
+
+    from . import project
+
+    return _advice.for_project(text, project._name())
 
 
 def print_json(report: Any) -> None:

@@ -1,21 +1,14 @@
-"""A program of your own that uses the components directly, beside resources of its own.
-
-It replaces `__main__.py` in a project from `gpuctl init`. It runs no guard; `stacks/program.py` shows how to.
-"""
+"""A program of your own that uses single components, beside a resource of its own. See docs/library.md."""
 
 import pulumi
 import pulumi_kubernetes as k8s
 
-from components import cert_manager, gpu_operator, target
-from gpu_platform.runs import workspace
-from gpu_platform.settings import operators, site, stack
+from gpu_platform.settings import operators
+from gpu_platform_components import Target, cert_manager, gpu_operator
 
 config = pulumi.Config("example")
-settings = stack.Stack(
-    cluster=site.Cluster(context=config.require("context")),
-    charts=site.Charts(folder=config.get("charts")),
-)
-cluster = target.Target(workspace.Workspace(settings))
+shared = {"cluster": {"context": config.require("context")}, "charts": {"folder": config.get("charts")}}
+cluster = Target.of("main", shared)
 
 certificates = cert_manager.CertManager("cert-manager", operators.CertManager(version="v1.20.2"), cluster)
 gpus = gpu_operator.GpuOperator(

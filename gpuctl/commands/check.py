@@ -30,6 +30,6 @@ def check(
         terminal.print_json({"findings": [finding.as_json() for finding in found]})
     else:
         for finding in found:
-            print(f"{finding.severity}: {finding}")
+            print(terminal._advised(f"{finding.severity}: {finding}"))
         print(f"Errors: {failures}. Warnings: {len(found) - failures}.")
     raise typer.Exit(1 if failures else 0)

@@ -25,12 +25,15 @@ def destroy(
         raise typer.BadParameter("--crds goes with --purge")
     chosen = stacks.Stack(stack)
     space, exported = chosen.workspace(), chosen.export()
+    is_guest = _removal.is_guest(space)
+    whose = f"the platform of {chosen.name}" if is_guest else f"all that {chosen.name} made"
+    exported = state._platform_alone(exported) if is_guest else exported
     _removal.require_safe(chosen, space, exported)
     releases, has_resources = sorted(state.releases(exported)), not state.is_empty(exported)
     if has_resources:
-        terminal.say("\n  ".join([f"To remove from {space.access.context}: all that {chosen.name} made.", *releases]))
+        terminal.say("\n  ".join([f"To remove from {space.access.context}: {whose}.", *releases]))
     if has_resources and not dry_run:
-        terminal.confirm(f"Destroy {chosen.name}?", yes=yes)
+        terminal.confirm(f"Destroy {whose if is_guest else chosen.name}?", yes=yes)
         _removal.destroy(chosen, space, backup=not no_backup)
     ledger = _removal.foreseen(chosen, space) if dry_run else space._recall().own
     ours, kept = leftovers._survey(space, ledger, releases if dry_run else ())

@@ -31,10 +31,10 @@ def diff(
         releases = [dataclasses.asdict(each) for each in reviewed.diffs]
         terminal.print_json({"releases": releases, "findings": [finding.as_json() for finding in reviewed.findings]})
     elif form == Format.MARKDOWN:
-        print(reports.markdown(reviewed.diffs, reviewed.findings))
+        print(terminal._advised(reports.markdown(reviewed.diffs, reviewed.findings)))
     else:
         blocks = [f"{each.release}: {reports.text(each, most=None)}" for each in reviewed.diffs]
         blocks += filter(None, (rollout_reports.text(fleet, window) for fleet in reviewed.fleets))
-        blocks += [f"{finding.severity}: {finding}" for finding in reviewed.findings]
+        blocks += [terminal._advised(f"{finding.severity}: {finding}") for finding in reviewed.findings]
         print(*blocks, *["No release changes."] * (not reviewed.diffs and not reviewed.errors), sep="\n\n")
     raise typer.Exit(1 if reviewed.errors else 0)

@@ -1,6 +1,8 @@
 """A stack that a release deployed opens with today's code. The engine, provider and API server are real."""
 
+import base64
 import json
+import re
 import shutil
 
 import pytest
@@ -105,6 +107,23 @@ def with_the_old_program_and_with_the_new(site, tmp_path):
     assert site.ledger().releases.keys() == site.records().keys()
     assert site.ledger().facts == memory.facts_of(site.outputs())
     history_rollback_and_backup_work(site, first, backup)
+    the_copy_is_dropped(site)
+
+
+def the_copy_is_dropped(site):
+    page = (sites.CHECKOUT / "docs/library.md").read_text()
+    revisions, pods, outputs = site.revisions(), site.pods(), site.outputs()
+    site.env["PULUMI_SKIP_CONFIRMATIONS"] = "true"
+    output = site.run("bash", "-ec", re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[-1])
+    assert not re.search(r"\d+ (created|deleted|replaced)", output)
+    assert (site.revisions(), site.pods(), site.outputs()) == (revisions, pods, outputs)
+
+    # A deletion loads the provider that the outputs name.
+    state = json.loads(site.pulumi("stack", "export", "--show-secrets", stdout_only=True))
+    stored = [trees.get(entry, "outputs.__provider") for entry in state["deployment"]["resources"]]
+    providers = [json.loads(each["plaintext"]) if isinstance(each, dict) else each for each in stored if each]
+    assert len(providers) > 10
+    assert all(b"gpu_platform_components.steps." in base64.b64decode(each) for each in providers)
 
 
 @pytest.mark.slow

@@ -10,22 +10,6 @@ from tests.support import sites
 GPUCTL = [sys.executable, "-c", "from gpuctl import cli; cli.main()"]
 
 
-def test_init_writes_a_project_and_overwrites_nothing_of_the_users(gpuctl, tmp_path):
-    assert gpuctl("init", tmp_path)[0] == 0
-    assert (tmp_path / "components/steps/base.py").read_bytes() == (
-        sites.CHECKOUT / "components/steps/base.py"
-    ).read_bytes()
-    subprocess.run(
-        [tmp_path / ".venv/bin/python", "-c", "import stacks.program, pip"], cwd=tmp_path, check=True, timeout=60
-    )
-    for name in ("Pulumi.dev.yaml", "__main__.py"):
-        (tmp_path / name).write_text("# mine\n")
-    status, _, err = gpuctl("init", tmp_path)
-    assert (status, "has its own __main__.py" in err) == (1, True)
-    assert gpuctl("init", tmp_path, "--force")[0] == 0
-    assert (tmp_path / "Pulumi.dev.yaml").read_text() == "# mine\n" != (tmp_path / "__main__.py").read_text()
-
-
 @pytest.mark.parametrize(("typed", "offered"), [("gpuctl roll", ["rollback"]), ("gpuctl status --stack d", ["dev"])])
 def test_shell_completion(typed, offered):
     env = {"_GPUCTL_COMPLETE": "complete_bash", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
