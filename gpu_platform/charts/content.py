@@ -78,6 +78,7 @@ class Content:
         layers = []
         for entry, subchart in self._dependencies():
             layers += [trees.nest({path: _switch(values, path)}) for path in _conditions(entry)]
+            layers += [{"tags": {tag: on}} for tag, on in _tags(entry, values).items()]
             key = entry.get("alias", subchart.name)
             if nested := subchart.switches(values.get(key) or {}):
                 layers.append({key: nested})
@@ -94,7 +95,8 @@ class Content:
         values = trees.merge(self.defaults, values)
         for entry, subchart in self._dependencies():
             switches = (_switch(values, path) for path in _conditions(entry))
-            if next((switch for switch in switches if switch is not None), True):
+            tags = _tags(entry, values).values()
+            if next((switch for switch in switches if switch is not None), any(tags) or not tags):
                 yield from subchart.crds(values.get(entry.get("alias", subchart.name)) or {})
 
     def _nested(self) -> Iterator[tuple[str, "Content"]]:
@@ -104,6 +106,12 @@ class Content:
     def _dependencies(self) -> Iterator[tuple[trees.Tree, "Content"]]:
         declared = {entry["name"]: entry for entry in self.metadata.get("dependencies") or []}
         return ((declared.get(subchart.name, {}), subchart) for subchart in self.subcharts)
+
+
+def _tags(dependency: trees.Tree, values: trees.Tree) -> dict[str, bool]:
+    """Those of its tags that are set. They decide where no condition does."""
+    given = {tag: trees.get(values, ["tags", tag]) for tag in dependency.get("tags") or ()}
+    return {tag: is_on for tag, is_on in given.items() if isinstance(is_on, bool)}
 
 
 def _conditions(dependency: trees.Tree) -> list[str]:

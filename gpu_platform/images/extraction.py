@@ -11,7 +11,7 @@ from .. import catalog
 from ..data import documents, trees
 from . import references
 
-_IMAGE_KEY = re.compile(r"image|container|sidecars", re.IGNORECASE)
+_IMAGE_KEY = re.compile(r"image|container|sidecars|reloader", re.IGNORECASE)
 _SPLIT = (("repository", "tag"), ("imageRepository", "imageTag"))
 
 
@@ -63,6 +63,11 @@ def _assembled(node: trees.Tree, key: str) -> Iterator[str]:
         name, version = f"{node['repository']}/{node['image']}", str(node["version"])
         system = f"-{references.SYSTEM}" * (key in catalog.images().per_system)
         yield f"{name}@{version}" if version.startswith("sha256:") else f"{name}:{version}{system}"
+    parts = [node.get(part) for part in ("repository", "name", "tag")]
+    if key.lower().endswith("image") and all(isinstance(part, str) and part for part in parts):
+        # As KAI has it, where the repository is a prefix.
+        yield f"{node['repository'].removesuffix('/' + node['name'])}/{node['name']}:{node['tag']}"
+        return
     for repository, tag in _SPLIT:
         if isinstance(node.get(repository), str) and node[repository] and node.get(tag):
             yield f"{node[repository]}:{node[tag]}"

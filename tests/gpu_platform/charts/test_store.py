@@ -91,12 +91,20 @@ def test_a_folders_version_is_checked(tmp_path):
         from_folder(tmp_path, "v26.3.4")
 
 
-@pytest.mark.parametrize(("values", "names"), [({}, ["own", "sub"]), ({"nfd": {"enabled": False}}, ["own"])])
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        ({}, ["own", "sub"]),
+        ({"nfd": {"enabled": False}}, ["own"]),
+        ({"tags": {"t": False}}, ["own"]),
+        ({"tags": {"t": False}, "nfd": {"enabled": True}}, ["own", "sub"]),
+    ],
+)
 def test_crds_of_a_subchart_follow_its_switch(values, names):
     subchart = {"Chart.yaml": b"{name: sub, version: 1.0.0}", "crds/a.yaml": b"name: sub"}
     chart = content.Content(
         {
-            "Chart.yaml": b"{name: a, version: 1.0.0, dependencies: [{name: sub, condition: nfd.enabled}]}",
+            "Chart.yaml": b"{name: a, version: 1.0.0, dependencies: [{name: sub, condition: nfd.enabled, tags: [t]}]}",
             "crds/a.yaml": b"name: own",
             "charts/sub-1.0.0.tgz": archives.pack(subchart, "sub"),
         }

@@ -91,3 +91,9 @@ def test_a_registry_that_hands_out_tokens(realm, state):
 def test_an_nvidiadrivers_tag_gets_the_nodes_system():
     spec = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "595.91.07"}
     assert extraction.named([{"kind": "NVIDIADriver", "spec": spec}]) == ["nvcr.io/nvidia/driver:595.91.07-{os}"]
+
+
+def test_images_that_kai_and_the_prometheus_operator_are_told_to_launch():
+    config = {"kind": "Config", "spec": {"podImage": {"repository": "a.io/kai", "name": "binder", "tag": "v1"}}}
+    operator = {"kind": "Deployment", "spec": {"args": ["--prometheus-config-reloader=a.io/reloader:v2"]}}
+    assert extraction.named([config, operator]) == ["a.io/kai/binder:v1", "a.io/reloader:v2"]
