@@ -2,7 +2,7 @@
 
 import datetime
 
-from gpu_platform._ledger import lock, model, storage
+from gpu_platform._ledger import exports, lock, model, storage
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
 from gpu_platform.operations import leftovers
@@ -20,7 +20,7 @@ def is_guest(space: workspace.Workspace) -> bool:
 
 
 def require_safe(chosen: stack.Stack, space: workspace.Workspace, exported: trees.Tree) -> None:
-    if space._outputs().get("clusterUid", space.cluster_uid) != space.cluster_uid:
+    if exports.read(space._outputs()).other_cluster(space.cluster_uid):
         raise errors.PlatformError("cluster.context leads to another cluster than this stack's. Correct it first.")
     if protected := state.protected(exported):
         raise errors.invalid(

@@ -49,7 +49,7 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
     config = trees.merge(parsing.read_raw(chosen.file), {"cluster": cluster} if cluster else {})
     shared = {key: value for key, value in config.items() if key not in stack_settings.COMPONENTS}
     start = chosen.workspace(shared)
-    if chosen.outputs().get("clusterUid", start.cluster_uid) != start.cluster_uid:
+    if chosen._exports().other_cluster(start.cluster_uid):
         raise errors.PlatformError("That is another cluster than this stack's. Make a stack for it.")
     proposal = proposals.Proposal(start, config, given, state.releases(chosen.export()))
     if not proposal.keys:
@@ -83,10 +83,14 @@ def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
             if added.startswith("CustomResourceDefinition "):
                 crds.give_to_release(space.cluster, added.split()[1], diff.release)
     exported = chosen._started_state()
-    protected = {name: name in trees.get(adoption.outputs, "memo.protected", []) for name in proposal.records}
+    protected = {name: name in (_facts(adoption).protected or ()) for name in proposal.records}
     with lock.held(space.cluster, space._owner) as now:
         storage.change(space.cluster, space._owner, lambda ledger: _with_adopted(ledger, adoption, now))
         chosen.replace_state(state.with_adopted(exported, chosen.name, space.access, protected, adoption.outputs))
+
+
+def _facts(adoption: Adoption) -> model.Facts:
+    return model.Facts.model_validate(adoption.outputs["memo"])
 
 
 def _with_adopted(ledger: model.Ledger, adoption: Adoption, now: datetime.datetime) -> model.Ledger:
@@ -96,7 +100,7 @@ def _with_adopted(ledger: model.Ledger, adoption: Adoption, now: datetime.dateti
         name: model.Claim(key=keys.get(name), since=now, first_deployed=each._first_deployed, revision=each.revision)
         for name, each in records.items()
     }
-    facts, adopted = ledger.facts, model.Facts.model_validate(adoption.outputs["memo"])
+    facts, adopted = ledger.facts, _facts(adoption)
     for key in model.PARTS.keys() & adoption.proposal.keys:
         facts = facts.with_part(key, adopted.part(key))
     return ledger.but(releases=ledger.releases | claims, facts=facts)

@@ -11,7 +11,7 @@ from typing import Any
 
 from pulumi import automation
 
-from gpu_platform._ledger import memory, storage
+from gpu_platform._ledger import exports, model, storage
 from gpu_platform.cluster import client, helm_records
 from gpu_platform.data import late, trees
 from gpu_platform.files import cache
@@ -67,18 +67,18 @@ class Stack:
         with _explained():
             return state._access(json.loads(_run("stack", "export", "--show-secrets", f"--stack={self.name}")))
 
-    def _memo(self) -> trees.Tree:
-        """What is in force, in the shape of the `memo` output."""
+    def _memo(self) -> model.Facts:
+        """What is in force."""
         past = self._holdings(self.workspace()).memory
         if not past.has_facts:
             raise errors.RefusedError([failures._spoilt(self.name)])
-        return past.own.facts.as_tree()
+        return past.own.facts
 
-    def _exported_memo(self) -> trees.Tree:
+    def _exported_memo(self) -> model.Facts:
         """The same for another stack, whose cluster may be out of reach. It is never ahead of its ledger."""
-        if not (facts := memory.facts_of(self.outputs())):
+        if not (facts := self._exports().facts):
             raise errors.RefusedError([failures._spoilt(self.name)])
-        return facts.as_tree()
+        return facts
 
     def _holdings(self, space: workspaces.Workspace) -> observation.Holdings:
         return observation.holdings(space, whole.attempt(space.settings, self.root)[0], space._outputs())
@@ -112,9 +112,12 @@ class Stack:
     def outputs(self) -> trees.Tree:
         return dict(self._json("stack", "output"))
 
+    def _exports(self) -> exports.Outputs:
+        return exports.read(self.outputs())
+
     def releases(self) -> set[str]:
         """Those of the last update that succeeded."""
-        return set(memory.releases_of(self.outputs()))
+        return set(self._exports().listed)
 
     def records(self, space: workspaces.Workspace) -> dict[str, helm_records.Record]:
         """For each release that the stack has deployed, in whatever kind of update, the revision in force."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from gpu_platform import catalog
 from gpu_platform.catalog import upgrade_paths
 from gpu_platform.data import trees, versions
-from gpu_platform.nvcf import runbooks
+from gpu_platform.nvcf import products, runbooks
 from gpu_platform.problems import errors
 from gpu_platform.settings import _table, parsing
 
@@ -39,7 +39,7 @@ def deployed(chosen: stack.Stack, key: str) -> str:
         records = chosen.records(chosen.workspace()).values()
         version = next((record.version for record in records if record.chart == facts.chart), None)
     else:
-        version = trees.get(chosen._memo(), [key, "version"])
+        version = chosen._memo().plane(key).version if key in products.KEYS.values() else None
     if not version:
         raise errors.PlatformError(f"This stack has not deployed {key}. Set {key}.version and run `pulumi up`.")
     return str(version)
@@ -52,7 +52,7 @@ def _running(chosen: stack.Stack, config: trees.Tree) -> dict[str, str]:
     found = {key: by_chart.get(facts.chart) for key, facts in _table.charts().items()}
     if planes := config.keys() & set(_table.planes()):
         memo = chosen._memo()
-        found |= {key: trees.get(memo, [key, "version"]) for key in sorted(planes, reverse=True)}
+        found |= {key: memo.plane(key).version for key in sorted(planes, reverse=True)}
     return {key: str(version) for key, version in found.items() if version}
 
 
@@ -113,8 +113,8 @@ def _at(settings: trees.Tree, version: str, bundle: Bundle | None) -> trees.Tree
 
 
 def _runbook(chosen: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | None) -> Iterator[Move]:
-    progress = trees.get(chosen._memo(), "nvcf.upgrade", {})
-    done = runbook.through(progress.get("step")) if progress.get("to") == runbook.goal else ()
+    progress = chosen._memo().plane("nvcf").upgrade
+    done = runbook.through(progress.step) if progress and progress.to == runbook.goal else ()
     for step in runbook.steps[len(done) :]:
         if step.name == runbooks.COMPUTE:
             yield from _compute_planes(chosen, runbook.goal, bundle)
@@ -161,7 +161,7 @@ def _is_beside(other: stack.Stack, chosen: stack.Stack) -> bool:
 
 def _compute_planes(chosen: stack.Stack, version: str, bundle: Bundle | None) -> Iterator[Move]:
     for each in (chosen, *(stack._named(name, chosen) for name in _gpu_stacks(chosen))):
-        running = trees.get(each._memo() if each is chosen else each._exported_memo(), "nvca.version")
+        running = (each._memo() if each is chosen else each._exported_memo()).plane("nvca").version
         if running and runbooks.find(running, version) and versions.parse(running) < versions.parse(version):
             if not each.file.is_file() or not _is_beside(each, chosen):
                 raise errors.PlatformError(

@@ -3,11 +3,9 @@
 import dataclasses
 from collections.abc import Collection, Mapping
 
-import pydantic
-
 from ..cluster import helm_records
 from ..data import trees
-from . import model
+from . import exports, model
 
 # The owner of a release that this program deployed before it kept ledgers.
 UNNAMED = "unnamed"
@@ -76,7 +74,8 @@ def recall(
     is_full_name = stack.count("/") == 2
     namesakes = [name for name in ledgers if name == stack or (not is_full_name and name.endswith(f"/{stack}"))]
     own = ledgers[namesakes[0]] if len(namesakes) == 1 else model.Ledger(stack=stack)
-    exported, releases = facts_of(outputs), releases_of(outputs)
+    last = exports.read(outputs)
+    exported, releases = last.facts, last.revisions
     is_kept = is_full_name and own.config is not None
     if not is_kept:
         adopted = {name: own.releases[name].but(revision=releases[name]) for name in own.releases.keys() & releases}
@@ -88,31 +87,10 @@ def recall(
         ledgers=ledgers,
         own=own,
         listed=frozenset(releases),
-        confirmed=frozenset(releases.keys() - unconfirmed(outputs)),
+        confirmed=frozenset(last.confirmed),
         has_facts=is_kept or exported is not None,
         is_ahead=is_kept and any(own.facts.part(key) != (exported or model.Facts()).part(key) for key in own.stepped),
     )
-
-
-def facts_of(outputs: trees.Tree) -> model.Facts | None:
-    """None where Pulumi has stored its mark for an unknown value."""
-    try:
-        return model.Facts.model_validate(outputs.get("memo") or {})
-    except pydantic.ValidationError:
-        return None
-
-
-def releases_of(outputs: trees.Tree) -> dict[str, int | None]:
-    """Each one's revision, where that is known."""
-    listed = outputs.get("releases")
-    revisions = {name: trees.get(state, "revision") for name, state in listed.items()} if type(listed) is dict else {}
-    return {name: int(number) if isinstance(number, int | float) else None for name, number in revisions.items()}
-
-
-def unconfirmed(outputs: trees.Tree) -> set[str]:
-    """The releases with an unknown revision. A failed or targeted update lists those that it never made, too."""
-    revisions = {name: trees.get(outputs, ["releases", name, "revision"]) for name in releases_of(outputs)}
-    return {name for name, revision in revisions.items() if isinstance(revision, str)}
 
 
 def surviving(ledger: model.Ledger, releases: Collection[str], workloads: Collection[str]) -> model.Ledger:

@@ -85,6 +85,14 @@ class Facts(Model):
     nvca: Plane | None = None
     registration: Registration | None = None
 
+    def plane(self, key: str) -> Plane:
+        """Of `nvcf` or `nvca`. It is empty where the stack has none."""
+        return (self.nvcf if key == "nvcf" else self.nvca) or Plane()
+
+    @property
+    def workloads(self) -> Nim:
+        return self.nim or Nim()
+
     def part(self, key: str) -> trees.Tree:
         return {name: value for name, value in self.as_tree().items() if name in PARTS[key]}
 

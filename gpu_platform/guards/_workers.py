@@ -1,6 +1,6 @@
 """Control planes that look healthy while workers cannot verify them, or while one pod takes all callbacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..data import trees, versions
 from ..nvcf import _effective, _trust, split
@@ -15,7 +15,7 @@ def trust(situation: Situation) -> Iterator[Finding]:
     if not nvca or not operator:
         return
     control = situation.plan.parts.get("nvcf")
-    needed = trees.get(situation.remote, "privateCas", [])
+    needed: Sequence[str] = situation._remote.private_cas if situation._remote else ()
     if control and not nvca.control_plane:
         needed = split.private_cas(control.environment, control.releases)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from .. import catalog
 from ..data import schemas, trees, versions
 from ..nim import workloads
-from ..plans import memo
 from ..problems.findings import Finding
 from .situation import Situation
 
@@ -151,7 +150,7 @@ def _others_default_replicas(situation: Situation) -> Iterator[Finding]:
 
 
 def downtime(situation: Situation) -> Iterator[Finding]:
-    before, operator_moves = trees.get(situation.memo, "nim.services", {}), _operator_moves(situation)
+    before, operator_moves = situation._facts.workloads.services, _operator_moves(situation)
     for service in situation.plan.nim_services:
         changes = before.get(service.id, service.revision) != service.revision
         if service.fewest_replicas == 1 and service.id in before and (changes or operator_moves):
@@ -169,10 +168,10 @@ def downtime(situation: Situation) -> Iterator[Finding]:
 def caches(situation: Situation) -> Iterator[Finding]:
     if situation.settings.nim and "nim" not in situation.plan.parts:
         return
-    wanted = trees.get(memo.of(situation.plan), "nim.caches", {})
-    for name, digest in trees.get(situation.memo, "nim.caches", {}).items():
+    wanted = situation._planned_facts.workloads.caches
+    for name, digest in situation._facts.workloads.caches.items():
         key = f"nim.caches.{name.partition('/')[2]}"
-        if name not in wanted and trees.get(situation.memo, "nim.protect"):
+        if name not in wanted and situation._facts.workloads.protect:
             yield Finding(
                 id="protected",
                 key=key,

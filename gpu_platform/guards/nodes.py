@@ -18,7 +18,7 @@ def objections(situation: Situation) -> Iterator[Finding]:
 
 def unpaced(situation: Situation) -> Iterator[Finding]:
     args = situation.settings.gpu_operator
-    lifted = trees.get(situation.memo, "gpuOperator.paced")
+    lifted = situation._facts.gpu_operator and situation._facts.gpu_operator.paced
     # Without it, driver pods are replaced only when someone deletes them.
     upgrades = args and _layers.effective(args.values, "driver.upgradePolicy.autoUpgrade", True)
     has_driver = args and not args.external and gpu_operator._has_driver(args)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from .. import catalog
 from ..data import late, trees, versions
 from ..nvcf import split
-from ..plans import memo
 from ..problems import errors
 from ..problems.findings import Finding
 from . import _prerequisites, _waivers, _workers
@@ -97,7 +96,7 @@ def no_control_plane(situation: Situation) -> Iterator[Finding]:
 
 
 def plane_versions(situation: Situation) -> Iterator[Finding]:
-    control = trees.get(situation.remote or memo.of(situation.plan).get("nvcf"), "version")
+    control = (situation._remote or situation._planned_facts.plane("nvcf")).version
     compute = situation.product_after("compute")
     if not control or not compute:
         return
@@ -133,7 +132,7 @@ def split_endpoints(situation: Situation) -> Iterator[Finding]:
         )
     if not nvca or not nvca.control_plane:
         return
-    gaps = [f"its nvcf.environment.{gap}" for gap in trees.get(situation.remote, "splitGaps", [])]
+    gaps = [f"its nvcf.environment.{gap}" for gap in situation._remote.split_gaps] if situation._remote else []
     # The other stack's gaps are not this update's doing, and its routes may be served some other way.
     was, operator = situation.was("nvca-operator"), situation.wanted.get("nvca-operator")
     blocks = not (was and was.deployed)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ..data import trees
 from ..diffs import _immutable, objects
 from ..files import cache
 from ..nim import workloads
@@ -76,8 +75,8 @@ def _moved(situation: Situation, part: str) -> tuple[str, str] | None:
 
 
 def replaced_gateway(situation: Situation) -> Iterator[Finding]:
-    in_use = situation.settings.nvcf and situation.memo.get("nvcf")
-    ours = not trees.get(situation.memo, "gateway.external")
+    in_use = situation.settings.nvcf and situation._facts.nvcf
+    ours = not (situation._facts.gateway and situation._facts.gateway.external)
     if in_use and (moved := _moved(situation, "gateway")) and (ours or moved[0] != ".loadBalancer.public"):
         yield Finding(
             id="gateway-replacement",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from .. import catalog
+from .._ledger import model as ledger
 from ..data import trees, versions
 from ..nvcf import products, runbooks
 from ..problems.findings import Finding
@@ -17,11 +18,11 @@ def _taking(situation: Situation) -> tuple[runbooks.Runbook, runbooks.Step] | No
     return (runbook, steps[-1]) if runbook and steps else None
 
 
-def _reached(runbook: runbooks.Runbook, control: trees.Tree | None) -> list[str]:
+def _reached(runbook: runbooks.Runbook, control: ledger.Plane) -> list[str]:
     """The steps that a control plane's outputs say it has taken."""
-    if versions.parse(trees.get(control, "version", "0")) >= runbook.goal:
+    if versions.parse(control.version or "0") >= runbook.goal:
         return runbook.names
-    last = trees.get(control, "upgrade.step") if trees.get(control, "upgrade.to") == runbook.goal else None
+    last = control.upgrade.step if control.upgrade and control.upgrade.to == runbook.goal else None
     return [step.name for step in runbook.through(last)]
 
 
@@ -63,7 +64,7 @@ def skipped_step(situation: Situation) -> Iterator[Finding]:
     if not (taking := _taking(situation)):
         return
     runbook, step = taking
-    done, needed = _reached(runbook, situation.memo.get("nvcf")), runbook.before(step.name)
+    done, needed = _reached(runbook, situation._facts.plane("nvcf")), runbook.before(step.name)
     missing = [each for each in needed if each.name not in done]
     missing = missing or [each for each in needed[-1:] if not _in_force(situation, runbook, each)]
     if missing:
@@ -79,7 +80,7 @@ def skipped_step(situation: Situation) -> Iterator[Finding]:
 
 def plane_order(situation: Situation) -> Iterator[Finding]:
     start = situation.product_before("compute")
-    control = situation.remote or situation.memo.get("nvcf")
+    control = situation._remote or situation._facts.nvcf
     if control and (runbook := runbooks.find(start, situation.product_after("compute"))):
         done = _reached(runbook, control)
         if missing := [step.name for step in runbook.before(runbooks.COMPUTE) if step.name not in done]:
@@ -235,7 +236,7 @@ def held_data(situation: Situation) -> Iterator[Finding]:
     nvcf, start = situation.settings.nvcf, situation.product_before("control")
     if not nvcf or not nvcf.hold or not (situation.live or start):
         return
-    installed = trees.get(situation.memo, "nvcf.held", start)
+    installed = situation._facts.plane("nvcf").held or start
     if not versions.same(nvcf.hold.version, installed or ""):
         yield Finding(
             id="held-data",

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import catalog
+from .._ledger import exports
+from .._ledger import model as ledger
 from ..cluster import observed
 from ..data import late, trees, versions
 from ..desired import specs
@@ -88,6 +90,19 @@ class Situation:
         return self.plan.settings
 
     @functools.cached_property
+    def _facts(self) -> ledger.Facts:
+        """What is in force."""
+        return ledger.Facts.model_validate(self.memo)
+
+    @functools.cached_property
+    def _planned_facts(self) -> ledger.Facts:
+        return ledger.Facts.model_validate(memo.of(self.plan))
+
+    @functools.cached_property
+    def _remote(self) -> exports.ControlPlane | None:
+        return exports.ControlPlane.model_validate(self.remote) if self.remote else None
+
+    @functools.cached_property
     def wanted(self) -> dict[str, specs.Release]:
         """By role."""
         return {release.role: release for release in self.plan.releases}
@@ -115,7 +130,7 @@ class Situation:
         """The older of two witnesses. Charts run ahead after a failed update, and the memo after a targeted one."""
         built_in = (found for found in self.before.values() if not found._is_addon)
         identified = products.identify(plane, {found.name: found.version for found in built_in})
-        remembered: str | None = trees.get(self.memo, [products.KEYS[plane], "version"])
+        remembered = self._facts.plane(products.KEYS[plane]).version
         if identified and (named := products.canonical(remembered)) and versions.parse(identified) < named:
             return identified
         return remembered or identified

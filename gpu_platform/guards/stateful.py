@@ -165,7 +165,7 @@ def high_availability(situation: Situation) -> Iterator[Finding]:
     start, goal, nvcf = situation.product_before("control"), situation.product_after("control"), situation.settings.nvcf
     if not (nvcf and start and goal) or trees.get(nvcf.environment, "highAvailability.mode"):
         return
-    was_off = versions.line(start) < (1, 1) or trees.get(situation.memo, "nvcf.highAvailability") == "none"
+    was_off = versions.line(start) < (1, 1) or situation._facts.plane("nvcf").high_availability == "none"
     if was_off and versions.line(goal) >= (1, 1):
         yield Finding(
             id="high-availability",
@@ -188,7 +188,7 @@ def _may_stay(situation: Situation, name: str) -> bool:
 
 def protected_removal(situation: Situation) -> Iterator[Finding]:
     for installed in situation.removed:
-        if installed.id in situation.memo.get("protected", []) and not _may_stay(situation, installed.name):
+        if installed.id in (situation._facts.protected or ()) and not _may_stay(situation, installed.name):
             switch = catalog.nvcf().control.releases[installed.name].when[0]
             yield Finding(
                 id="protected",
@@ -199,7 +199,7 @@ def protected_removal(situation: Situation) -> Iterator[Finding]:
             )
     part = situation.plan.parts.get("nvcf")
     needed = {token.name for token in passwords.generated(part)} if part and part.complete else None
-    for name in situation.memo.get("protectedPasswords", []):
+    for name in situation._facts.protected_passwords or ():
         if needed is not None and name not in needed:
             yield Finding(
                 id="protected",

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection
 
 from .. import catalog
-from .._ledger import memory
+from .._ledger import exports
 from ..data import trees
 from ..guards import situation, verdict
 from ..plans import whole
@@ -32,11 +32,11 @@ def without_cluster(space: workspace.Workspace, previous: trees.Tree, remote: tr
         found += [note for each in prepared for note in each.notes]
     except errors.RefusedError as refusal:
         found += refusal.findings
-    facts = memory.facts_of(previous)
+    last = exports.read(previous)
     now = situation.Situation(
         plan=plan,
-        before=_exported(plan, previous),
-        memo=facts.as_tree() if facts else {},
+        before=_exported(plan, last),
+        memo=last.facts.as_tree() if last.facts else {},
         remote=remote,
         known=space.known,
         idle=plan.idle_keys(),
@@ -53,18 +53,17 @@ def without_cluster(space: workspace.Workspace, previous: trees.Tree, remote: tr
     return review.Review(plan=plan, findings=found)
 
 
-def _exported(plan: whole.Plan, previous: trees.Tree) -> dict[str, situation.Installed]:
+def _exported(plan: whole.Plan, last: exports.Outputs) -> dict[str, situation.Installed]:
     """Outputs hold no values, so each release is taken to have those that it is to get."""
     values = {release.id: situation.expected_values(plan, release) for release in plan.releases}
     found = {}
-    for name in memory.releases_of(previous).keys() - memory.unconfirmed(previous):
+    for name, state in last.confirmed.items():
         namespace, _, release = name.partition("/")
-        state = previous["releases"][name]
         found[name] = situation.Installed(
             name=release,
             namespace=namespace,
-            chart=state["chart"],
-            version=state["version"],
+            chart=state.chart,
+            version=state.version,
             values=values.get(name, {}),
         )
     return found

@@ -5,8 +5,8 @@ import dataclasses
 from collections.abc import Collection, Mapping
 
 from .. import catalog
+from .._ledger import exports, storage
 from .._ledger import memory as memories
-from .._ledger import storage
 from ..cluster import capacity, client, conditions, crds, discovery, helm_records, hooks, kinds, namespaces, observed
 from ..data import documents, trees
 from ..diffs import masking, releases
@@ -35,7 +35,7 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
     planned = {release.id for release in plan.releases}
     ledgers, allow = storage.read_all(space.cluster), space.settings.allow
     taking = {
-        owner: ledger.releases.keys() & (planned | memories.releases_of(previous).keys())
+        owner: ledger.releases.keys() & (planned | exports.read(previous).listed.keys())
         for owner, ledger in ledgers.items()
         if memories.takeover(owner, space._owner) in allow
     }

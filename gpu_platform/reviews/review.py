@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._dry_run import crds as own_crds
 from .._dry_run import update
-from .._ledger import lock
+from .._ledger import exports, lock
 from .._ledger import memory as memories
 from .._ledger import model as ledger
 from ..charts import rendering
@@ -70,13 +70,14 @@ def review(
     """Reads the cluster and writes nothing to it. `previous` is the stack's last outputs, as are `gpu_stacks`."""
     plan, found = whole.attempt(space.settings, space.project)
     others = {
-        name: _pulumi_state.with_unknown_memo(each, name, space.project) for name, each in (gpu_stacks or {}).items()
+        name: exports.read(_pulumi_state.with_unknown_memo(each, name, space.project)).facts
+        for name, each in (gpu_stacks or {}).items()
     }
-    computes = {name: trees.get(outputs, "memo.nvca.version") for name, outputs in others.items()}
+    computes = {name: facts.plane("nvca").version if facts else None for name, facts in others.items()}
     now = situation.Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
     found += _unfit_program(space)
     found += _unfit_cluster(space, previous)
-    found += (failures._spoilt(name) for name, outputs in others.items() if not memories.facts_of(outputs))
+    found += (failures._spoilt(name) for name, facts in others.items() if not facts)
     held = None
     waived = all(finding.token in space.settings.allow for finding in found)
     if waived and all(part.complete for part in plan.parts.values()):
@@ -136,7 +137,7 @@ def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator
                 allowed="a cluster administrator: the charts make CRDs and cluster roles",
                 next_step="use a context with those rights",
             )
-        elif (was := previous.get("clusterUid", space.cluster_uid)) != space.cluster_uid:
+        elif was := exports.read(previous).other_cluster(space.cluster_uid):
             yield Finding(
                 id="wrong-cluster",
                 key="cluster.context",

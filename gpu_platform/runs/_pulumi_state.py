@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 
+from .._ledger import exports
 from ..data import trees
 from ..problems import errors
 from ..tools import programs
@@ -15,8 +16,6 @@ PROVIDER = "pulumi:providers:kubernetes"
 # The plugins that the program runs on, whichever SDK is installed. Later ones adopt and render differently.
 KUBERNETES_PLUGIN, RANDOM_PLUGIN = "4.25.0", "4.21.4"
 _STACK = "pulumi:pulumi:Stack"
-# Pulumi's mark for a value that it never came to know.
-_UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +51,7 @@ def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
         releases=frozenset(name.removeprefix(prefix) for name in names),
         facts={step["key"]: step.get("facts") or {} for step in steps if step["stack"].partition(":")[2] == platform},
         has_unknown_memo=any(
-            each["type"] == _STACK and trees.get(each, "outputs.memo") == _UNKNOWN for each in resources
+            each["type"] == _STACK and trees.get(each, "outputs.memo") == exports.Unknown.MARK for each in resources
         ),
     )
 
@@ -64,4 +63,4 @@ def with_unknown_memo(outputs: trees.Tree, stack: str, project: pathlib.Path) ->
     state = None if ":" in stack else read(stack, project)
     # The two are exported together.
     is_unknown = state.has_unknown_memo if state else "clusterUid" in outputs
-    return outputs | {"memo": _UNKNOWN} if is_unknown else outputs
+    return outputs | {"memo": exports.Unknown.MARK} if is_unknown else outputs

@@ -27,6 +27,7 @@ class Row:
     chart: str | None = None
     # From a run of `verify`, to its checks by name. Every release is checked in any case.
     checks: str | None = None
+    # A subclass of `rollouts._driver.Driver`, which brings its driver to nodes.
     backend: str | None = None
     # Its releases come from a bundle, so its planner also takes the project's folder.
     has_bundle: bool = False

@@ -85,7 +85,7 @@ def _reviewed(chosen: "stacks.Stack") -> "review.Review":
     reviewed = chosen.review()
     if reviewed.errors:
         raise errors.RefusedError(reviewed.errors)
-    remembered, wanted = chosen._memo(), model.Facts.model_validate(memo.of(reviewed.plan)).as_tree()
+    remembered, wanted = chosen._memo().as_tree(), model.Facts.model_validate(memo.of(reviewed.plan)).as_tree()
     pending = [f"the removal of {diff.release}" for diff in reviewed.diffs if diff.action == "remove"]
     pending += [
         f"a change of {key}" for key in sorted({*remembered, *wanted}) if remembered.get(key) != wanted.get(key)

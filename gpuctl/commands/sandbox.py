@@ -55,10 +55,9 @@ def up(
     dev = stack.create_or_select(layout.STACK)
     if deploy:
         dev.up("Deploy the sandbox")
-        columns = ("chart", "version", "revision", "status")
         terminal.print_table(
-            ["RELEASE", *map(str.upper, columns)],
-            ([name, *(state[c] for c in columns)] for name, state in dev.outputs()["releases"].items()),
+            ["RELEASE", "CHART", "VERSION", "REVISION", "STATUS"],
+            ([name, r.chart, r.version, r.revision, r.status] for name, r in dev._exports().listed.items()),
         )
     program = shlex.quote(os.path.relpath(pathlib.Path(sys.executable).with_name("gpuctl")))
     where = f" --dir {shlex.quote(str(folder))}" if folder else ""

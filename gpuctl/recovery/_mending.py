@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Mapping
 
-from gpu_platform._ledger import memory, model
+from gpu_platform._ledger import exports, memory, model
 from gpu_platform.cluster import discovery, namespaces
 from gpu_platform.data import late, trees
 from gpu_platform.nvcf import passwords
@@ -66,7 +66,7 @@ def plan(
         gone=gone,
         passwords=_entries.lacking_passwords(exported, _deployed_passwords(space, wanted, held)),
         is_old=is_old,
-        memo=_memo(chosen, held.memory) if is_lost or is_old or memory.facts_of(outputs) is None else None,
+        memo=_memo(chosen, held.memory) if is_lost or is_old or exports.read(outputs).facts is None else None,
     )
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import pathlib
 
-from gpu_platform._ledger import lock, memory, model, storage
+from gpu_platform._ledger import exports, lock, model, storage
 from gpu_platform.cluster import helm_records, kinds, namespaces
 from gpu_platform.data import trees
 from gpu_platform.nvcf import passwords
@@ -66,11 +66,13 @@ def make(chosen: stack.Stack, space: workspace.Workspace, backup: pathlib.Path |
         )
     move = Move(plan=plan, has_locks=has_locks, exported=chosen.export(), backup=None, stubs=present)
     stateful = [release for release in plan.releases if release.stateful]
-    backup = None if no_backup else backup or _newest(chosen, outputs.get("clusterUid"), is_needed=bool(stateful))
+    backup = (
+        None if no_backup else backup or _newest(chosen, exports.read(outputs).cluster_uid, is_needed=bool(stateful))
+    )
     if not backup:
         earlier = storage.read(space.cluster, space._owner)
         keys = [each for each in earlier.created if each.kind == "Secret"] if earlier and present else []
-        return dataclasses.replace(move, keys=keys, facts=(memory.facts_of(outputs) or model.Facts()).only(["nvca"]))
+        return dataclasses.replace(move, keys=keys, facts=(exports.read(outputs).facts or model.Facts()).only(["nvca"]))
 
     about, content = backups.read(chosen, backup)
     if lacking := [release.id for release in stateful if release.id not in content["values"]]:
@@ -97,7 +99,7 @@ def make(chosen: stack.Stack, space: workspace.Workspace, backup: pathlib.Path |
             for each in space.prepare(stateful)
         ],
         passwords=_mending.generated(plan, content["values"]),
-        facts=memory.facts_of(content if "memo" in content else outputs) or model.Facts(),
+        facts=exports.read({"memo": content["memo"]} if "memo" in content else outputs).facts or model.Facts(),
     )
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 from collections.abc import Mapping
 
-from gpu_platform._ledger import lock, memory, storage
+from gpu_platform._ledger import exports, lock, memory, storage
 from gpu_platform.cluster import helm_records, hooks
 from gpu_platform.data import trees
 from gpu_platform.desired import specs
@@ -71,8 +71,8 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
     """Raise if any run may be alive."""
     locks = _dead_locks(chosen, space)
     exported, outputs = chosen.export(), chosen.outputs()
-    was = outputs.get("clusterUid", space.cluster_uid)
-    if was != space.cluster_uid and f"wrong-cluster:{was}..{space.cluster_uid}" not in space.settings.allow:
+    was = exports.read(outputs).other_cluster(space.cluster_uid)
+    if was and f"wrong-cluster:{was}..{space.cluster_uid}" not in space.settings.allow:
         raise errors.PlatformError(
             "cluster.context leads to another cluster than this stack's. Correct it; "
             "or, if that one is lost and this replaces it, pass --new-cluster."
@@ -80,7 +80,7 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
     in_state, creates = state.releases(exported), state.pending_creates(exported)
     plan = whole.plan(space.settings, space.project)
     space.forget_histories()
-    listed = in_state | creates.keys() | (memory.releases_of(outputs).keys() - memory.unconfirmed(outputs))
+    listed = in_state | creates.keys() | exports.read(outputs).confirmed.keys()
     held = observation.holdings(space, plan, outputs | {"releases": dict.fromkeys(listed)})
     given_up = frozenset(held.elsewhere.keys() - held.own.keys()).intersection(listed)
     resumptions = _unrecorded_data(space, plan, held)

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from gpu_platform._ledger import memory
+from gpu_platform._ledger import exports
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
 from tests.compatibility import promises
@@ -105,7 +105,7 @@ def with_the_old_program_and_with_the_new(site, tmp_path):
     assert site.ledger() is None
     opens_unchanged(site)
     assert site.ledger().releases.keys() == site.records().keys()
-    assert site.ledger().facts == memory.facts_of(site.outputs())
+    assert site.ledger().facts == exports.read(site.outputs()).facts
     history_rollback_and_backup_work(site, first, backup)
     the_copy_is_dropped(site)
 

@@ -5,6 +5,7 @@ import types
 
 import pytest
 
+from gpu_platform._ledger import model
 from gpu_platform.problems import errors
 from gpuctl import upgrades
 from tests.support import configs
@@ -19,7 +20,7 @@ def walk(tmp_path, monkeypatch):
     def moves(nvcf, memo, bundle=None):
         config, file = {"nvcf": nvcf, "nvca": {"version": "1.0.4"}}, tmp_path / "Pulumi.s.yaml"
         file.write_text(json.dumps({"config": config}))
-        facts = {"nvcf": memo, "nvca": {"version": "1.0.4"}}
+        facts = model.Facts.model_validate({"nvcf": memo, "nvca": {"version": "1.0.4"}})
         chosen = types.SimpleNamespace(name="s", file=file, _memo=lambda: facts, last_good_config=lambda: config)
         for move in upgrades.moves(chosen, "nvcf", memo["version"], ["1.1.1"] * (memo["version"] != "1.1.1"), bundle):
             file.write_text(json.dumps({"config": move.config}))
@@ -62,7 +63,7 @@ def stacks(tmp_path, monkeypatch):
         *given, alone = name.split("/")
         full = "/".join([*given, *["acme", "gpu-platform"][len(given) :], alone])
         facts = {"nvca": {"version": "1.0.4"}} if alone != "control" else {}
-        memos = dict.fromkeys(("_memo", "_exported_memo"), lambda: facts)
+        memos = dict.fromkeys(("_memo", "_exported_memo"), lambda: model.Facts.model_validate(facts))
         return types.SimpleNamespace(name=name, _full_name=full, file=tmp_path / alone, **memos)
 
     def make(name, config):

@@ -29,8 +29,8 @@ class Scene:
         if self.situation.live:
             return self.deployed.keeps(demand)
         if demand.is_cache:
-            return demand.id in trees.get(self.situation.memo, "nim.caches", {})
-        return bool(trees.get(self.situation.memo, ["nim", "services", demand.id], "") == demand.revision)
+            return demand.id in self.situation._facts.workloads.caches
+        return self.situation._facts.workloads.services.get(demand.id, "") == demand.revision
 
     def cache_of(self, service: _demands.Demand) -> _demands.Demand | None:
         return self._caches.get(f"{service.namespace}/{service.cache}")

@@ -4,7 +4,6 @@ import collections
 from collections.abc import Sequence
 
 from ...cluster import _scheduling
-from ...data import trees
 from ...nim import _demands
 from ...problems.findings import Finding
 from . import placement, volumes
@@ -49,7 +48,7 @@ def unshared(scene: Scene) -> Lacks:
 
 def _users(scene: Scene) -> dict[str, list[_demands.Demand]]:
     """By claim, the services that will mount it, other people's included. A cache's Job has ended by then."""
-    ours = {*(each.id for each in scene.services), *trees.get(scene.situation.memo, "nim.services", {})}
+    ours = {*(each.id for each in scene.services), *scene.situation._facts.workloads.services}
     live = scene.deployed.demands.values()
     others = [each for each in live if not each.is_cache and each.namespace == scene.namespace and each.id not in ours]
     users = collections.defaultdict(list)
