@@ -8,12 +8,19 @@ from gpu_platform.runs import _ledger_updates as updates
 from . import base
 
 
-class FactsProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach):
+    stack: str
+    key: str
+    # That part of `model.Facts`, as a tree.
+    facts: trees.Tree
+
+
+class FactsProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
         updates.settle(base.connect(props), props["stack"], props["key"], props["facts"])
         return {}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: _Inputs) -> bool:
         ledger = storage.read(base.connect(props), props["stack"])
         return ledger is not None and ledger.facts.part(props["key"]) == props["facts"]
 
@@ -27,5 +34,5 @@ class Facts(base.Step, module="gpu-platform", name="Facts"):
     def __init__(
         self, key: str, facts: trees.Tree, stack: str, access: client.Access, opts: pulumi.ResourceOptions
     ) -> None:
-        props = {**base.access_props(access), "stack": stack, "key": key, "facts": facts}
+        props: _Inputs = {**base.access_props(access), "stack": stack, "key": key, "facts": facts}
         super().__init__(FactsProvider(), key, props, opts)

@@ -10,15 +10,22 @@ from gpu_platform.releases import preparation
 from . import base
 
 
-class FirstCrdsProvider(base.RepeatableProvider):
+class _Inputs(base._Reach):
+    release: str
+    chart: str
+    values: str
+    names: list[str]
+
+
+class FirstCrdsProvider(base.RepeatableProvider[_Inputs]):
     """Deleting the step deletes no CRD."""
 
-    def run(self, props: base.Props) -> base.Props:
+    def run(self, props: _Inputs) -> base.Props:
         archive, values = pathlib.Path(props["chart"]), json.loads(props["values"])
         _first_crds.create(base.connect(props), props["release"], archive, values, props["names"])
         return {}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: _Inputs) -> bool:
         return crds.installed(base.connect(props)).keys() >= set(props["names"])
 
 
@@ -28,12 +35,12 @@ class FirstCrds(base.Step, module="gpu-platform", name="FirstCrds"):
     def __init__(
         self, prepared: preparation.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        props = {
+        props: _Inputs = {
             **base.access_props(access),
             "release": prepared.release.id,
             "chart": prepared.chart.relative_path,
             # Secrets stay tokens. As text, since Pulumi would make each number a float.
-            "values": pulumi.Output.secret(json.dumps(prepared.values, sort_keys=True)),
+            "values": base._later(pulumi.Output.secret(json.dumps(prepared.values, sort_keys=True))),
             "names": prepared.survey["first"],
         }
         super().__init__(FirstCrdsProvider(), prepared.release.id, props, opts, secret=("kubeconfig", "values"))

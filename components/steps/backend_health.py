@@ -1,3 +1,5 @@
+from typing import TypedDict
+
 import pulumi
 
 from gpu_platform.cluster import client
@@ -7,8 +9,16 @@ from gpu_platform.settings import nvcf
 from . import base
 
 
-class BackendHealthProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach, TypedDict):
+    clusterName: str
+    version: str | None
+    # Only its change matters.
+    revision: object
+    timeout: float
+
+
+class BackendHealthProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
         health.await_healthy(base.connect(props), props["clusterName"], props.get("version"), props["timeout"])
         return {}
 
@@ -25,7 +35,7 @@ class BackendHealth(base.Step, module="gpu-platform", name="BackendHealth"):
         revision: pulumi.Input[object],
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        props = {
+        props: _Inputs = {
             **base.access_props(access),
             "clusterName": args.cluster_name,
             "version": version,

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar, cast
 
 import pulumi
 from pulumi import dynamic
@@ -15,7 +15,19 @@ from pulumi.output import UNKNOWN
 from gpu_platform.cluster import client
 from gpu_platform.problems import errors
 
+# What Pulumi hands to a provider and takes from it. Each step says in a TypedDict which keys it has there.
 Props = dict[str, Any]
+
+
+class _Reach(TypedDict):
+    """The inputs of every step. State stores a step's inputs, so no key may be renamed."""
+
+    context: str
+    kubeconfig: str | None
+
+
+_Inputs = TypeVar("_Inputs", bound=_Reach)
+_T = TypeVar("_T")
 
 
 class Step(dynamic.Resource, module="gpu-platform", name="Step"):
@@ -39,12 +51,17 @@ def _or_unknown(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
     return output.apply(lambda value: UNKNOWN if value is None else value)
 
 
-def access_props(access: client.Access) -> Props:
-    kubeconfig = pulumi.Output.secret(access.kubeconfig) if access.kubeconfig else None
+def _later(output: pulumi.Output[_T]) -> _T:
+    """An Output among a step's inputs, with the type that it has by the time that the provider runs."""
+    return cast(_T, output)
+
+
+def access_props(access: client.Access) -> _Reach:
+    kubeconfig = _later(pulumi.Output.secret(access.kubeconfig)) if access.kubeconfig else None
     return {"context": access.context, "kubeconfig": kubeconfig}
 
 
-def connect(props: Props) -> client.Client:
+def connect(props: _Reach) -> client.Client:
     return _client(client.Access(props["context"], props.get("kubeconfig")))
 
 
@@ -71,25 +88,26 @@ def _has_moved(olds: Props, news: Props) -> bool:
     return len({b"gpu_platform_components" in each for each in pickles}) > 1
 
 
-class RepeatableProvider(dynamic.ResourceProvider, abc.ABC):
+class RepeatableProvider(dynamic.ResourceProvider, abc.ABC, Generic[_Inputs]):
     """A step that is safe to run again, and does when an input changes or its work was undone."""
 
     @abc.abstractmethod
-    def run(self, props: Props) -> Props:
+    def run(self, props: _Inputs) -> Props:
         """Do the work and return any outputs."""
 
-    def still_done(self, props: Props) -> bool:
+    def still_done(self, props: _Inputs) -> bool:
+        """`props` are the inputs and outputs of its last run."""
         return True
 
     def create(self, props: Props) -> dynamic.CreateResult:
         with plain_errors():
-            return dynamic.CreateResult("done", props | self.run(props))
+            return dynamic.CreateResult("done", props | self.run(cast(_Inputs, props)))
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         with plain_errors():
             if _has_moved(_olds, _news) and not self._is_due(_olds, _news):
                 return dynamic.UpdateResult(_olds)
-            return dynamic.UpdateResult(_news | self.run(_news))
+            return dynamic.UpdateResult(_news | self.run(cast(_Inputs, _news)))
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         with plain_errors():
@@ -97,4 +115,4 @@ class RepeatableProvider(dynamic.ResourceProvider, abc.ABC):
 
     def _is_due(self, olds: Props, news: Props) -> bool:
         keys = {"kubeconfig", *news} - {"__provider"}
-        return any(olds.get(key) != news.get(key) for key in keys) or not self.still_done(olds)
+        return any(olds.get(key) != news.get(key) for key in keys) or not self.still_done(cast(_Inputs, olds))

@@ -1,19 +1,33 @@
 import pathlib
+from typing import NotRequired
 
 import pulumi
 
 from gpu_platform.charts import content
 from gpu_platform.cluster import client, crds
+from gpu_platform.data import trees
 from gpu_platform.nim import _specs, workloads
 from gpu_platform.releases import preparation
 
 from . import base
 
 
-class CrdsProvider(base.RepeatableProvider):
+class _Inputs(base._Reach):
+    chart: str
+    # The values that switch its subcharts on.
+    switches: trees.Tree
+    upgrade: bool
+
+
+class _Stored(_Inputs):
+    # An output.
+    names: NotRequired[list[str]]
+
+
+class CrdsProvider(base.RepeatableProvider[_Stored]):
     """Deleting the step deletes no CRD."""
 
-    def run(self, props: base.Props) -> base.Props:
+    def run(self, props: _Stored) -> base.Props:
         chart = content.read(pathlib.Path(props["chart"]))
         wanted = chart.crds(props["switches"])
         names = crds.apply(base.connect(props), wanted, chart.version, upgrade=props["upgrade"])
@@ -21,7 +35,7 @@ class CrdsProvider(base.RepeatableProvider):
             _specs.drop_default_replicas(base.connect(props))
         return {"names": names}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: _Stored) -> bool:
         return crds.installed(base.connect(props)).keys() >= set(props["names"])
 
 
@@ -31,7 +45,7 @@ class Crds(base.Step, module="gpu-platform", name="Crds"):
     def __init__(
         self, prepared: preparation.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        props = {
+        props: _Inputs = {
             **base.access_props(access),
             "chart": prepared.chart.relative_path,
             "switches": prepared.chart.content.switches(prepared.values),

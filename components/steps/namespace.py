@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import cast
 
 import pulumi
 
@@ -7,12 +8,18 @@ from gpu_platform.cluster import client, namespaces
 from . import base
 
 
-class NamespaceProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach):
+    name: str
+    labels: Mapping[str, str]
+    owner: str
+
+
+class NamespaceProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
         namespaces.ensure(base.connect(props), props["name"], props["labels"], props["owner"])
         return {}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: _Inputs) -> bool:
         live = namespaces.labels_of(base.connect(props), props["name"])
         return live is not None and live.items() >= props["labels"].items()
 
@@ -29,5 +36,6 @@ class Namespace(base.Step, module="gpu-platform", name="Namespace"):
         labels: Mapping[str, pulumi.Input[str]] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        props = {**base.access_props(access), "name": name, "labels": labels or {}, "owner": owner or "stack"}
+        resolved = cast(Mapping[str, str], labels or {})
+        props: _Inputs = {**base.access_props(access), "name": name, "labels": resolved, "owner": owner or "stack"}
         super().__init__(NamespaceProvider(), f"{name}-labels" if owner else name, props, opts)

@@ -1,16 +1,28 @@
 import pulumi
 
 from gpu_platform.cluster import client
+from gpu_platform.data import trees
 from gpu_platform.files import cache
 from gpu_platform.nim import readiness, workloads
 
 from . import base
 
 
-class NimReadinessProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
-        if props.get("cache"):
-            readiness.await_cache(base.connect(props), *props["cache"], seconds=props["timeout"])
+class _Inputs(base._Reach):
+    # Its namespace and name, if the workload is a cache.
+    cache: list[str] | None
+    # From `readiness.essentials`.
+    services: list[trees.Tree]
+    # Only a change of these two matters.
+    spec: str
+    operator: object
+    timeout: float
+
+
+class NimReadinessProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
+        if place := props.get("cache"):
+            readiness.await_cache(base.connect(props), *place, seconds=props["timeout"])
         else:
             readiness.await_services(base.connect(props), props["services"], props["timeout"])
         return {}
@@ -28,7 +40,7 @@ class NimReadiness(base.Step, module="gpu-platform", name="NimReadiness"):
         timeout: int,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        props = {
+        props: _Inputs = {
             **base.access_props(access),
             "cache": workload.id.split("/") if workload.kind == "NIMCache" else None,
             "services": [readiness.essentials(service) for service in workload.services],

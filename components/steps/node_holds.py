@@ -1,3 +1,5 @@
+from typing import cast
+
 import pulumi
 
 from gpu_platform.cluster import client
@@ -6,17 +8,17 @@ from gpu_platform.rollouts import nvidia
 from . import base
 
 
-class NodeHoldsProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class NodeHoldsProvider(base.RepeatableProvider[base._Reach]):
+    def run(self, props: base._Reach) -> base.Props:
         nvidia.hold_all(base.connect(props))
         return {}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: base._Reach) -> bool:
         return not nvidia.unheld(base.connect(props))
 
     def delete(self, _id: str, _props: base.Props) -> None:
         with base.plain_errors():
-            nvidia.release_all(base.connect(_props))
+            nvidia.release_all(base.connect(cast(base._Reach, _props)))
 
 
 class NodeHolds(base.Step, module="gpu-platform", name="NodeHolds"):

@@ -11,23 +11,28 @@ from gpu_platform.tools import programs
 from . import base
 
 
-class NodeRolloutProvider(base.RepeatableProvider):
+class _Inputs(base._Reach, _driver.Props):
+    """The back end adds its own."""
+
+
+class NodeRolloutProvider(base.RepeatableProvider[_Inputs]):
     """Deleting the step changes no driver."""
 
-    def run(self, props: base.Props) -> base.Props:
+    def run(self, props: _Inputs) -> base.Props:
         policy = drivers.Rollout.model_validate(props["policy"])
         if not props.get("smokeTest"):
-            _smoke_tests.forget(base.connect(props), cast(_driver.Props, props))
+            _smoke_tests.forget(base.connect(props), props)
         engine.run(backends.make(base.connect(props), props), props["window"], policy, programs.report)
         return {}
 
-    def still_done(self, props: base.Props) -> bool:
+    def still_done(self, props: _Inputs) -> bool:
         return not engine.has_work(backends.make(base.connect(props), props), props["window"])
 
     def delete(self, _id: str, _props: base.Props) -> None:
+        props = cast(_Inputs, _props)
         with base.plain_errors():
-            _driver.by_key()[_props["backend"]].require_removable(base.connect(_props))
-            _smoke_tests.forget(base.connect(_props), cast(_driver.Props, _props))
+            _driver.by_key()[props["backend"]].require_removable(base.connect(props))
+            _smoke_tests.forget(base.connect(props), props)
 
 
 class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):

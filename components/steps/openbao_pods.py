@@ -6,8 +6,14 @@ from gpu_platform.nvcf import openbao
 from . import base
 
 
-class OpenBaoPodsProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach):
+    # Only its change matters.
+    revision: object
+    timeout: float
+
+
+class OpenBaoPodsProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
         openbao.replace_pods(base.connect(props), props["timeout"])
         return {}
 
@@ -23,5 +29,5 @@ class OpenBaoPods(base.Step, module="gpu-platform", name="OpenBaoPods"):
         timeout: int,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        props = {**base.access_props(access), "revision": revision, "timeout": timeout}
+        props: _Inputs = {**base.access_props(access), "revision": revision, "timeout": timeout}
         super().__init__(OpenBaoPodsProvider(), "openbao-pods", props, opts)

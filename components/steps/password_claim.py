@@ -8,8 +8,14 @@ from gpu_platform.nvcf import passwords
 from . import base
 
 
-class PasswordClaimProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach):
+    namespace: str
+    # By password.
+    marks: dict[str, str]
+
+
+class PasswordClaimProvider(base.RepeatableProvider[_Inputs]):
+    def run(self, props: _Inputs) -> base.Props:
         passwords.claim(base.connect(props), props["namespace"], props["marks"])
         return {}
 
@@ -25,8 +31,8 @@ class PasswordClaim(base.Step, module="gpu-platform", name="PasswordClaim"):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         marks = {
-            name: pulumi.Output.unsecret(base._or_unknown(password).apply(passwords.mark))
+            name: base._later(pulumi.Output.unsecret(base._or_unknown(password).apply(passwords.mark)))
             for name, password in generated.items()
         }
-        props = {**base.access_props(access), "namespace": namespace, "marks": marks}
+        props: _Inputs = {**base.access_props(access), "namespace": namespace, "marks": marks}
         super().__init__(PasswordClaimProvider(), namespace, props, opts)

@@ -1,4 +1,5 @@
 import dataclasses
+from typing import NotRequired, TypedDict, cast
 
 import pulumi
 from pulumi import dynamic
@@ -15,15 +16,39 @@ _FIXED = ("clusterName", "region", "ncaId")
 _ROUTE = ("url", "domain", "adminToken", "controlContext", "controlKubeconfig", "context", "kubeconfig")
 
 
+class _Inputs(base._Reach, TypedDict):
+    clusterName: str
+    region: str
+    ncaId: str
+    adopt: bool
+    # How to reach the control plane: through its gateway, or else through its cluster's API server.
+    url: str | None
+    domain: str
+    adminToken: str | None
+    controlContext: str | None
+    controlKubeconfig: str | None
+    # Outputs.
+    clusterId: str | None
+    clusterGroupId: str | None
+
+
+class _Noted(TypedDict):
+    """Outputs that say which keys the control plane has. Older state lacks `sent`."""
+
+    identity: str
+    sent: NotRequired[identity._Sent]
+
+
 class RegistrationProvider(dynamic.ResourceProvider):
     """Only `diff` runs in a preview, and it never calls the control plane."""
 
     def create(self, props: base.Props) -> dynamic.CreateResult:
+        inputs = cast(_Inputs, props)
         with base.plain_errors():
-            who = _discover(props, {})
-            record = _registrar(props).register(props["clusterName"], props["region"], who, adopt=props["adopt"])
+            who = _discover(inputs, None)
+            record = _registrar(inputs).register(inputs["clusterName"], inputs["region"], who, adopt=inputs["adopt"])
         outputs = {"clusterId": record["clusterId"], "clusterGroupId": record["clusterGroupId"]}
-        return dynamic.CreateResult(record["clusterId"], props | outputs | _noted(who))
+        return dynamic.CreateResult(record["clusterId"], {**props, **outputs, **_noted(who)})
 
     def diff(self, _id: str, _olds: base.Props, _news: base.Props) -> dynamic.DiffResult:
         if replaces := [key for key in _FIXED if _olds[key] != _news[key]]:
@@ -33,43 +58,44 @@ class RegistrationProvider(dynamic.ResourceProvider):
             return dynamic.DiffResult(changes=True)
         # The API never returns keys, so they are compared with those that we last sent.
         with base.plain_errors():
-            return dynamic.DiffResult(changes=bool(_new_keys(_olds, _news)))
+            return dynamic.DiffResult(changes=bool(_new_keys(cast(_Noted, _olds), cast(_Inputs, _news))))
 
     def update(self, _id: str, _olds: base.Props, _news: base.Props) -> dynamic.UpdateResult:
         with base.plain_errors():
-            if who := _new_keys(_olds, _news):
-                _registrar(_news).rotate_keys(_id, who)
+            if who := _new_keys(cast(_Noted, _olds), cast(_Inputs, _news)):
+                _registrar(cast(_Inputs, _news)).rotate_keys(_id, who)
         kept = {key: _olds[key] for key in ("clusterGroupId", "identity", "sent") if key in _olds}
-        return dynamic.UpdateResult(_news | kept | {"clusterId": _id} | (_noted(who) if who else {}))
+        return dynamic.UpdateResult(_news | kept | {"clusterId": _id} | (dict(_noted(who)) if who else {}))
 
     def read(self, id_: str, props: base.Props) -> dynamic.ReadResult:
         with base.plain_errors():
-            return dynamic.ReadResult(id_ if _registrar(props).read(id_) else "", props)
+            return dynamic.ReadResult(id_ if _registrar(cast(_Inputs, props)).read(id_) else "", props)
 
     def delete(self, _id: str, _props: base.Props) -> None:
         with base.plain_errors():
-            _registrar(_props).delete(_id)
+            _registrar(cast(_Inputs, _props)).delete(_id)
 
 
-def _discover(props: base.Props, olds: base.Props) -> identity.Identity:
+def _discover(props: _Inputs, olds: _Noted | None) -> identity.Identity:
     found = identity.discover(base.connect(props))
-    if doubt := identity._doubt(found, olds.get("identity"), olds.get("sent")):
+    if doubt := identity._doubt(found, olds.get("identity") if olds else None, olds.get("sent") if olds else None):
         programs.report(doubt)
     return found
 
 
-def _new_keys(olds: base.Props, news: base.Props) -> identity.Identity | None:
+def _new_keys(olds: _Noted, news: _Inputs) -> identity.Identity | None:
     return identity._replacement(_discover(news, olds), olds["identity"], olds.get("sent"))
 
 
-def _noted(who: identity.Identity) -> base.Props:
+def _noted(who: identity.Identity) -> _Noted:
     return {"identity": who.digest, "sent": identity._record(who)}
 
 
-def _registrar(props: base.Props) -> api.Registrar:
-    if props.get("url"):
-        route = routes.through_gateway(props["url"])
+def _registrar(props: _Inputs) -> api.Registrar:
+    if url := props.get("url"):
+        route = routes.through_gateway(url)
     else:
+        assert props["controlContext"]
         control = client.Access(props["controlContext"], props.get("controlKubeconfig"))
         route = routes.through_api_server(client.Client(control))
     return api.Registrar(route, props["domain"], props["ncaId"], props.get("adminToken"))
@@ -100,18 +126,18 @@ class Registration(base.Step, module="gpu-platform", name="Registration"):
         adopt: bool,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        reach = base.access_props(control.access) if control.access else {}
-        props = {
+        reach = base.access_props(control.access) if control.access else None
+        props: _Inputs = {
             **base.access_props(access),
             "clusterName": args.cluster_name,
             "region": (args.region or "").lower(),
             "ncaId": args.nca_id,
             "adopt": adopt,
             "url": args.registrar.url,
-            "domain": control.domain,
-            "adminToken": admin_token,
-            "controlContext": reach.get("context"),
-            "controlKubeconfig": reach.get("kubeconfig"),
+            "domain": cast(str, control.domain),
+            "adminToken": cast(str | None, admin_token),
+            "controlContext": reach["context"] if reach else None,
+            "controlKubeconfig": reach["kubeconfig"] if reach else None,
             "clusterId": None,
             "clusterGroupId": None,
         }

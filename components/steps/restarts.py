@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import NotRequired
 
 import pulumi
 from pulumi import dynamic
@@ -9,8 +10,19 @@ from gpu_platform.operations import restarts
 from . import base
 
 
-class RestartsProvider(base.RepeatableProvider):
-    def run(self, props: base.Props) -> base.Props:
+class _Inputs(base._Reach):
+    # By release.
+    revisions: dict[str, object]
+    timeout: float
+
+
+class _Stored(_Inputs):
+    # An output, which the next run starts from.
+    seen: NotRequired[restarts.Seen]
+
+
+class RestartsProvider(base.RepeatableProvider[_Stored]):
+    def run(self, props: _Stored) -> base.Props:
         before = props.get("seen") or {}
         return {"seen": restarts.restart_stale(base.connect(props), props["revisions"], before, props["timeout"])}
 
@@ -30,6 +42,6 @@ class Restarts(base.Step, module="gpu-platform", name="Restarts"):
         timeout: int,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        props = {**base.access_props(access), "revisions": dict(revisions), "timeout": timeout}
+        props: _Inputs = {**base.access_props(access), "revisions": dict(revisions), "timeout": timeout}
         # A ConfigMap may hold a secret, and its digest would give a weak one away.
         super().__init__(RestartsProvider(), name, props, opts, ("kubeconfig", "seen"))
