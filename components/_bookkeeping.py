@@ -54,7 +54,9 @@ class Books:
         # Guards have refused a release that is in neither the config nor the state, unless a waiver lets it go.
         live, planned = reviewed.live, {release.id for release in reviewed.plan.releases}
         own = reviewed._held.own.keys() - (live.unrecorded - planned if live and live.state != "unread" else set())
-        updates.begin(space, reviewed.plan, self._past, own=own, waivers=reviewed._waivers, now=now)
+        updates.begin(
+            space, reviewed.plan, self._past, own=own, waivers=reviewed._waivers, permits=reviewed._permits, now=now
+        )
         ending.callback(self._finish_after_failure)
 
     def keep(

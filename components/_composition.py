@@ -7,6 +7,7 @@ from gpu_platform.settings import nvcf
 
 from . import (
     _chart,
+    _manifests,
     cert_manager,
     gateway,
     gpu_operator,
@@ -39,6 +40,7 @@ _CLASSES: dict[str, Callable[[str, Any, targets.Target], object]] = {
     "Gateway": gateway.Gateway,
     "NvcfServices": _control_plane,
     "NvcaComputePlane": nvca_compute_plane.NvcaComputePlane,
+    "Manifests": _manifests.Manifests,
 }
 
 

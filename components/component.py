@@ -72,15 +72,22 @@ class Component(pulumi.ComponentResource):
         self.register_outputs({"releases": self.deployed, **outputs})
 
     def _object(
-        self, manifest: trees.Tree, after: Sequence[pulumi.Resource] = (), *, protect: bool = False
+        self,
+        manifest: trees.Tree,
+        after: Sequence[pulumi.Resource] = (),
+        *,
+        protect: bool = False,
+        needs_manifests: bool = False,
     ) -> pulumi.CustomResource:
         place = manifest["metadata"].get("namespace")
         name = self._target._name("/".join(filter(None, [place, manifest["metadata"]["name"]])))
+        first = [*after, *(self._target.namespace(place) if place else [])]
+        needed = self._target._needed_by_object(manifest) if needs_manifests else None
         opts = pulumi.ResourceOptions(
             parent=self,
             provider=self._target.provider,
             protect=protect or None,
-            depends_on=[*after, *(self._target.namespace(place) if place else [])],
+            depends_on=first if needed is None else needed.apply(lambda steps: [*first, *steps]),
         )
         self._target._declare(manifest, f"gpu-platform:index:{self._kind}$", protect=protect)
         body = self._target.resolve(manifest)

@@ -55,7 +55,10 @@ class NimWorkloads(component.Component):
         # Unknown while the operator changes, so that a preview does not try the spec against the old CRD.
         labels = self._operator.apply(lambda _: workload.manifest["metadata"]["labels"])
         resource = self._object(
-            trees.merge(workload.manifest, {"metadata": {"labels": labels}}), after, protect=protect
+            trees.merge(workload.manifest, {"metadata": {"labels": labels}}),
+            after,
+            protect=protect,
+            needs_manifests=True,
         )
         opts = pulumi.ResourceOptions(parent=self, depends_on=[resource])
         step = nim_readiness.NimReadiness(

@@ -8,9 +8,11 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform._ledger import model
+from gpu_platform._manifests import order
 from gpu_platform.cluster import namespaces
 from gpu_platform.data import late, trees
 from gpu_platform.desired import registries, specs
+from gpu_platform.desired._manifests import Manifest
 from gpu_platform.plans import whole
 from gpu_platform.problems import findings
 from gpu_platform.releases import changes, ordering, preparation
@@ -35,6 +37,9 @@ class Target:
         self.releases: dict[str, k8s.helm.v3.Release] = {}
         self._prepared: list[preparation.Prepared] = []
         self._order: dict[str, list[str]] = {}
+        self._manifests: list[Manifest] = []
+        self._manifest_steps: dict[str, pulumi.Resource] = {}
+        self._manifest_order: dict[str, list[str]] = {}
         self._late: dict[late.Token, pulumi.Input[str]] = {}
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
         self._objects: list[model.Declared] = []
@@ -175,9 +180,29 @@ class Target:
         def needed() -> list[pulumi.Resource]:
             if prepared.release.id not in self._order:
                 self._order = ordering.predecessors(self._prepared)
-            return [self.releases[name] for name in self._order[prepared.release.id]]
+            releases = [self.releases[name] for name in self._order[prepared.release.id]]
+            return [*releases, *self._ordered_with_manifests(prepared.release.id)]
 
         return _once_composed(needed)
+
+    def _needed_by_manifest(self, manifest: Manifest) -> pulumi.Output[list[pulumi.Resource]]:
+        """It waits for a namespace that a component deploys to, and asks for no other."""
+
+        def needed() -> list[pulumi.Resource]:
+            home = self._namespaces.get(manifest.namespace or "", [])
+            return [*self._inputs.sources, *home, *self._ordered_with_manifests(manifest.id)]
+
+        return _once_composed(needed)
+
+    def _needed_by_object(self, item: trees.Tree) -> pulumi.Output[list[pulumi.Resource]]:
+        return _once_composed(lambda: [self._manifest_steps[name] for name in order.needed_by(item, self._manifests)])
+
+    def _ordered_with_manifests(self, name: str) -> list[pulumi.Resource]:
+        if not self._manifests:
+            return []
+        if name not in self._manifest_order:
+            self._manifest_order = order.waits(self._manifests, self._prepared, ordering.predecessors(self._prepared))
+        return [self._manifest_steps.get(each) or self.releases[each] for each in self._manifest_order[name]]
 
     def _fill(self, text: str) -> pulumi.Output[str]:
         tokens = list(late.find(text))

@@ -3,12 +3,13 @@
 import datetime
 
 from gpu_platform._ledger import exports, lock, model, storage
+from gpu_platform._manifests import writing
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
 from gpu_platform.operations import leftovers
 from gpu_platform.problems import errors
 from gpu_platform.runs import _ledger_updates as updates
-from gpu_platform.runs import workspace
+from gpu_platform.runs import _pulumi_state, workspace
 from gpu_platform.settings import stack as stack_settings
 
 from . import backups, project, stack, state
@@ -47,7 +48,8 @@ def foreseen(chosen: stack.Stack, space: workspace.Workspace) -> model.Ledger:
     """The ledger as `destroy` would write it."""
     held = chosen._holdings(space)
     records = [space.histories[name].baseline for name in held.own]
-    return updates.proven(space, held.memory.own, records, datetime.datetime.now(datetime.UTC))
+    ledger = updates.proven(space, held.memory.own, records, datetime.datetime.now(datetime.UTC))
+    return writing.foreseen(space.cluster, ledger)
 
 
 def destroy(chosen: stack.Stack, space: workspace.Workspace, *, backup: bool) -> None:
@@ -56,8 +58,17 @@ def destroy(chosen: stack.Stack, space: workspace.Workspace, *, backup: bool) ->
             backups.take(chosen)
         space.forget_histories()
         updates.secure(space, [space.histories[name].baseline for name in chosen._holdings(space).own], now)
+        _remove_unrecorded(chosen, space)
         own = trees.get(state._platform_alone(chosen.export()), "deployment.resources") if is_guest(space) else []
         chosen.destroy(*(f"--target={entry['urn']}" for entry in own))
+
+
+def _remove_unrecorded(chosen: stack.Stack, space: workspace.Workspace) -> None:
+    """The manifests that a lost state has no steps for. They go while their operators run, and a CRD goes last."""
+    records = space._recall().own.manifests
+    names = records.keys() - _pulumi_state.of(chosen.export()).manifests if records else set()
+    for name in sorted(names, key=lambda name: records[name].kind == "CustomResourceDefinition"):
+        writing.remove(space.cluster, space._owner, name)
 
 
 def purge(space: workspace.Workspace, doomed: list[leftovers.Leftover]) -> list[leftovers.Leftover]:

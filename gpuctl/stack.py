@@ -12,6 +12,7 @@ from typing import Any
 from pulumi import automation
 
 from gpu_platform._ledger import exports, model, storage
+from gpu_platform._manifests import bodies
 from gpu_platform.cluster import client, helm_records
 from gpu_platform.data import late, trees
 from gpu_platform.files import cache
@@ -22,6 +23,7 @@ from gpu_platform.problems import errors
 from gpu_platform.reviews import observation
 from gpu_platform.reviews import review as reviews
 from gpu_platform.runs import _ledger_updates as ledger_updates
+from gpu_platform.runs import _pulumi_state
 from gpu_platform.runs import workspace as workspaces
 from gpu_platform.settings import parsing
 from gpu_platform.settings import stack as stack_settings
@@ -64,8 +66,17 @@ class Stack:
     @functools.cached_property
     def _given_access(self) -> client.Access | None:
         """The kubeconfig that a program of the user's own handed to its platform."""
+        return state._access(self._export_with_secrets())
+
+    def _export_with_secrets(self) -> trees.Tree:
         with _explained():
-            return state._access(json.loads(_run("stack", "export", "--show-secrets", f"--stack={self.name}")))
+            return dict(json.loads(_run("stack", "export", "--show-secrets", f"--stack={self.name}")))
+
+    def _manifests(self, space: workspaces.Workspace) -> list[bodies.Body]:
+        """As they were last applied, whatever the stack file says by now. Each comes after those that it needs."""
+        ledger = storage.read(space.cluster, space._owner)
+        steps = _pulumi_state.manifest_steps(self._export_with_secrets()) if ledger and ledger.manifests else []
+        return [bodies.Body.of_step(step | {"values": state._revealed(step.get("values"))}) for step in steps]
 
     def _memo(self) -> model.Facts:
         """What is in force."""

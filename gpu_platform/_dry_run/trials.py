@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Collection, Mapping
 
+from .._manifests import bodies
 from ..charts import surveys
 from ..cluster import _crd_decisions, _helm_marks, _replies, client, discovery, observed
 from ..data import trees
@@ -30,6 +31,13 @@ class Outlook:
 
     def attempt(self, write: writes.Write) -> _replies.Reply | observed.Resource:
         """The server's reply; or the object that is in the way, which Helm would refuse to take over."""
+        answer = self._attempt(write)
+        if write.is_applied and isinstance(answer, _replies.Reply) and answer.dropped:
+            unknown = (_replies.Cause(field, "field not declared in schema") for field in answer.dropped)
+            return _replies.Reply("invalid", (*(answer.causes if answer.outcome == "invalid" else ()), *unknown))
+        return answer
+
+    def _attempt(self, write: writes.Write) -> _replies.Reply | observed.Resource:
         wanted = f"{write.item.get('apiVersion')}/{write.item.get('kind')}"
         crd, entry = self.definitions.get(surveys.kind_of(write.item)), self.served.get(wanted)
         if wanted not in (_crd_decisions.served_kinds(crd) if crd else self.served):
@@ -69,6 +77,9 @@ class Outlook:
         return _reply("invalid", "apiVersion", f"{write.item.get('apiVersion')} is not served, only {listed}")
 
     def _send(self, write: writes.Write, kind: client.Kind, place: str | None) -> _replies.Reply | observed.Resource:
+        if write.is_applied and not write.anew:
+            path, body = kind.path(place, write.item["metadata"]["name"]), _placed(write.body, place)
+            return _replies.dry_run(self.cluster, "PATCH", path, body, bodies.APPLY, bodies.FORCED)
         if write.before and (reply := self._patch(write, kind, place, write.before)).outcome != "absent":
             return reply
         reply = self._create(write, kind, place)

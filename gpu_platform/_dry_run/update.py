@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from .._manifests.changes import Change
 from ..charts import surveys
 from ..cluster import _crd_decisions, _replies, discovery, kinds, observed
 from ..data import trees
@@ -35,6 +36,7 @@ def rehearse(
     rendered: Rendered,
     served: Mapping[str, discovery.Served],
     live: observed.Cluster,
+    manifests: Sequence[Change] = (),
 ) -> observed.Cluster:
     """`live`, which has the decisions of the steps that apply CRDs, with what the API server says to the rest."""
     installed = {name: crd.body for name, crd in live.crds.items()}
@@ -43,9 +45,12 @@ def rehearse(
         decisions.setdefault(name, []).extend(crds.of_helm(space.cluster, change, evidence, installed))
     every = [decision for decided in decisions.values() for decision in decided]
     definitions = {_crd_decisions.defined_kind(each.target): each.target for each in every if crds.differs(each)}
+    declared = list(writes.of_manifests(manifests))
+    definitions |= {_crd_decisions.defined_kind(crd): crd for crd in _sound_crds(space, declared)}
 
     wanted = [write for name, pair in rendered.items() for write in writes.of_release(*pair, decisions[name])]
     wanted += writes.of_our_own(plan, space.known, live, rendered, lambda item: surveys.kind_of(item) in definitions)
+    wanted += declared
     # Other guards report a kind that nobody has, and one that a Gateway API of someone else's lacks.
     left = {_crd_decisions.defined_kind(d.target) for d in every if d.kept and _crd_decisions.is_gateway_api(d.target)}
     wanted = [
@@ -63,7 +68,7 @@ def rehearse(
         namespaces={item["metadata"]["name"] for item in space.cluster.items(kinds.NAMESPACE, metadata_only=True)},
         new_namespaces=set(_new_namespaces(plan, wanted)),
         definitions=definitions,
-        gatekeepers=set(_gatekeepers(plan, rendered, live)),
+        gatekeepers=set(_gatekeepers(plan, rendered, live, declared)),
     )
 
     def attempt(write: writes.Write) -> _replies.Reply | observed.Resource:
@@ -85,6 +90,13 @@ def rehearse(
     return dataclasses.replace(live, crd_decisions=decisions, objections=found, taken=taken)
 
 
+def _sound_crds(space: workspace.Workspace, declared: Sequence[writes.Write]) -> Iterator[trees.Tree]:
+    """Objects are checked against a CRD of `manifests` only if the API server takes the CRD itself."""
+    for crd in filter(_crd_decisions.is_whole, (write.body for write in declared)):
+        if _replies.dry_run(space.cluster, "POST", kinds.CRD.path(), crd).outcome in ("accepted", "exists"):
+            yield crd
+
+
 def _new_namespaces(plan: whole.Plan, wanted: Sequence[writes.Write]) -> Iterator[str]:
     yield from (release.namespace for release in plan.releases)
     for part in plan.parts.values():
@@ -98,8 +110,12 @@ def _new_namespaces(plan: whole.Plan, wanted: Sequence[writes.Write]) -> Iterato
     yield from (write.namespace for write in wanted if write.owner in prepared)
 
 
-def _gatekeepers(plan: whole.Plan, rendered: Rendered, live: observed.Cluster) -> Iterator[str]:
-    items = [item for part in plan.parts.values() for item in part.objects]
+def _gatekeepers(
+    plan: whole.Plan, rendered: Rendered, live: observed.Cluster, declared: Sequence[writes.Write]
+) -> Iterator[str]:
+    items = [item for part in plan.parts.values() for item in part.objects] + [write.item for write in declared]
+    if any(item["kind"] == "Namespace" for item in items):
+        yield "PodSecurity"
     for _, evidence in rendered.values():
         items += [item for name, item in evidence.after.items() if item != evidence.before.get(name)]
         items += [item for name, item in evidence.before.items() if item != evidence.after.get(name)]

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from .._manifests.changes import Change
 from ..cluster import _crd_decisions, _helm_marks, observed
 from ..data import late, trees
 from ..diffs import _immutable, objects, releases
@@ -28,6 +29,8 @@ class Write:
     anew: bool = False
     # Whether it is new, and its chart renders it more than once.
     is_repeated: bool = False
+    # Whether it is written by a server-side apply, which rejects a field that its kind lacks.
+    is_applied: bool = False
     # Of the release that writes it. Our own objects have none.
     change: changes.Change | None = None
 
@@ -93,6 +96,12 @@ def of_our_own(
             is_untried = is_untried or (item["kind"] != "Secret" and late.holds_secret(manifest))
             if is_untried and not (name in deployed and _holds(deployed[name], item)):
                 yield Write(name=name, key=own_key, item=item, anew=True)
+
+
+def of_manifests(decided: Sequence[Change]) -> Iterator[Write]:
+    for change in (change for change in decided if change.action in ("create", "update", "replace")):
+        if not (change.owner and change.owner.would_write_again):
+            yield Write(name=change.name, key=change.key, item=change.sent, anew=bool(change.fixed), is_applied=True)
 
 
 def _holds(live: trees.Tree, item: trees.Tree) -> bool:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import re
 import time
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
@@ -76,7 +77,7 @@ class Client:
             response = self.api.rest_client.pool_manager.request(
                 method,
                 url,
-                body=None if body is None else json.dumps(body).encode(),
+                body=None if body is None else _encoded(body),
                 headers={**login, "Accept": _JSON, "Content-Type": _JSON, **(headers or {})},
                 timeout=urllib3.Timeout(connect=10, read=timeout),
                 retries=urllib3.Retry(total=2, backoff_factor=0.2, redirect=False, raise_on_status=False),
@@ -168,6 +169,12 @@ def wait(look: Callable[[], _T | None], *, seconds: float, failure: Callable[[],
             raise errors.PlatformError(f"Gave up after {seconds:g} seconds: {failure()}{outage}")
         time.sleep(pause)
         pause = min(pause * 1.3, 3)
+
+
+def _encoded(body: Any) -> bytes:
+    """JSON that is YAML too, as a server-side apply reads it. YAML has no surrogate pairs, so an emoji stays raw."""
+    text = json.dumps(body, ensure_ascii=False)
+    return re.sub(r"[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 def _status_of(response: Any) -> trees.Tree:

@@ -44,7 +44,7 @@ def identity(item: trees.Tree, default: str = "default") -> str:
     """As `Kind.group/namespace/name`. It is a resource's name, so it needs no cluster and may never change."""
     group, _, kind = kind_of(item).partition("/")
     place, name = namespace_of(item, default), urllib.parse.quote(str(trees.get(item, "metadata.name")))
-    return "/".join(filter(None, [f"{kind}.{group}".rstrip("."), place != "default" and place, name]))
+    return "/".join(filter(None, [f"{kind}.{group}".rstrip("."), None if place == "default" else place, name]))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -27,7 +27,8 @@ def headline(diff: releases.Diff) -> str:
     else:
         kinds = collections.Counter(name.split()[0] for name in diff.added + diff.removed)
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()) or "no objects"
-    return f"{diff.action} {diff.chart} {versions}: {counts}"
+    # The objects of `manifests` come from no chart.
+    return f"{diff.action} {diff.chart} {versions}: {counts}" if diff.chart else counts
 
 
 def markdown(diffs: Sequence[releases.Diff], found: Sequence[findings.Finding]) -> str:

@@ -28,6 +28,9 @@ def dated(finding: Finding, situation: Situation) -> Finding:
     """The finding, with the version of its component in a token that names no transition."""
     if not finding.subject or finding.at or names_transition(finding.id, finding.subject):
         return finding
+    # A waiver about one manifest outlasts changes to the others. Its secrets are tokens here.
+    for manifest in (each for each in situation.plan._manifests if trees._is_within(finding.key, each.key)):
+        return dataclasses.replace(finding, at=cache.fingerprint(manifest.item)[:8])
     return dataclasses.replace(finding, at=version(_table.component_of(finding.key), situation))
 
 

@@ -8,9 +8,11 @@ from typing import Any
 from .. import catalog
 from .._ledger import exports
 from .._ledger import model as ledger
+from .._manifests.changes import Change
 from ..cluster import observed
 from ..data import late, trees, versions
 from ..desired import specs
+from ..desired._manifests import Manifest
 from ..diffs import releases
 from ..nvcf import products, secrets_file
 from ..plans import memo, whole
@@ -68,6 +70,8 @@ class Situation:
     gpu_stacks: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
     # The keys of settings that change nothing.
     idle: Sequence[str] = ()
+    # Those of the config that a check starts from.
+    _earlier_manifests: Sequence[Manifest] = ()
 
     # The rest needs a cluster.
     stack_name: str = ""
@@ -81,6 +85,9 @@ class Situation:
     images: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     # By release, the names of its CRDs, each with whether it is among the chart's templates.
     _crds: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
+    _manifests: Sequence[Change] = ()
+    # By release, the names of the CRDs in its chart.
+    _shipped: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     # The keys of raw values that have a warning already.
     remarked: Sequence[str] = ()
     known: Mapping[late.Token, str] = dataclasses.field(default_factory=dict, repr=False)
@@ -167,4 +174,6 @@ def between(earlier: whole.Plan | None, plan: whole.Plan, kubernetes: str | None
         )
         for release in earlier.releases
     }
-    return Situation(plan=plan, kubernetes=kubernetes, before=before, memo=memo.of(earlier))
+    return Situation(
+        plan=plan, kubernetes=kubernetes, before=before, memo=memo.of(earlier), _earlier_manifests=earlier._manifests
+    )

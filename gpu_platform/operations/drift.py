@@ -24,6 +24,11 @@ class Drift:
     # The method, path, body and content type that mend it. None if no call can.
     repair: tuple[str, str, trees.Tree, str] | None = dataclasses.field(default=None, repr=False)
 
+    def _mend(self, cluster: client.Client) -> None:
+        assert self.repair
+        method, path, body, content_type = self.repair
+        cluster.call(method, path, body, headers={"Content-Type": content_type})
+
 
 def find(cluster: client.Client, record: helm_records.Record, served: Mapping[str, discovery.Served]) -> list[Drift]:
     secrets = masking.Secrets._of_record(record)
@@ -44,9 +49,7 @@ def find(cluster: client.Client, record: helm_records.Record, served: Mapping[st
 
 
 def repair(cluster: client.Client, drift: Drift) -> None:
-    assert drift.repair
-    method, path, body, content_type = drift.repair
-    cluster.call(method, path, body, headers={"Content-Type": content_type})
+    drift._mend(cluster)
 
 
 def _compare(

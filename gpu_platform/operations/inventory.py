@@ -117,6 +117,7 @@ def _mirrored(source: str, key: str, settings: stack.Stack) -> str | None:
 
 
 def _outside_charts(plan: whole.Plan, gaps: list[str]) -> Iterator[str]:
+    yield from extraction.named([manifest.item for manifest in plan._manifests])
     for workload in plan.workloads:
         # A service's image is in two fields, and a cache's in one.
         yield from extraction.named([workload.manifest])

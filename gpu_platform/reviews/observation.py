@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from .. import catalog
 from .._ledger import exports, storage
@@ -113,13 +113,10 @@ def observe(
     if not evidence:
         return always
 
-    default = ["metadata", "annotations", "storageclass.kubernetes.io/is-default-class"]
     upgraded = {name.partition("/")[0] for name, each in evidence.items() if each.diff.action == "upgrade"}
     return dataclasses.replace(
         always,
-        storage_classes={
-            item["metadata"]["name"]: trees.get(item, default) == "true" for item in cluster.items(kinds.STORAGE_CLASS)
-        },
+        storage_classes=_storage_classes(cluster.items(kinds.STORAGE_CLASS)),
         csi_drivers=frozenset(item["metadata"]["name"] for item in cluster.items(kinds.CSI_DRIVER, metadata_only=True))
         if "nvca-operator/nvca-operator" in evidence
         else None,
@@ -137,6 +134,12 @@ def observe(
             if each.diff.action == "remove" or (name in held.own and held.own[name]._is_addon)
         },
     )
+
+
+def _storage_classes(items: Iterable[trees.Tree]) -> dict[str, bool]:
+    """Whether each is the default."""
+    default = ["metadata", "annotations", "storageclass.kubernetes.io/is-default-class"]
+    return {item["metadata"]["name"]: trees.get(item, default) == "true" for item in items}
 
 
 def _dependants(cluster: client.Client, diff: releases.Diff, held: Holdings) -> list[observed.Resource]:

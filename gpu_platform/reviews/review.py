@@ -9,10 +9,12 @@ from .._dry_run import update
 from .._ledger import exports, lock
 from .._ledger import memory as memories
 from .._ledger import model as ledger
+from .._manifests import changes as manifest_changes
 from ..charts import rendering
 from ..cluster import crds, discovery, kinds, observed
 from ..data import trees
 from ..diffs import releases
+from ..guards import _manifests as manifest_guards
 from ..guards import failures, runbook, situation, verdict
 from ..nim import _supplies
 from ..nvcf import nats, openbao
@@ -22,7 +24,7 @@ from ..problems.findings import Finding
 from ..releases import changes, ordering, preparation
 from ..rollouts import fleets, model
 from ..runs import _pulumi_state, workspace
-from . import _image_check, _standing, observation
+from . import _image_check, _manifests, _standing, observation
 from . import nim_observation as nim
 
 _RIGHTS = (
@@ -53,6 +55,7 @@ class Review:
     # What the ledger is to be told, if the update goes ahead.
     _held: observation.Holdings | None = dataclasses.field(default=None, repr=False)
     _waivers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    _permits: Mapping[str, list[ledger.Permit]] = dataclasses.field(default_factory=dict)
     # By CRD that is yet to be created, its release.
     _new_crds: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
@@ -90,11 +93,12 @@ def review(
     return Review(
         plan=plan,
         findings=found,
-        diffs=[evidence.diff for evidence in now.evidence.values()],
+        diffs=[*(evidence.diff for evidence in now.evidence.values()), *manifest_changes.diffs(now._manifests)],
         live=now.live,
         fleets=now.fleets,
         _held=held,
         _waivers=waivers,
+        _permits=manifest_guards.permits(now._manifests, found, space._owner),
         _new_crds={
             name.split()[1]: release
             for release, evidence in now.evidence.items()
@@ -185,6 +189,8 @@ def _with_cluster(
     decisions, objections = own_crds.of_steps(space.cluster, writing, installed)
     shipped = [crd for change in decided for crd in change.prepared.survey["ships"]]
     with_kinds = {*served, *(f"{crd['group']}/{v}/{crd['kind']}" for crd in shipped for v in crd["versions"])}
+    with_kinds |= _manifests.defined_kinds(plan)
+    manifests = _manifests.look(space, plan, past, served)
     offered = with_kinds - (own_crds.withheld(decisions) - served.keys())
     api_versions = offered | {name.rpartition("/")[0] for name in offered}
     setting = rendering.Setting(kubernetes=space.kubernetes, api_versions=api_versions, access=space.access)
@@ -215,9 +221,10 @@ def _with_cluster(
             name: observation.leftover_hooks(space.cluster, served, *pair) for name, pair in rendered.items()
         },
     )
+    live = _manifests.added(live, space.cluster, plan, manifests)
     live = _supplies.added(live, space.cluster, plan.workloads, served)
     notes = [note for change in decided for note in change.prepared.notes]
-    live = update.rehearse(space, plan, rendered, served, _standing.added(live, space, holdings, changing))
+    live = update.rehearse(space, plan, rendered, served, _standing.added(live, space, holdings, changing), manifests)
     space._vacant = _standing.vacant(space.cluster, served, evidence)
     now = dataclasses.replace(
         now,
@@ -229,6 +236,8 @@ def _with_cluster(
         _is_applying=space._is_applying,
         live=live,
         evidence=evidence,
+        _manifests=manifests,
+        _shipped={each.prepared.release.id: [crd["name"] for crd in each.prepared.survey["ships"]] for each in decided},
         fleets=fleets.survey(space, evidence),
         images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
         _crds={

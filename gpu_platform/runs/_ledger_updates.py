@@ -34,6 +34,7 @@ def begin(
     *,
     own: Collection[str],
     waivers: Mapping[str, str],
+    permits: Mapping[str, list[model.Permit]],
     now: datetime.datetime,
 ) -> None:
     """Claim the plan's releases. `own` are the stack's that exist. The caller holds the lock."""
@@ -59,6 +60,7 @@ def begin(
         attempted=attempted,
         stepped=sorted(steps),
         waivers=dict(waivers),
+        permits=dict(permits),
     )
     storage.change(space.cluster, begun.stack, lambda _: begun)
 

@@ -12,6 +12,7 @@ from ..tools import programs
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 FACTS = "pulumi-python:dynamic/gpu-platform:Facts"
+MANIFEST = "pulumi-python:dynamic/gpu-platform:Manifest"
 PROVIDER = "pulumi:providers:kubernetes"
 # The plugins that the program runs on, whichever SDK is installed. Later ones adopt and render differently.
 KUBERNETES_PLUGIN, RANDOM_PLUGIN = "4.25.0", "4.21.4"
@@ -24,6 +25,8 @@ class State:
     # By config key, what its step last wrote in the ledger.
     facts: dict[str, trees.Tree]
     has_unknown_memo: bool = False
+    # The identities of those that have a step.
+    manifests: frozenset[str] = frozenset()
 
 
 def read(owner: str, project: pathlib.Path, prefix: str = "") -> State | None:
@@ -50,10 +53,17 @@ def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
     return State(
         releases=frozenset(name.removeprefix(prefix) for name in names),
         facts={step["key"]: step.get("facts") or {} for step in steps if step["stack"].partition(":")[2] == platform},
+        manifests=frozenset(step["identity"] for step in manifest_steps(exported, platform)),
         has_unknown_memo=any(
             each["type"] == _STACK and trees.get(each, "outputs.memo") == exports.Unknown.MARK for each in resources
         ),
     )
+
+
+def manifest_steps(exported: trees.Tree, platform: str = "") -> list[trees.Tree]:
+    """The inputs of each."""
+    steps = (each["inputs"] for each in trees.get(exported, "deployment.resources", []) if each["type"] == MANIFEST)
+    return [step for step in steps if step["stack"].partition(":")[2] == platform]
 
 
 def with_unknown_memo(outputs: trees.Tree, stack: str, project: pathlib.Path) -> trees.Tree:

@@ -73,7 +73,7 @@ def _well_formed(entry: trees.Tree) -> trees.Tree:
                 raise fields.problem("found something else than text", allowed, "write it as text, in quotes", at=at)
             if value is not None and (late.find(value) or not re.fullmatch(pattern, value)):
                 raise fields.problem(f"found {late.describe(value)!r}", allowed, "correct the value", at=at)
-        mappings = [("metadata", "labels"), ("metadata", "annotations")]
+        mappings: list[trees.Path] = [("metadata", "labels"), ("metadata", "annotations")]
         mappings += [("data",), ("stringData",)] if item["apiVersion"] == "v1" else []
         for place in mappings:
             if not isinstance(trees.get(item, place, {}), dict):

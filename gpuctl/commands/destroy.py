@@ -30,6 +30,8 @@ def destroy(
     exported = state._platform_alone(exported) if is_guest else exported
     _removal.require_safe(chosen, space, exported)
     releases, has_resources = sorted(state.releases(exported)), not state.is_empty(exported)
+    # The ledger has the manifests of a state that was lost.
+    has_resources = has_resources or (not is_guest and bool(space._recall().own.manifests))
     if has_resources:
         terminal.say("\n  ".join([f"To remove from {space.access.context}: {whose}.", *releases]))
     if has_resources and not dry_run:

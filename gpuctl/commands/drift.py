@@ -8,7 +8,7 @@ from . import options
 
 def drift(
     stack: options.Stack = None,
-    repair: Annotated[bool, typer.Option("--repair", help="Put back what Helm recorded.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Put back what was deployed.")] = False,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     json: options.Json = False,
@@ -16,8 +16,8 @@ def drift(
     """List objects that were edited or deleted, and releases that were changed, by hand. Exits with 1 if any remain."""
     from gpu_platform.cluster import discovery
     from gpu_platform.diffs import reports
+    from gpu_platform.operations import _manifest_drift, status
     from gpu_platform.operations import drift as drifts
-    from gpu_platform.operations import status
     from gpu_platform.runs import workspace
 
     from .. import stack as stacks
@@ -29,7 +29,10 @@ def drift(
     # After a failure, live objects are between two revisions, and neither is the one to put back.
     settled = [record for name, record in records.items() if space.histories[name].latest.status == "deployed"]
     per_release = workspace.in_parallel(lambda record: drifts.find(space.cluster, record, served), settled)
-    found = [each for listed in per_release for each in listed]
+    per_manifest = workspace.in_parallel(
+        lambda body: _manifest_drift.find(space.cluster, body), chosen._manifests(space)
+    )
+    found = [each for listed in (*per_release, *per_manifest) for each in listed]
     for name in sorted({*chosen.releases(), *records} - {record.id for record in settled}):
         found.append(drifts.Drift(release=name, name="the release, which is not deployed", deleted=name not in records))
     for name, what in status._by_hand(space, records).items():

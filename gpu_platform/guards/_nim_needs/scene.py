@@ -68,6 +68,7 @@ class Scene:
     def _written(self) -> dict[str, list[tuple[trees.Tree, str]]]:
         """By kind, each object and the namespace that it is in if it names none."""
         items = [(item, "") for part in self.situation.plan.parts.values() for item in (*part.objects, *part.resources)]
+        items += [(manifest.item, "default") for manifest in self.situation.plan._manifests]
         for release, evidence in self.situation.evidence.items():
             items += [(item, release.partition("/")[0]) for item in evidence.after.values()]
         by_kind: dict[str, list[tuple[trees.Tree, str]]] = {}
