@@ -19,7 +19,7 @@ _INSTALLED = pathlib.Path(__file__).parents[1]
 
 def shipped(*names: str) -> dict[str, bytes]:
     """These files of ours, and the Python files in these folders."""
-    found = {}
+    found: dict[str, bytes] = {}
     for name in names:
         in_wheel = _INSTALLED / ("gpu_platform_components" if name == "components" else f"gpuctl/template/{name}")
         source = in_wheel if in_wheel.exists() else _INSTALLED / name  # or this is a checkout

@@ -142,7 +142,7 @@ def test_changes_in_any_order_across_operator_upgrades(operated_site):
     site = operated_site
     site.gpuctl("sandbox", "add-nodes", "nvidia", "--count", 1)
     site.keep_only("gpuOperator")
-    site.configure({"nimOperator.version": "2.0.2", "nim.parallel": 5})
+    site.configure({"nimOperator.version": "2.0.2", "nim.parallel": 5, "verify": {"afterUpdate": True, "timeout": 60}})
     declare(site, 0)
     site.up()
     assert_running(site, 0)

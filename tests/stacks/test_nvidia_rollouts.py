@@ -4,6 +4,7 @@ The GPU Operator is simulated, and under `make test-operators` it is NVIDIA's ow
 """
 
 import json
+import re
 
 import pytest
 
@@ -88,9 +89,11 @@ def test_the_operators_habits(operated_site, gpu_operator):
     window = site.gpuctl("sandbox", "add-nodes", "nvidia").split()
     site.keep_only("gpuOperator")
     site.configure({"gpuOperator.version": gpu_operator, "gpuOperator.rollout": PACE})
-    site.up()
+    site.configure({"verify": {"afterUpdate": True, "timeout": 60}})
+    assert re.search(r"gpuOperator +gpus +passed", site.up())
     assert len(list(site.cluster.items(kinds.NODE, labelSelector=f"{nvidia.SKIP}=true"))) == 4
-    site.gpuctl("verify", "--wait", 30)
+    site.gpuctl("verify")
+    site.configure({"verify": None})
 
     a_canary_fails_the_validator(site, window)
     the_operator_is_late_and_a_node_was_cordoned(site, window)
