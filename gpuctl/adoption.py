@@ -13,7 +13,7 @@ from gpu_platform.plans import memo, whole
 from gpu_platform.problems import errors
 from gpu_platform.reviews import review
 from gpu_platform.rollouts import _driver_pod_inputs
-from gpu_platform.settings import parsing
+from gpu_platform.settings import _table, parsing
 from gpu_platform.settings import stack as stack_settings
 
 from . import config_file, stack, state, transition
@@ -47,7 +47,7 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
         cache.write_atomically(chosen.file, b"config:\n")
     original = chosen.file.read_bytes()
     config = trees.merge(parsing.read_raw(chosen.file), {"cluster": cluster} if cluster else {})
-    shared = {key: value for key, value in config.items() if key not in stack_settings.COMPONENTS}
+    shared = {key: value for key, value in config.items() if key not in _table.top_keys()}
     start = chosen.workspace(shared)
     if chosen._exports().other_cluster(start.cluster_uid):
         raise errors.PlatformError("That is another cluster than this stack's. Make a stack for it.")
@@ -55,7 +55,9 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
     if not proposal.keys:
         nothing = "The cluster has nothing that this stack lacks and could take over."
         raise errors.PlatformError("\n  ".join([nothing, *proposal.notes]))
-    adopted = whole.plan(parsing.parse(shared | {key: proposal.config[key] for key in proposal.keys}), chosen.root)
+    # The memo says nothing of add-ons.
+    built_in = {key: proposal.config[key] for key in proposal.keys if not _table.is_addon(key)}
+    adopted = whole.plan(parsing.parse(shared | built_in), chosen.root)
     listed = {
         name: {"chart": record.chart, "version": record.version, "revision": record.revision, "status": record.status}
         for name, record in proposal.records.items()

@@ -8,7 +8,7 @@ from gpu_platform.catalog import upgrade_paths
 from gpu_platform.data import trees, versions
 from gpu_platform.nvcf import products, runbooks
 from gpu_platform.problems import errors
-from gpu_platform.settings import _table, parsing
+from gpu_platform.settings import _by_component, _table, parsing
 
 from . import stack
 from .history import updates
@@ -38,6 +38,10 @@ def deployed(chosen: stack.Stack, key: str) -> str:
     if facts := _table.charts().get(key):
         records = chosen.records(chosen.workspace()).values()
         version = next((record.version for record in records if record.chart == facts.chart), None)
+    elif _table.is_addon(key):
+        space = chosen.workspace()
+        keys = space.settings._addon_keys()
+        version = next((each.version for name, each in chosen.records(space).items() if keys.get(name) == key), None)
     else:
         version = chosen._memo().plane(key).version if key in products.KEYS.values() else None
     if not version:
@@ -66,7 +70,7 @@ def _pending(in_force: trees.Tree, config: trees.Tree, key: str) -> list[updates
 
 def path(key: str, start: str, goal: str) -> list[str]:
     steps = upgrade_paths.steps(key, start, goal)
-    if unknown := [step for step in steps if step.endswith("x")]:
+    if unknown := [step for step in steps if step.endswith(".x")]:
         raise errors.PlatformError(
             f"The path leads through {unknown[0]}, which the catalog lacks. Upgrade to that first."
         )
@@ -94,15 +98,16 @@ def _unverified_move(chosen: stack.Stack, key: str, past: Sequence[updates.Updat
     if not (key in failed or (failed and last.message.startswith("Upgrade "))):
         return []
     config = parsing.read_raw(chosen.file)
-    version, step = (trees.get(config, [key, name]) for name in ("version", "step"))
-    if (version, step) != tuple(trees.get(last.config, [key, name]) for name in ("version", "step")):
+    version, step = (trees.get(config, f"{key}.{name}") for name in ("version", "step"))
+    if (version, step) != tuple(trees.get(last.config, f"{key}.{name}") for name in ("version", "step")):
         return []
     return [Move(chosen, key, f"{version} ({step})" if step else str(version), config)]
 
 
 def _plain(chosen: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:
     config = parsing.read_raw(chosen.file)
-    return Move(chosen, key, version, config | {key: _at(config.get(key) or {}, version, bundle)})
+    moved = _at(trees.get(config, key) or {}, version, bundle)
+    return Move(chosen, key, version, _by_component.replaced(config, key, moved))
 
 
 def _at(settings: trees.Tree, version: str, bundle: Bundle | None) -> trees.Tree:
