@@ -10,6 +10,7 @@ import pytest
 from gpu_platform._ledger import exports
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
+from gpu_platform.rollouts import driver_pods
 from tests.compatibility import promises
 from tests.support import servers, sites
 
@@ -74,6 +75,8 @@ def history_rollback_and_backup_work(site, first, backup):
     for old, new in zip(before["updates"], after["updates"], strict=True):
         assert old.items() <= new.items()
 
+    # The release's sandbox gives this node no driver DaemonSet, for which today's rollout would wait.
+    driver_pods.mark(site.cluster, "gpu-node-1", labels={"nvidia.com/gpu.deploy.driver": "pre-installed"})
     revisions = site.revisions()
     assert site.report("rollback", "--yes", "--no-backup")["to"] == 1
     assert site.upgraded_since(revisions) == {GPU}
