@@ -44,6 +44,7 @@ test-pythons: $(PYTHONS:%=.venv/pythons/%/.synced)  ## the unit tests on other P
 bench: tools  ## make bench [BENCH_ARGS="--charts DIR --bundles DIR --version 0.8.0"]
 	$(BIN)/python -m benchmarks.against_helmfile $(BENCH_ARGS)
 	$(BIN)/python -m benchmarks.at_scale
+	$(BIN)/python -m benchmarks.addons
 
 docs: .venv/.synced  ## rewrite what is generated from the settings models
 	$(BIN)/gpuctl schema > stack.schema.json
