@@ -70,7 +70,7 @@ def test_a_chart_installs_upgrades_and_rolls_back_as_the_page_says(site):
     assert parsing.read_raw(site.file)["addons"]["agent"]["version"] == "0.1.0"
 
     site.run("kubectl", "scale", "deployment/agent", "--namespace=tools", "--replicas=5")
-    assert "Deployment tools/agent" in site.gpuctl("drift", status=1)
+    assert "tools/agent: Deployment agent" in site.gpuctl("drift", status=1)
 
 
 def test_an_adopted_chart_gets_its_crds_upgraded_and_its_data_guarded(site):
