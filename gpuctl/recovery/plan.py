@@ -84,7 +84,7 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
     held = observation.holdings(space, plan, outputs | {"releases": dict.fromkeys(listed)})
     given_up = frozenset(held.elsewhere.keys() - held.own.keys()).intersection(listed)
     resumptions = _unrecorded_data(space, plan, held)
-    if was != space.cluster_uid and any(r.stateful and r.id in in_state - held.own.keys() for r in plan.releases):
+    if was and any(r.stateful and r.id in in_state - held.own.keys() for r in plan.releases):
         raise errors.PlatformError(
             "This cluster lacks the stack's stateful releases. Pass --new-cluster, which restores their keys."
         )
