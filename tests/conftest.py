@@ -37,6 +37,9 @@ def _isolated(tmp_path_factory):
         patch.setenv("KUBECONFIG", str(private / "no-kubeconfig"))
         patch.setenv("PULUMI_SKIP_UPDATE_CHECK", "true")
         patch.setenv("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true")
+        # Two sandboxes keep two cores busy. These spare Go's programs a third of their work, for more memory.
+        patch.setenv("GOGC", "400")
+        patch.setenv("GOMAXPROCS", "1")
         yield
 
 

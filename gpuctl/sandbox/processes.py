@@ -15,6 +15,8 @@ from . import layout
 NAMES = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "simulator")
 # The simulator starts these, where it is given NVIDIA's own.
 _OPERATORS = ("gpu-operator", "nim-operator")
+# No proxy, ETCD_* or KUBE* variable of the user's may steer them.
+_INHERITED = ("PATH", "HOME", "PYTHONPATH", "GOGC", "GOMAXPROCS")
 
 
 def start(
@@ -23,8 +25,7 @@ def start(
     command: Sequence[str | os.PathLike[str]],
     variables: Mapping[str, str] | None = None,
 ) -> None:
-    # No proxy, ETCD_* or KUBE* variable of the user's may steer them.
-    env = {key: os.environ[key] for key in ("PATH", "HOME", "PYTHONPATH") if key in os.environ}
+    env = {key: os.environ[key] for key in _INHERITED if key in os.environ}
     with (sandbox.folder / f"{name}.log").open("ab") as log:
         child = subprocess.Popen(
             command,
