@@ -1,5 +1,7 @@
 """Each command's JSON has the fields that a release's has, when both look at the same cluster."""
 
+import json
+
 import pytest
 
 from gpu_platform.cluster import kinds
@@ -47,6 +49,11 @@ def test_every_report(old_site):
         backup = site.report("backup")["file"]
         site.pulumi("stack", "init", "prod", "--no-select")
     (site.root / "Pulumi.prod.yaml").write_text(site.file.read_text().replace("v1.20.3", "v1.20.2"))
+    # The release's simulator does not play NVIDIA's validator, without which no node is done today.
+    for node in ("gpu-node-1", "nvidia-1"):
+        placed = json.dumps({"spec": {"nodeName": node}})
+        options = ["--image=validator", "--labels=app=nvidia-operator-validator", f"--overrides={placed}"]
+        site.run("kubectl", "run", f"validator-{node}", "-n", "gpu-operator", *options)
     compare("verify", "--wait", 30, filled="checks")
     compare("promote", "--from", "dev", "--to", "prod", "--write-only", "--dry-run", filled="changes")
     compare("sandbox status")

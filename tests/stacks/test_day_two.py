@@ -39,7 +39,10 @@ def verify_drift_and_restore(site):
     assert site.report("drift") == {"drift": []}
 
     site.cluster.call("POST", kinds.NAMESPACE.path(), {"metadata": {"name": "models"}})
-    original = site.cluster.call("POST", kinds.NIM_SERVICE.path("models"), SERVICE)
+    site.cluster.call("POST", kinds.NIM_SERVICE.path("models"), SERVICE)
+    # The operator rewrites the spec when it adds its finalizer.
+    site.run("kubectl", "wait", "nimservice/llm", "-n", "models", "--for=jsonpath={.metadata.finalizers[0]}")
+    original = site.cluster.get(kinds.NIM_SERVICE, "llm", "models")
     unseal = site.cluster.get(kinds.SECRET, "openbao-server-unseal", "vault-system")["data"]
     backup = site.report("backup")
     assert "NOT in it" in site.transcript
