@@ -10,7 +10,7 @@ from gpu_platform.cluster import capacity, client, kinds
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
 
-# Driver operators are played only where `gpuctl sandbox add-nodes` has made nodes for them.
+# Driver operators are played only where `gpuctl sandbox add-nodes` has made nodes for them, or a rollout holds a node.
 FLEET = "sandbox.invalid/fleet"
 
 

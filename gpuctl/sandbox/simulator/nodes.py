@@ -4,11 +4,12 @@ from gpu_platform.cluster import client, kinds
 from gpu_platform.data import trees
 
 from .. import faults
-from . import watching
+from . import daemons, watching
 
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
 NVIDIA_LABELS = {"nvidia.com/gpu.present": "true"}
 KUBELET_PORT = 10250
+_HOLD = "nvidia.com/gpu-driver-upgrade.skip"
 _KERNEL = "5.10.134-16.al8.x86_64"
 # What Node Feature Discovery finds on a node with NVIDIA's GPUs.
 _DISCOVERED = {
@@ -35,6 +36,9 @@ def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
         cluster.patch(kinds.NODE, node, {"spec": {"taints": kept}})
     if not (gpus := GPUS.get(node["metadata"]["name"])):
         return None
+    labels = node["metadata"]["labels"]
+    if _HOLD in labels and daemons.FLEET not in labels:
+        daemons._mark(cluster, node, labels={daemons.FLEET: "nvidia"})
     offered = "0" if "gpus" in faults.get(cluster).unhealthy else str(gpus)
     if trees.get(node, ["status", "allocatable", "nvidia.com/gpu"]) != offered:
         cluster.patch(kinds.NODE, node, {"status": {"allocatable": {"nvidia.com/gpu": offered}}}, "status")
