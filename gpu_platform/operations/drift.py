@@ -13,6 +13,15 @@ from ..diffs import fields, masking, objects
 from ..diffs.fields import Field
 from ..problems import errors
 
+# The lists whose entries may share the key that a strategic patch merges by, as one port does for TCP and UDP.
+_MERGE_KEYS = {
+    "ports": ("containerPort", "port"),
+    "env": ("name",),
+    "imagePullSecrets": ("name",),
+    "hostAliases": ("ip",),
+    "topologySpreadConstraints": ("topologyKey",),
+}
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Drift:
@@ -66,9 +75,10 @@ def _compare(
         return
     path = served.kind.path(namespace, name)
     # Custom resources take no strategic patch.
-    for content_type in ("application/strategic-merge-patch+json", "application/merge-patch+json"):
+    patches = {"application/strategic-merge-patch+json": _strategic(body), "application/merge-patch+json": body}
+    for content_type, patch in patches.items():
         try:
-            mended = cluster.call("PATCH", path, body, query={"dryRun": "All"}, headers={"Content-Type": content_type})
+            mended = cluster.call("PATCH", path, patch, query={"dryRun": "All"}, headers={"Content-Type": content_type})
             break
         except errors.ClusterError as error:
             if error.status == 422:
@@ -78,7 +88,19 @@ def _compare(
                 raise
     old, new = (secrets.hide(_content(side)) for side in (live, mended))
     if edits := tuple(fields.compare(old, new)):
-        yield dataclasses.replace(drift, fields=edits, repair=("PATCH", path, body, content_type))
+        yield dataclasses.replace(drift, fields=edits, repair=("PATCH", path, patch, content_type))
+
+
+def _strategic(node: Any, name: str = "") -> Any:
+    """A merge would fold entries with one key into one, so such a list is replaced whole."""
+    if isinstance(node, dict):
+        return {key: _strategic(child, key) for key, child in node.items()}
+    if not isinstance(node, list):
+        return node
+    keys = [str(found) for entry in node for key in _MERGE_KEYS.get(name, ()) if (found := trees.get(entry, [key]))]
+    if len(set(keys)) < len(keys):
+        return [*node, {"$patch": "replace"}]
+    return [_strategic(entry) for entry in node]
 
 
 def _content(item: trees.Tree) -> trees.Tree:

@@ -154,6 +154,8 @@ gateway.Gateway("gateway", settings.gateway, target)
 
 
 def from_config(project, west):
+    # The real chart keeps its CRDs, and they are newer than those that the page starts with.
+    west.run("kubectl", "delete", "crds", "--all")
     project.new_stack("prod")
     project.pulumi("config", "set", "east", west.sandbox.kubeconfig)
     project.pulumi("config", "set", "--path", "gpu-platform:charts.folder", project.sandbox.charts)

@@ -23,6 +23,15 @@ CLAIM = {
     "metadata": {"name": "data"},
     "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
 }
+# Grafana has such ports, and a chart's `extraEnv` often repeats a variable.
+PORTS = [{"name": each.lower(), "containerPort": 53, "protocol": each} for each in ("TCP", "UDP")]
+CONTAINER = {"name": "dns", "image": "dns:1", "ports": PORTS, "env": [{"name": "A", "value": each} for each in "12"]}
+REPEATS = [
+    {"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "dns"}}
+    | {"template": {"spec": {"containers": [CONTAINER]}}},
+    {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "dns"}}
+    | {"spec": {"type": "NodePort", "ports": [{"name": p.lower(), "port": 53, "protocol": p} for p in ("TCP", "UDP")]}},
+]
 
 
 def paste(site, example):
@@ -79,7 +88,7 @@ def test_an_adopted_chart_gets_its_crds_upgraded_and_its_data_guarded(site):
     site.run("helm", "create", "cassandra")
     chart = site.root / "cassandra"
     (chart / "crds").mkdir()
-    (chart / "templates/claim.yaml").write_text(yaml.safe_dump(CLAIM))
+    (chart / "templates/more.yaml").write_text(yaml.safe_dump_all([CLAIM, *REPEATS]))
     for version, fields in {"0.1.0": ["size"], "0.2.0": ["size", "colour"]}.items():
         (chart / "crds/widgets.yaml").write_text(widgets(*fields))
         site.run("helm", "package", chart, f"--version={version}", "--destination=charts")
@@ -98,6 +107,12 @@ def test_an_adopted_chart_gets_its_crds_upgraded_and_its_data_guarded(site):
     site.gpuctl("upgrade", "cassandra", "--to", "0.2.0", "--yes", "--no-backup")
     assert "colour" in str(site.cluster.get(kinds.CRD, WIDGETS)["spec"])
     assert site.records()["db/cassandra"].values["podAnnotations"] == {"token": "hunter2-hunter2"}
+
+    edit = '[{"op": "replace", "path": "/spec/ports/1/targetPort", "value": 54}]'
+    site.run("kubectl", "patch", "service/dns", "--namespace=db", "--type=json", "--patch", edit)
+    assert [each["object"] for each in site.report("drift", status=1)["drift"]] == ["Service dns"]
+    site.gpuctl("drift", "--repair", "--yes")
+    assert [port["targetPort"] for port in site.cluster.get(kinds.SERVICE, "dns", "db")["spec"]["ports"]] == [53, 53]
 
     site.pulumi("stack", "init", "prod", "--no-select")
     prod = site.root / "Pulumi.prod.yaml"

@@ -231,6 +231,7 @@ def test_every_other_charts_own_values_change_nothing(real_charts, tmp_path):
             release = plain_release(chart, values)
             assert not warned_of(prepared(archive, release, tmp_path))
             seen += 1
-            if "opentelemetry" not in chart.name and chart.name != "helm-nvcf-nats":  # they generate keys
+            # These generate keys or passwords.
+            if chart.name not in ("opentelemetry-operator", "helm-nvcf-nats", "kube-prometheus-stack"):
                 assert_as_helm(archive, release, text, tmp_path)
     assert seen
