@@ -13,7 +13,7 @@ from gpu_platform.runs import workspace
 
 from . import _alone
 from . import target as targets
-from .steps import _first_crds, base, crds, namespace
+from .steps import _aggregation, _first_crds, base, crds, namespace
 
 _NVCF_GROUPS = ("NvcfDependencies", "NvcfServices", "NvcfIngress", "NvcfObservability")
 
@@ -136,6 +136,9 @@ class Component(pulumi.ComponentResource):
                 depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
             ),
         )
+        if spec._is_addon and prepared.survey.get("aggregates"):
+            before_it_goes = pulumi.ResourceOptions(parent=self, depends_on=[release])
+            _aggregation.Aggregation(spec.id, target.workspace._owner, target.access, before_it_goes)
         target.add(prepared, release)
         self.releases[spec.id] = release
         self._descriptions[spec.id] = change.description

@@ -46,6 +46,7 @@ def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.T
             for crd in filter(_crd_decisions.is_whole, objects)
             if _crd_decisions.defined_kind(crd) in used
         ],
+        "aggregates": any(item.get("aggregationRule") for item in objects),
         "uses": sorted(set(map(kind_of, objects))),
         "probes": sorted(set(_probes(chart))),
         "images": extraction.named(objects),

@@ -13,7 +13,7 @@ from ..problems import errors
 from ..problems.findings import Finding
 
 # Raise it when the meaning or shape of a cached answer changes.
-_CACHE_FORMAT = 4
+_CACHE_FORMAT = 5
 _UNRENDERED = "does not render without the cluster and the secrets"
 
 

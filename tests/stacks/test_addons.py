@@ -32,6 +32,17 @@ REPEATS = [
     {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "dns"}}
     | {"spec": {"type": "NodePort", "ports": [{"name": p.lower(), "port": 53, "protocol": p} for p in ("TCP", "UDP")]}},
 ]
+ROLE = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+# As Kueue's are. Kubernetes works out the rules of the first anew while Helm deletes them all.
+GATHERED = [
+    ROLE | {"metadata": {"name": "role-5"}, "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"a": "b"}}]}},
+    *(
+        ROLE
+        | {"metadata": {"name": f"role-{n}-member", "labels": {"a": "b"}}}
+        | {"rules": [{"apiGroups": ["example.com"], "resources": [f"kind{n}"], "verbs": ["get"]}]}
+        for n in range(10)
+    ),
+]
 
 
 def paste(site, example):
@@ -88,7 +99,7 @@ def test_an_adopted_chart_gets_its_crds_upgraded_and_its_data_guarded(site):
     site.run("helm", "create", "cassandra")
     chart = site.root / "cassandra"
     (chart / "crds").mkdir()
-    (chart / "templates/more.yaml").write_text(yaml.safe_dump_all([CLAIM, *REPEATS]))
+    (chart / "templates/more.yaml").write_text(yaml.safe_dump_all([CLAIM, *REPEATS, *GATHERED]))
     for version, fields in {"0.1.0": ["size"], "0.2.0": ["size", "colour"]}.items():
         (chart / "crds/widgets.yaml").write_text(widgets(*fields))
         site.run("helm", "package", chart, f"--version={version}", "--destination=charts")
@@ -130,6 +141,10 @@ def test_an_adopted_chart_gets_its_crds_upgraded_and_its_data_guarded(site):
     )
     assert "Widget mine" in refused["operator-in-use"]["message"]
     assert "hunter2-hunter2" not in site.transcript + site.file.read_text()
+
+    output = site.pulumi("destroy", "--yes", "--skip-preview")
+    assert output.index("Aggregation db/cassandra deleted") < output.index("Release db/cassandra deleting")
+    assert "role-5" not in site.run("kubectl", "get", "clusterroles")
 
 
 @pytest.mark.real
