@@ -23,6 +23,8 @@ CSI_DRIVER = Kind("storage.k8s.io/v1", "csidrivers")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "storageclasses")
 
 CLUSTER_POLICY = Kind("nvidia.com/v1", "clusterpolicies")
+GPU_CLUSTER = Kind("nvidia.com/v1alpha1", "gpuclusters")
+NVIDIA_DRIVER = Kind("nvidia.com/v1alpha1", "nvidiadrivers")
 GATEWAY = Kind("gateway.networking.k8s.io/v1", "gateways")
 GATEWAY_CLASS = Kind("gateway.networking.k8s.io/v1", "gatewayclasses")
 GRPC_ROUTE = Kind("gateway.networking.k8s.io/v1", "grpcroutes")

@@ -1,6 +1,7 @@
 import enum
 import os
 import pathlib
+import re
 import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -123,14 +124,30 @@ class Accelerator(enum.StrEnum):
     CGPU = "cgpu"
 
 
+class _Gpu(enum.StrEnum):
+    H100 = "H100"
+    A100 = "A100"
+    L40S = "L40S"
+
+
 @app.command()
-def add_nodes(kind: Accelerator, count: Annotated[int, typer.Option(min=1, max=50)] = 3, folder: Folder = None) -> None:
-    """Add simulated accelerator nodes, to try a driver rollout on."""
+def add_nodes(
+    kind: Accelerator,
+    count: Annotated[int, typer.Option(min=1, max=50)] = 3,
+    folder: Folder = None,
+    pool: Annotated[str | None, typer.Option(help="For nvidia: their label `pool`, and their names' start.")] = None,
+    model: Annotated[_Gpu | None, typer.Option(help="For nvidia: their GPUs. By default H100.")] = None,
+) -> None:
+    """Add simulated accelerator nodes, to try a rollout on."""
     from ..sandbox import fleets
 
+    if (pool or model) and kind != Accelerator.NVIDIA:
+        raise typer.BadParameter("--pool and --model are for nvidia")
+    if pool and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,50}[a-z0-9])?", pool):
+        raise typer.BadParameter("--pool takes lower-case letters, digits and inner hyphens")
     sandbox = _sandbox(folder)
     sandbox.facts()
-    print(*fleets.add(sandbox.connect(), kind, count), sep="\n")
+    print(*fleets.add(sandbox.connect(), kind, count, model or _Gpu.H100, pool), sep="\n")
 
 
 def _sandbox(folder: pathlib.Path | None) -> "layout.Sandbox":

@@ -3,15 +3,17 @@
 from gpu_platform.cluster import client, crds, kinds, namespaces
 from gpu_platform.data import trees
 
-from .simulator import daemons, nodes, npu_operator, services
+from .simulator import _gpu_hardware, daemons, nodes, npu_operator, services
 from .standins import charts
 
 CGPU_VERSION = "1.5.16"
 
 
-def add_nvidia(cluster: client.Client, name: str) -> None:
+def add_nvidia(cluster: client.Client, name: str, model: str = "H100", pool: str | None = None) -> None:
     """The GPU Operator has yet to label it."""
-    nodes.register(cluster, name, nodes._DISCOVERED | {daemons.FLEET: "nvidia"}, {"nvidia.com/gpu": "8"})
+    labels = nodes._DISCOVERED | {daemons.FLEET: "nvidia"} | ({"pool": pool} if pool else {})
+    hardware = {"metadata": {"annotations": {_gpu_hardware.MODEL: model}}}
+    nodes.register(cluster, name, labels, {"nvidia.com/gpu": str(_gpu_hardware.COUNT)}, hardware)
 
 
 def add_ascend(cluster: client.Client, name: str) -> None:
@@ -56,8 +58,12 @@ def add_cgpu(cluster: client.Client, name: str, version: str = CGPU_VERSION) -> 
     )
 
 
-def add(cluster: client.Client, kind: str, count: int) -> list[str]:
-    names = [f"{kind}-{number}" for number in range(1, count + 1)]
+def add(cluster: client.Client, kind: str, count: int, model: str = "H100", pool: str | None = None) -> list[str]:
+    """`model` and `pool` are for NVIDIA's nodes."""
+    names = [f"{pool or kind}-{number}" for number in range(1, count + 1)]
     for name in (name for name in names if not cluster.get(kinds.NODE, name)):
-        {"nvidia": add_nvidia, "ascend": add_ascend}.get(kind, add_cgpu)(cluster, name)
+        if kind == "nvidia":
+            add_nvidia(cluster, name, model, pool)
+        else:
+            (add_ascend if kind == "ascend" else add_cgpu)(cluster, name)
     return names

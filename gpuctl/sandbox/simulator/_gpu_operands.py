@@ -1,64 +1,87 @@
-"""The GPU Operator's labels on nodes, and its DaemonSets for the driver and the validator."""
+"""The GPU Operator's labels on nodes, and its DaemonSets beside those of the driver."""
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 from gpu_platform.cluster import client, kinds
 from gpu_platform.data import trees
 
-from . import _nvidia_nodes, daemons
+from . import _device_plugin, _mig_manager, _nvidia_nodes, daemons
 
 DRIVERS = "app.kubernetes.io/component=nvidia-driver"
-_HASH = "nvidia.com/last-applied-hash"
-_FOR_DRIVER = {"nvidia.com/gpu.deploy.driver": "true"}
+HASH = "nvidia.com/last-applied-hash"
+DEPLOY = "nvidia.com/gpu.deploy."
 _DISCOVERED = "feature.node.kubernetes.io/pci-10de.present=true"
 
 
-def reconcile(cluster: client.Client, spec: trees.Tree, namespace: str) -> None:
-    for node in cluster.items(
-        kinds.NODE, metadata_only=True, labelSelector=f"{_DISCOVERED},!{next(iter(_FOR_DRIVER))}"
-    ):
-        daemons._mark(cluster, node, labels={"nvidia.com/gpu.present": "true", **_FOR_DRIVER})
-    wanted = _driver(spec, namespace) if spec["driver"].get("enabled") else None
-    current = None
-    for found in cluster.items(kinds.DAEMON_SET, namespace, labelSelector=DRIVERS):
-        if found["metadata"]["name"] == trees.get(wanted, "metadata.name"):
-            current = found
-        else:
-            # Its pods go with it, and no hold is asked.
-            cluster.delete(kinds.DAEMON_SET, found["metadata"]["name"], namespace)
-    # It compares hashes, and never the DaemonSet itself.
-    note = ["metadata", "annotations", _HASH]
-    if wanted and trees.get(current, note) != trees.get(wanted, note):
-        cluster.apply(kinds.DAEMON_SET, wanted, "simulator")
-        name = _nvidia_nodes.VALIDATOR["app"]
-        daemons.ensure(cluster, namespace, name, _nvidia_nodes.VALIDATOR, _FOR_DRIVER, "nvcr.io/nvidia/validator:1")
-
-
-def _driver(spec: trees.Tree, namespace: str) -> trees.Tree:
-    driver = spec["driver"]
-    kernel = "-5.10.134" * bool(driver.get("usePrecompiled"))
-    images = [f"{driver['repository']}/{driver['image']}:{driver['version']}{kernel}-ubuntu22.04"]
-    images += ["{repository}/{image}:{version}".format(**driver["manager"])]
-    body = daemons._daemon_set(
-        namespace, f"nvidia-driver-daemonset{kernel}", _nvidia_nodes.DRIVER, _FOR_DRIVER, *images
-    )
-    # Far more than its images goes into the pod.
-    inputs = [
-        {key: value for key, value in driver.items() if key != "upgradePolicy"},
-        [trees.get(spec, ["daemonsets", key]) for key in ("labels", "annotations", "tolerations", "priorityClassName")],
-        [spec[key] for key in ("gds", "gdrcopy") if trees.get(spec, [key, "enabled"])],
-        trees.get(spec, "hostPaths.rootFS"),
+def reconcile(cluster: client.Client, policy: trees.Tree, namespace: str) -> None:
+    spec = policy["spec"]
+    for node in cluster.items(kinds.NODE, metadata_only=True, labelSelector=_DISCOVERED):
+        labels = node["metadata"]["labels"]
+        wanted = {f"{DEPLOY}{name}": "true" for name in ("driver", "operator-validator", "device-plugin")}
+        if labels.get("nvidia.com/mig.capable") == "true":
+            wanted |= {f"{DEPLOY}mig-manager": "true", "nvidia.com/mig.config": "all-disabled"}
+        wanted["nvidia.com/gpu.present"] = "true"
+        if missing := {key: value for key, value in wanted.items() if key not in labels}:
+            daemons._mark(cluster, node, labels=missing)
+    plugin, layouts = trees.get(spec, "devicePlugin.config", {}), trees.get(spec, "migManager.config.name")
+    variables = {"MIG_STRATEGY": trees.get(spec, "mig.strategy"), "DEFAULT_CONFIG": plugin.get("default")}
+    operands = [
+        _operand(namespace, _nvidia_nodes.VALIDATOR["app"], "operator-validator", {}, {}),
+        _operand(namespace, _device_plugin.APP, "device-plugin", variables, {"/available-configs": plugin.get("name")}),
+        _operand(
+            namespace,
+            _mig_manager.APP,
+            "mig-manager",
+            {"CONFIG_FILE": layouts and "/mig-parted-config/config.yaml"},
+            {"/mig-parted-config": layouts},
+        ),
     ]
-    notes = {_HASH: hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()}
-    return trees.merge(body, trees.nest({"metadata.annotations": notes, "spec.template.metadata.annotations": notes}))
+    found = {each["metadata"]["name"]: each for each in cluster.items(kinds.DAEMON_SET, namespace, metadata_only=True)}
+    for body in operands:
+        write(cluster, body, policy, found.get(body["metadata"]["name"]))
+
+
+def _operand(namespace: str, app: str, switch: str, variables: trees.Tree, mounts: trees.Tree) -> trees.Tree:
+    """`mounts` are ConfigMaps, by folder. What is unset in it or in `variables` is left out."""
+    image = f"nvcr.io/nvidia/{switch.removeprefix('operator-')}:1"
+    body = daemons._daemon_set(namespace, app, {"app": app}, {f"{DEPLOY}{switch}": "true"}, image)
+    body["spec"]["updateStrategy"] = {"type": "RollingUpdate"}
+    pod = body["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": name, "configMap": {"name": name}} for name in mounts.values() if name]
+    pod["containers"][0] |= {
+        "env": [{"name": name, "value": value} for name, value in variables.items() if value],
+        "volumeMounts": [{"name": name, "mountPath": folder} for folder, name in mounts.items() if name],
+    }
+    return body
+
+
+def digest(inputs: object) -> str:
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def write(cluster: client.Client, body: trees.Tree, owner: trees.Tree, current: trees.Tree | None) -> None:
+    """It compares hashes, and never the DaemonSet itself."""
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
+    reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+    body = trees.merge(body, {"metadata": {"ownerReferences": [reference]}})
+    if trees.get(current, ["metadata", "annotations", HASH]) != (wanted := digest(body)):
+        cluster.apply(kinds.DAEMON_SET, trees.merge(body, {"metadata": {"annotations": {HASH: wanted}}}), "simulator")
 
 
 def are_ready(cluster: client.Client) -> bool:
     """A node that is held at an old driver keeps the ClusterPolicy from being ready, as a failing validator does."""
     apps = f"app in ({_nvidia_nodes.DRIVER['app']},{_nvidia_nodes.VALIDATOR['app']})"
-    statuses = (each["status"] for each in cluster.items(kinds.DAEMON_SET, labelSelector=apps))
+    is_upgrading = "nvidia.com/gpu-operator.driver.owner,nvidia.com/gpu-driver-upgrade-state notin (upgrade-done)"
+    is_upgrading += ",nvidia.com/gpu-driver-upgrade-state"
+    if any(cluster.items(kinds.NODE, metadata_only=True, labelSelector=is_upgrading)):
+        return False
+    return are_current(cluster.items(kinds.DAEMON_SET, labelSelector=apps))
+
+
+def are_current(daemon_sets: Iterable[trees.Tree]) -> bool:
     return all(
         status["desiredNumberScheduled"] == status["numberReady"] == status.get("updatedNumberScheduled", 0)
-        for status in statuses
+        for status in (each["status"] for each in daemon_sets)
     )

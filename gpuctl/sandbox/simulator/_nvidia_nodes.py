@@ -33,9 +33,18 @@ def stop_validator(cluster: client.Client, driver: trees.Tree) -> None:
         cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"], gracePeriodSeconds=0)
 
 
+def _expects_driver(cluster: client.Client, validator: trees.Tree) -> bool:
+    """Otherwise the host has one."""
+    switch = ["metadata", "labels", "nvidia.com/gpu.deploy.driver"]
+    is_wanted = trees.get(cluster.get(kinds.NODE, validator["spec"]["nodeName"]), switch) == "true"
+    return is_wanted and any(trees.get(each, "spec.driver.enabled") for each in cluster.items(kinds.CLUSTER_POLICY))
+
+
 def validate(cluster: client.Client, validator: trees.Tree, rules: faults.Faults) -> bool | None:
     """Whether the node's driver passes. None while there is no driver to try."""
     driver = next(filter(is_driver, _beside(cluster, validator)), None)
+    if not driver and not _expects_driver(cluster, validator):
+        return True
     if not conditions.holds(driver, "Ready"):
         return None
     assert driver

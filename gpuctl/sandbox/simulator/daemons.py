@@ -3,28 +3,42 @@
 import contextlib
 import logging
 import re
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from gpu_platform.cluster import capacity, client, kinds
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
 
-# Driver operators are played only where `gpuctl sandbox add-nodes` has made nodes for them, or a rollout holds a node.
+# Says which vendor's controllers are played for a node.
 FLEET = "sandbox.invalid/fleet"
+# NVIDIA's are in every sandbox, so they rest unless something that they watch has changed in this many seconds.
+_ALERT = 1.5
+_stirred = threading.Event()
 
 
-def run(cluster: client.Client, operators: Mapping[str, Callable[[client.Client], None]]) -> None:
+def stir() -> None:
+    _stirred.set()
+
+
+def run(cluster: client.Client, operators: Sequence[tuple[str, Callable[[client.Client], None]]]) -> None:
+    alert_until = 0.0
     while True:
         fleets = set()
         try:
             nodes = cluster.items(kinds.NODE, metadata_only=True, labelSelector=FLEET)
             fleets = {node["metadata"]["labels"][FLEET] for node in nodes}
-            for name in fleets & operators.keys():
-                operators[name](cluster)
+            for fleet, reconcile in operators:
+                if fleet in fleets:
+                    reconcile(cluster)
         except errors.ClusterError as error:
             logging.warning("%s", error)
-        time.sleep(0.1 if fleets else 1)
+        time.sleep(0.1)
+        is_busy = "ascend" in fleets or time.monotonic() < alert_until
+        if _stirred.wait(0 if is_busy else 3):
+            _stirred.clear()
+            alert_until = time.monotonic() + _ALERT
 
 
 def ensure(

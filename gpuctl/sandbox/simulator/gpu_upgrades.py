@@ -7,7 +7,7 @@ from gpu_platform.cluster import client, conditions, kinds
 from gpu_platform.data import trees
 
 from .. import faults
-from . import _gpu_operands, _nvidia_nodes, daemons
+from . import _gpu_drivers, _gpu_operands, _nvidia_nodes, daemons
 
 _STATE, _SKIP = "nvidia.com/gpu-driver-upgrade-state", "nvidia.com/gpu-driver-upgrade.skip"
 _WAS_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
@@ -18,33 +18,57 @@ _last_pass: tuple[object, float] = (None, 0)
 
 
 def reconcile(cluster: client.Client) -> None:
-    global _last_pass
     policy = next(cluster.items(kinds.CLUSTER_POLICY), None)
     if not policy or "gpu-operator-lease" in faults.get(cluster).unhealthy:
         return
     namespace = policy["metadata"]["annotations"]["meta.helm.sh/release-namespace"]
-    _gpu_operands.reconcile(cluster, policy["spec"], namespace)
-    rules = policy["spec"]["driver"].get("upgradePolicy", {})
-    drivers = next(cluster.items(kinds.DAEMON_SET, namespace, labelSelector=_gpu_operands.DRIVERS), None)
-    if not drivers or not rules.get("autoUpgrade", True):
-        return
-    fleet = list(cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu.present=true"))
+    by_resources = policy["spec"]["driver"].get("useNvidiaDriverCRD")
+    resources = list(cluster.items(kinds.NVIDIA_DRIVER)) if by_resources else []
+    _gpu_operands.reconcile(cluster, policy, namespace)
+    _gpu_drivers.reconcile(cluster, policy, namespace, resources)
+    _upgrade(cluster, policy, namespace, resources)
+
+
+def _upgrade(cluster: client.Client, policy: trees.Tree, namespace: str, resources: list[trees.Tree]) -> None:
+    global _last_pass
+    selector = _gpu_operands.DRIVERS if resources else f"app={_nvidia_nodes.DRIVER['app']}"
+    drivers = list(cluster.items(kinds.DAEMON_SET, namespace, labelSelector=selector))
+    selectors = [each["spec"]["template"]["spec"]["nodeSelector"].items() for each in drivers]
+    nodes = cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu.present=true")
+    fleet = [node for node in nodes if any(each <= node["metadata"]["labels"].items() for each in selectors)]
     states = list(map(_state, fleet))
     # Neither a lifted hold nor a pod that has become ready wakes it.
-    watched = [policy["metadata"]["generation"], drivers["metadata"]["uid"], drivers["metadata"]["generation"], states]
+    watched = [[(each["metadata"]["uid"], each["metadata"]["generation"]) for each in (policy, *drivers)], states]
     if watched == _last_pass[0] and time.monotonic() < _last_pass[1] + _NAP and "pod-deletion-required" not in states:
         return
-    pods = daemons._by_node(cluster, namespace, _gpu_operands.DRIVERS)
+    pods = daemons._by_node(cluster, namespace, selector)
     # It takes a missing pod for an error, and tries again.
     if any(node["metadata"]["name"] not in pods for node in fleet):
         return
-    _advance(cluster, fleet, pods, drivers, rules)
+    templates = {each["metadata"]["uid"]: each["spec"]["template"]["metadata"]["annotations"] for each in drivers}
+    groups = [(fleet, trees.get(policy, "spec.driver.upgradePolicy", {}))]
+    if resources and _gpu_drivers.assigns_owners(policy):
+        groups = [(_owned(fleet, each), trees.get(each, "spec.upgradePolicy", {})) for each in resources]
+    for group, rules in groups:
+        if rules.get("autoUpgrade", True):
+            _advance(cluster, group, pods, templates, rules)
     _last_pass = watched, time.monotonic()
 
 
+def _owned(fleet: list[trees.Tree], resource: trees.Tree) -> list[trees.Tree]:
+    return [
+        node for node in fleet if node["metadata"]["labels"].get(_gpu_drivers.OWNER) == resource["metadata"]["name"]
+    ]
+
+
 def _advance(
-    cluster: client.Client, fleet: list[trees.Tree], pods: dict[str, trees.Tree], drivers: trees.Tree, rules: trees.Tree
+    cluster: client.Client,
+    fleet: list[trees.Tree],
+    pods: dict[str, trees.Tree],
+    templates: trees.Tree,
+    rules: trees.Tree,
 ) -> None:
+    """`templates` tell each DaemonSet's newest pod, by its UID. A pod that belongs to none is never current."""
     most = str(rules.get("maxUnavailable", "25%"))
     limit = math.ceil(len(fleet) * int(most[:-1]) / 100) if most.endswith("%") else int(most)
     slots = min(
@@ -53,7 +77,8 @@ def _advance(
     )
     for node in fleet:
         pod = pods[node["metadata"]["name"]]
-        current = pod["metadata"].get("annotations") == drivers["spec"]["template"]["metadata"].get("annotations")
+        newest = templates.get(trees.get(pod, ["metadata", "ownerReferences", 0, "uid"]))
+        current = newest is not None and newest.items() <= pod["metadata"]["annotations"].items()
         state = _next(cluster, node, pod, current=current, has_slot=slots > 0, rules=rules)
         if state and state != _state(node):
             slots -= state == "cordon-required"
@@ -84,7 +109,7 @@ def _next(
             return "pod-deletion-required"
         case "pod-deletion-required":
             empty_dirs = trees.get(rules, "podDeletion.deleteEmptyDir", False)
-            evicted = daemons.evict(cluster, node["metadata"]["name"], "nvidia.com/gpu", empty_dirs=empty_dirs)
+            evicted = daemons.evict(cluster, node["metadata"]["name"], "nvidia.com/(gpu|mig-)", empty_dirs=empty_dirs)
             return {True: "pod-restart-required", False: "upgrade-failed", None: None}[evicted]
         case "pod-restart-required" if not current:
             daemons._delete(cluster, pod)

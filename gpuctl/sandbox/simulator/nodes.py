@@ -4,12 +4,11 @@ from gpu_platform.cluster import client, kinds
 from gpu_platform.data import trees
 
 from .. import faults
-from . import daemons, watching
+from . import _device_plugin, _mig_manager, daemons, watching
 
 GPUS = {"node-1": 0, "node-2": 0, "node-3": 0, "gpu-node-1": 8}
 NVIDIA_LABELS = {"nvidia.com/gpu.present": "true"}
 KUBELET_PORT = 10250
-_HOLD = "nvidia.com/gpu-driver-upgrade.skip"
 _KERNEL = "5.10.134-16.al8.x86_64"
 # What Node Feature Discovery finds on a node with NVIDIA's GPUs.
 _DISCOVERED = {
@@ -26,23 +25,25 @@ def schedulable(nodes: list[trees.Tree]) -> bool:
 
 
 def register_defaults(cluster: client.Client) -> None:
+    with_gpus = NVIDIA_LABELS | _DISCOVERED | {daemons.FLEET: "nvidia"}
     for name, gpus in GPUS.items():
-        register(cluster, name, *((NVIDIA_LABELS | _DISCOVERED, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
+        register(cluster, name, *((with_gpus, {"nvidia.com/gpu": str(gpus)}) if gpus else ({}, {})))
 
 
 def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
     if stale := _startup_taints(node):
         kept = [taint for taint in node["spec"]["taints"] if taint not in stale]
         cluster.patch(kinds.NODE, node, {"spec": {"taints": kept}})
-    if not (gpus := GPUS.get(node["metadata"]["name"])):
-        return None
-    labels = node["metadata"]["labels"]
-    if _HOLD in labels and daemons.FLEET not in labels:
-        daemons._mark(cluster, node, labels={daemons.FLEET: "nvidia"})
-    offered = "0" if "gpus" in faults.get(cluster).unhealthy else str(gpus)
-    if trees.get(node, ["status", "allocatable", "nvidia.com/gpu"]) != offered:
-        cluster.patch(kinds.NODE, node, {"status": {"allocatable": {"nvidia.com/gpu": offered}}}, "status")
-    return 1
+    return None
+
+
+def _serve_gpus(cluster: client.Client) -> None:
+    """What NVIDIA's pods do on their nodes, whichever operator made them."""
+    listed = cluster.items(kinds.NODE, labelSelector=f"{daemons.FLEET}=nvidia")
+    found, rules = {node["metadata"]["name"]: node for node in listed}, faults.get(cluster)
+    if "gpu-operands" not in rules.unhealthy:
+        _device_plugin.reconcile(cluster, found, rules)
+        _mig_manager.reconcile(cluster, found, rules)
 
 
 def _startup_taints(node: trees.Tree) -> list[trees.Tree]:

@@ -17,6 +17,12 @@ def cluster_policy(cluster: client.Client, policy: trees.Tree) -> float:
     return 1
 
 
+def _gpu_cluster(cluster: client.Client, found: trees.Tree) -> None:
+    """Its operands are not simulated."""
+    if trees.get(found, "status.state") != "ready":
+        cluster.patch(kinds.GPU_CLUSTER, found, {"status": {"state": "ready"}}, "status")
+
+
 def route(kind: client.Kind, cluster: client.Client, found: trees.Tree) -> float:
     accepted = "routes" not in faults.get(cluster).unhealthy
     parents = trees.get(found, "status.parents", [])

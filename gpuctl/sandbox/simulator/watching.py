@@ -31,8 +31,16 @@ def condition(kind: str, true: bool = True) -> trees.Tree:
     }
 
 
-def watch(cluster: client.Client, kind: client.Kind, reconcile: Reconciler) -> None:
-    """Runs for ever. It outlasts an API server restart, and waits for a kind that has no CRD yet."""
+def watch(
+    cluster: client.Client,
+    kind: client.Kind,
+    reconcile: Reconciler,
+    notice: Callable[[trees.Tree], None] = lambda found: None,
+) -> None:
+    """Runs for ever. It outlasts an API server restart, and waits for a kind that has no CRD yet.
+
+    `notice` is told of each change, deletions too, and of no second look.
+    """
     postponed: set[str] = set()
 
     def handle(found: trees.Tree) -> None:
@@ -61,6 +69,7 @@ def watch(cluster: client.Client, kind: client.Kind, reconcile: Reconciler) -> N
                 event = json.loads(line)
                 if event["type"] in ("ADDED", "MODIFIED"):
                     handle(event["object"])
+                notice(event["object"])
         except errors.ClusterError:
             pass
         except Exception:

@@ -20,12 +20,19 @@ cert-manager:
 gpu-operator:
   versions: [v25.10.0, v25.10.1, v26.3.1, v26.3.3, v26.7.0, v26.7.3]
   key: operator
-  templates: [cluster-policy]
+  templates: [cluster-policy, nvidiadriver, gpu-configs, extra-objects]
   values:
     operator: {repository: nvcr.io/nvidia, image: gpu-operator, upgradeCRD: true}
     driver:
       {enabled: true, repository: nvcr.io/nvidia, image: driver, version: 580.105.08, usePrecompiled: false,
-       manager: {repository: nvcr.io/nvidia/cloud-native, image: k8s-driver-manager}}
+       manager: {repository: nvcr.io/nvidia/cloud-native, image: k8s-driver-manager},
+       kernelModuleType: auto, nvidiaDriverCRD: {enabled: false, deployDefaultCR: true}}
+    mig: {strategy: single}
+    migManager: {enabled: true, config: {create: false, name: "", data: {}}}
+    devicePlugin: {enabled: true, config: {create: false, name: "", default: "", data: {}}}
+    clusterPolicy: {deployCR: true}
+    gpuCluster: {deployCR: false}
+    extraObjects: []
     toolkit: {enabled: true}
     hostPaths: {rootFS: /}
     daemonsets: {priorityClassName: system-node-critical}
@@ -36,7 +43,7 @@ gpu-operator:
       plural: clusterpolicies
       group: nvidia.com
       scope: Cluster
-      fields: {driver: , operator: , toolkit: , daemonsets: , kataSandboxDevicePlugin: v26.3.0}
+      fields: {driver: , operator: , toolkit: , daemonsets: , mig: , migManager: , devicePlugin: , kataSandboxDevicePlugin: v26.3.0}
       schema:
         v0.0.0: {properties: {hostPaths: {type: object, properties: {rootFS: {type: string}}}}}
         v26.7.0: {properties: {hostPaths: {properties: {kubeletRootDir: {type: string}}}}}

@@ -1,4 +1,4 @@
 {{- range .Values.extraObjects }}
 ---
-{{ tpl . $ }}
+{{ tpl (kindIs "string" . | ternary . (toYaml .)) $ }}
 {{- end }}

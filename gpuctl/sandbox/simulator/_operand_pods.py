@@ -1,0 +1,28 @@
+"""What the pod of an operand sees, whichever operator made it."""
+
+from collections.abc import Iterator
+
+from gpu_platform.cluster import client, conditions, kinds
+from gpu_platform.data import trees
+
+
+def running(cluster: client.Client, app: str) -> Iterator[trees.Tree]:
+    for pod in cluster.items(kinds.POD, labelSelector=f"app={app}"):
+        if conditions.holds(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"):
+            yield pod
+
+
+def variable(pod: trees.Tree, name: str) -> str:
+    given = (each for container in pod["spec"]["containers"] for each in container.get("env", []))
+    return next((each.get("value", "") for each in given if each["name"] == name), "")
+
+
+def mounted(cluster: client.Client, pod: trees.Tree, folder: str) -> dict[str, str]:
+    """The files of the ConfigMap at that folder.
+
+    A kubelet takes a minute or more to show an edit. A caller that reads them once for each pod never sees one.
+    """
+    mounts = (each for container in pod["spec"]["containers"] for each in container.get("volumeMounts", []))
+    volume = next((each["name"] for each in mounts if each["mountPath"] == folder), None)
+    name = next((each["configMap"]["name"] for each in pod["spec"].get("volumes", []) if each["name"] == volume), None)
+    return dict(trees.get(name and cluster.get(kinds.CONFIG_MAP, name, pod["metadata"]["namespace"]), "data", {}))
