@@ -65,6 +65,7 @@ class Run:
         if reviewed.errors:
             raise errors.RefusedError(reviewed.errors)
         target._accept(reviewed.plan, self._changes(space), remote)
+        target._fleets |= {fleet.key: fleet for fleet in reviewed.fleets}
 
     def begin(self) -> None:
         """Take the lock and claim the releases. Call it before the first resource."""

@@ -1,11 +1,13 @@
 import pulumi
 
+from gpu_platform.desired import specs
+from gpu_platform.files import cache
 from gpu_platform.rollouts import backends
 from gpu_platform.settings import operators
 
 from . import component
 from . import target as targets
-from .steps import node_holds, node_rollout
+from .steps import _pools, node_holds, node_rollout
 
 
 class GpuOperator(component.Component):
@@ -16,10 +18,23 @@ class GpuOperator(component.Component):
     ) -> None:
         super().__init__("GpuOperator", name, target, opts)
         part, child = self._part("gpuOperator", args), pulumi.ResourceOptions(parent=self)
-        paced = bool(args.rollout and part.releases)
-        self._deploy(part, [node_holds.NodeHolds(target.access, child)] if paced else [])
-        if paced:
-            revisions = [state["revision"] for state in self.deployed.values()]
-            described = backends.describe(args, target.workspace) | {"revisions": revisions}
-            self.resources.append(node_rollout.NodeRollout(described, target.access, child))
+        if part.releases:
+            self._with_nodes(args, part, child)
         self._finish()
+
+    def _with_nodes(self, args: operators.GpuOperator, part: specs.Part, child: pulumi.ResourceOptions) -> None:
+        target, fleet = self._target, self._target._fleets.get("gpuOperator")
+        described = backends.describe(args, target.workspace)
+        # Nodes can still have what a pool gave them after the pool has left the config.
+        has_pools = args.pools is not None or bool(fleet and (fleet._outlook.divided or fleet._outlook.moves_drivers))
+        first: list[pulumi.Resource] = [node_holds.NodeHolds(target.access, child)] if args.rollout else []
+        if args.rollout or has_pools:
+            coming = {"paced": bool(args.rollout), "release": cache.fingerprint(part.releases[0].values)[:12]}
+            after = pulumi.ResourceOptions(parent=self, depends_on=[*first, *target.namespace(args.namespace)])
+            first.append(_pools.Pools(described | coming, target.access, after))
+        self._deploy(part, first)
+        described |= {"revisions": [state["revision"] for state in self.deployed.values()]}
+        if args.rollout:
+            self.resources.append(node_rollout.NodeRollout(described, target.access, child))
+        elif has_pools:
+            self.resources.append(_pools.PoolRollout(described, target.access, child))

@@ -16,6 +16,7 @@ from gpu_platform.desired._manifests import Manifest
 from gpu_platform.plans import whole
 from gpu_platform.problems import findings
 from gpu_platform.releases import changes, ordering, preparation
+from gpu_platform.rollouts import model as rollouts
 from gpu_platform.runs import _pulumi_state, workspace
 from gpu_platform.settings import stack
 
@@ -50,6 +51,7 @@ class Target:
         self._warned: set[findings.Finding] = set()
         # What has passed a review: by config key, the settings and the part; and by release, the change.
         self._reviewed: dict[str, tuple[Any, specs.Part]] = {}
+        self._fleets: dict[str, rollouts.Fleet] = {}
         self._changes: dict[str, changes.Change] = {}
         # The `controlPlane` output of the stack that `nvca.controlPlane` names.
         self._remote: trees.Tree | None = None

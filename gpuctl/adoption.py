@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 
 from gpu_platform._ledger import lock, model, storage
+from gpu_platform.adoption import _pools
 from gpu_platform.adoption import proposal as proposals
 from gpu_platform.cluster import crds
 from gpu_platform.data import trees
@@ -64,6 +65,10 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
     }
     outputs = {"releases": listed, "memo": memo.of(adopted), "clusterUid": start.cluster_uid}
     reviewed = chosen.review(proposal.space(), trees.merge(chosen.outputs(), outputs))
+    # `carry_out` hands the pools' NVIDIADrivers to the release.
+    ours = ("already-installed", "gpuOperator", "NVIDIADriver")
+    findings = [each for each in reviewed.findings if (each.id, each.key, each.found.split()[0]) != ours]
+    reviewed = dataclasses.replace(reviewed, findings=findings)
     return Adoption(proposal, outputs, reviewed, original)
 
 
@@ -84,6 +89,8 @@ def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
         for added in diff.added if diff.chart == "cert-manager" else ():
             if added.startswith("CustomResourceDefinition "):
                 crds.give_to_release(space.cluster, added.split()[1], diff.release)
+    if "gpuOperator" in proposal.keys and trees.get(proposal.config, "gpuOperator.pools"):
+        _pools.give_to_release(space.cluster, space.settings)
     exported = chosen._started_state()
     protected = {name: name in (_facts(adoption).protected or ()) for name in proposal.records}
     with lock.held(space.cluster, space._owner) as now:

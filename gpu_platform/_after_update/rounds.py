@@ -61,6 +61,9 @@ def chosen(space: workspace.Workspace, plan: whole.Plan, due: debts.Scope) -> di
         return midway.held_back(nodes("gpuOperator"), window, backends.version(paced["gpuOperator"]))
 
     found |= {(key, "drivers"): functools.partial(drivers, key) for key in paced if key in due}
+    if ("gpuOperator", "pools") in found and "gpuOperator" in paced:
+        # Between two windows, `drivers` answers for the pools' nodes too.
+        del found["gpuOperator", "pools"]
     if policy := found.get(("gpuOperator", "cluster-policy")):
         excuse = held if "gpuOperator" in paced else None
         found["gpuOperator", "cluster-policy"] = functools.partial(_cluster_policy, space, policy, excuse)

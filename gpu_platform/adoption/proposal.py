@@ -12,7 +12,7 @@ from ..problems import errors
 from ..releases import changes
 from ..runs import workspace
 from ..settings import _by_component, _table, parsing
-from . import _addons, keyring, operators, overrides, planes
+from . import _addons, _pools, keyring, operators, overrides, planes
 
 # Of a component that the config has already, these say nothing about what is installed.
 _KEPT = ("repository", "timeout", "bundle", "bundleSha256", "protect", "controlPlane", "registrar", "rollout")
@@ -50,6 +50,7 @@ class Proposal:
             self._take_chart(key)
         self._take_addons()
         self._keep_as_is()
+        self._take_pools(trees.get(config, "gpuOperator.pools", {}))
 
     def space(self) -> workspace.Workspace:
         settings = parsing.parse(self.config)
@@ -137,6 +138,17 @@ class Proposal:
                 self.config = _by_component.replaced(self.config, key, kept | _addons.from_helm(key, record))
                 self.keys.append(key)
         self.notes += _addons.unasked([each for each in free.values() if not changes.recorded_digest(each)])
+
+    def _take_pools(self, earlier: trees.Tree) -> None:
+        """Last, since they go by the values that keep the operator as it is."""
+        release = next((name for name, record in self.records.items() if record.chart == "gpu-operator"), None)
+        if release and "gpuOperator" in self.keys:
+            pools, notes = _pools.propose(self._start.cluster, self.config, release, earlier)
+            self.notes += notes
+            if pools:
+                self.config["gpuOperator"] = self.config["gpuOperator"] | {
+                    "pools": self.ring.without_secrets(pools, "pools")
+                }
 
     def _had(self, key: str) -> bool:
         settings = self.config[key]

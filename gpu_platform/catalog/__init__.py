@@ -50,6 +50,11 @@ def systems() -> _drivers.Systems:
 
 
 @functools.cache
+def mig() -> _drivers.Mig:
+    return _drivers.Mig.model_validate(_read("mig"))
+
+
+@functools.cache
 def cgpu() -> _drivers.Cgpu:
     return _drivers.Cgpu.model_validate(_read("cgpu"))
 

@@ -1,4 +1,4 @@
-"""systems.yaml and cgpu.yaml: what the drivers need of a node."""
+"""systems.yaml, mig.yaml and cgpu.yaml: what the drivers need of a node."""
 
 from collections.abc import Mapping
 
@@ -26,6 +26,16 @@ class Systems(Facts):
     os_images: Mapping[str, str]
     major_only: MajorOnly
     gpu_labels: Mapping[str, str]
+
+
+class MigModel(Facts):
+    product: str
+    pci_ids: tuple[str, ...]
+    profiles: Mapping[str, int]
+
+
+class Mig(Sourced):
+    models: tuple[MigModel, ...]
 
 
 class CgpuRow(Facts):

@@ -7,6 +7,7 @@ from ..catalog import _compatibility, _support
 from ..data import trees, versions
 from ..desired import specs
 from ..problems.findings import Finding
+from ..settings import pools
 from .situation import Situation
 
 
@@ -148,8 +149,6 @@ def driver(situation: Situation) -> Iterator[Finding]:
     pinned = str(trees.get(release.values, "driver.version", ""))
     is_raw = any(path == ("driver", "version") for path, _ in trees.leaves(release.overrides))
     key = "gpuOperator.values.driver.version" if is_raw else "gpuOperator.driver.version"
-    line = catalog.compatibility().operators["gpuOperator"].line_of(release.chart.version)
-    branches = line.drivers if line else ()
     if not pinned:
         yield Finding(
             id="driver-unpinned",
@@ -159,13 +158,35 @@ def driver(situation: Situation) -> Iterator[Finding]:
             allowed="an exact driver version, or driver.enabled false",
             next_step="set it to the version that the nodes should run",
         )
-    elif branches and (branch := pinned.split(".")[0]).isdecimal() and int(branch) not in branches:
+    elif trees.get(release.values, "driver.usePrecompiled") is True and not pools._is_branch(pinned):
+        yield Finding(
+            id="precompiled-version",
+            key=key,
+            found=f"found {pinned}, and a precompiled driver's image is named by its branch alone",
+            allowed="a branch, such as 580",
+            next_step=f'set it to "{pinned.partition(".")[0]}"',
+            subject=pinned,
+        )
+    else:
+        yield from _unlisted(key, pinned, release.chart.version)
+
+
+def _pool_drivers(situation: Situation) -> Iterator[Finding]:
+    args, release = situation.settings.gpu_operator, situation.wanted.get("gpu-operator")
+    for name, pool in (args.pools or {}).items() if args else ():
+        if release and pool.driver:
+            yield from _unlisted(f"gpuOperator.pools.{name}.driver.version", pool.driver.version, release.chart.version)
+
+
+def _unlisted(key: str, pinned: str, operator: str) -> Iterator[Finding]:
+    line = catalog.compatibility().operators["gpuOperator"].line_of(operator)
+    if line and line.drivers and (branch := pinned.split(".")[0]).isdecimal() and int(branch) not in line.drivers:
         yield Finding(
             id="driver-unlisted",
             severity="warning",
             key=key,
-            found=f"branch {branch} is not listed for the GPU Operator {release.chart.version}",
-            allowed=f"the branches {', '.join(map(str, branches))}, and any that NVIDIA has added since",
+            found=f"branch {branch} is not listed for the GPU Operator {operator}",
+            allowed=f"the branches {', '.join(map(str, line.drivers))}, and any that NVIDIA has added since",
             next_step="check NVIDIA's platform support page",
         )
 
@@ -178,4 +199,5 @@ GUARDS = (
     nim_needs_gpu_operator,
     admission_certificate,
     driver,
+    _pool_drivers,
 )

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from ..cluster import observed
-from ..data import trees
-from ..plans import _layers, gpu_operator
+from ..data import trees, versions
+from ..desired import specs
+from ..plans import _layers, _pool_values, _pools
 from ..problems import errors
 from ..problems.findings import Finding
 from ..rollouts import _driver, _driver_pod_inputs, fleets, model
-from .situation import Situation
+from .situation import Installed, Situation
 
 
 def objections(situation: Situation) -> Iterator[Finding]:
@@ -21,13 +22,23 @@ def unpaced(situation: Situation) -> Iterator[Finding]:
     lifted = situation._facts.gpu_operator and situation._facts.gpu_operator.paced
     # Without it, driver pods are replaced only when someone deletes them.
     upgrades = args and _layers.effective(args.values, "driver.upgradePolicy.autoUpgrade", True)
-    has_driver = args and not args.external and gpu_operator._has_driver(args)
+    has_driver = args and not args.external and _pools.has_driver(args)
     if args and has_driver and upgrades and not args.rollout and (lifted or fleets.driver_changes(situation.evidence)):
         yield Finding(
             id="rollout-unpaced",
             severity="warning",
             key="gpuOperator.rollout",
             found="is not set, so the operator will evict GPU pods and change the driver on every node, unasked",
+            allowed="that, or a canary and a window",
+            next_step="to pace it: pulumi config set --path gpuOperator.rollout.canary 1",
+        )
+    for fleet in (fleet for fleet in situation.fleets if not fleet._is_paced and fleet._outlook.divided):
+        yield Finding(
+            id="rollout-unpaced",
+            severity="warning",
+            key="gpuOperator.rollout",
+            found=f"is not set, so the update will evict GPU pods and change MIG or sharing on "
+            f"{len(fleet._outlook.divided)} nodes, one at a time, unasked",
             allowed="that, or a canary and a window",
             next_step="to pace it: pulumi config set --path gpuOperator.rollout.canary 1",
         )
@@ -51,6 +62,11 @@ def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
     if situation.live and not any(map(_has_driver_pod, situation.live.nodes)):
         return
     for key, before, after in _driver_pod_inputs.replacing(was.values, wanted.values):
+        if key == "driver.nvidiaDriverCRD.enabled" and any(
+            trees.get(r.values, _pool_values.DRIVERS) for r in (was, wanted)
+        ):
+            yield from _switch_of_pools(situation, was, wanted, f"{key}:{before}..{after}")
+            continue
         is_typed = key == "driver.enabled" and trees.get(wanted.overrides, key) is None
         yield Finding(
             id="driver-replaced",
@@ -63,13 +79,38 @@ def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
         )
 
 
+def _switch_of_pools(situation: Situation, was: Installed, wanted: specs.Release, subject: str) -> Iterator[Finding]:
+    """From the ClusterPolicy's driver to NVIDIADrivers, or back."""
+    is_first = bool(trees.get(wanted.values, _pool_values.DRIVERS))
+    why = (
+        _pools.why_preempted(was.values)
+        if is_first
+        else _pools.why_no_way_back(wanted.values, situation.settings.platform)
+    )
+    advice = "put it back"
+    if min(map(versions.line, (was.version, wanted.chart.version))) < _pools.FIRST_WITH_OWNERS:
+        why = "only an operator that is at v26.7.0 or later, before and after, keeps the pods running"
+        advice = "first upgrade to v26.7.0 with no pool's driver" if is_first else "first remove the pools' drivers"
+        advice += ", in an update of its own"
+    if why:
+        yield Finding(
+            id="driver-replaced",
+            key="gpuOperator.pools",
+            found=f"moves the nodes {'from' if is_first else 'back to'} the ClusterPolicy's driver, and that cannot be "
+            f"paced: {why}. Every node would lose its driver at once, under running GPU pods",
+            allowed="that in a maintenance window for all GPU nodes",
+            next_step=f"{advice}; or stop all GPU workloads, and waive this",
+            subject=subject,
+        )
+
+
 def _has_driver_pod(node: observed.Node) -> bool:
     return node.labels.get("nvidia.com/gpu.deploy.driver") == "true"
 
 
 def window(situation: Situation) -> Iterator[Finding]:
     approved = situation.settings.consent.nodes
-    known = {node.name for fleet in situation.fleets for node in fleet.nodes}
+    known = {node.name for fleet in situation.fleets if fleet._is_paced for node in fleet.nodes}
     if situation.live and (strangers := [name for name in approved if name not in known]):
         yield Finding(
             id="rollout-window",
@@ -80,7 +121,7 @@ def window(situation: Situation) -> Iterator[Finding]:
             next_step=errors.suggestion(strangers[0], known) or "remove them",
         )
     for fleet in situation.fleets:
-        if reason := model.why_stuck(fleet.nodes, approved, fleet.policy):
+        if reason := fleet._is_paced and model.why_stuck(fleet.nodes, approved, fleet.policy):
             yield Finding(
                 id="rollout-blocked",
                 key="consent.nodes",
@@ -93,7 +134,7 @@ def window(situation: Situation) -> Iterator[Finding]:
 def evictions(situation: Situation) -> Iterator[Finding]:
     consent = situation.settings.consent
     for fleet in situation.fleets:
-        pods = [pod for name in consent.nodes for pod in fleet.pods.get(name, ())]
+        pods = [pod for name in fleet._window(consent.nodes) for pod in fleet.pods.get(name, ())]
         # Wiping a disk has a consent of its own.
         by_operator = not _driver.of(fleet).wipes_disks
         causes = [

@@ -68,10 +68,16 @@ def pulls(objects: Iterable[trees.Tree], operator: str, nodes: Iterable[observed
         Pull(node, part, image, shared_tag=owner["kind"] == "ClusterPolicy")
         for node in nodes
         if _wants_a_driver(node)
-        for owner in owners
+        for owner in _owners_of(owners, node)
         for part, spec in _specs(owner, node).items()
         if (image := _image(spec, node, operator))
     ]
+
+
+def _owners_of(owners: list[trees.Tree], node: observed.Node) -> list[trees.Tree]:
+    """The default NVIDIADriver has only the nodes that no other selects."""
+    others = [owner for owner in owners if not trees.get(owner, "spec.default")]
+    return others if any(owner["kind"] == "NVIDIADriver" and _specs(owner, node) for owner in others) else owners
 
 
 def without_drivers(objects: Iterable[trees.Tree]) -> Iterator[trees.Tree]:

@@ -30,6 +30,8 @@ def cert_manager(run: Run) -> Named:
 def gpu_operator(run: Run) -> Named:
     yield "cluster-policy", run.checks.cluster_policy
     yield "gpus", run.checks.gpus
+    if (args := run.plan.settings.gpu_operator) and args.pools:
+        yield "pools", functools.partial(run.checks._pools, args)
 
 
 def nim_operator(run: Run) -> Named:

@@ -1,9 +1,10 @@
 """Real readiness, beyond Helm's wait. A check returns what it saw, or raises."""
 
+import collections
 import re
 from collections.abc import Callable
 
-from ..cluster import client, conditions, kinds, logs, observed, tunnels
+from ..cluster import capacity, client, conditions, kinds, logs, observed, tunnels
 from ..data import late, trees
 from ..desired import specs
 from ..nim import readiness, workloads
@@ -14,6 +15,7 @@ from ..registration import api, health, routes
 from ..rollouts import _driver, backends, model
 from ..runs import workspace
 
+_RESOURCE_SLICE = client.Kind("resource.k8s.io/v1", "resourceslices")
 _ROUTES = (kinds.HTTP_ROUTE, kinds.GRPC_ROUTE, kinds.TCP_ROUTE)
 
 
@@ -66,28 +68,49 @@ class Checks:
         raise FailedError(f"an invalid {name} was accepted")
 
     def cluster_policy(self) -> str:
-        policies = list(self._cluster.items(kinds.CLUSTER_POLICY))
+        kind, policies = "ClusterPolicy", list(self._cluster.items(kinds.CLUSTER_POLICY))
+        if not policies and (clusters := list(self._cluster.items(kinds.GPU_CLUSTER))):
+            kind, policies = "GPUCluster", clusters
         states = [trees.get(policy, "status.state") for policy in policies]
         reasons = {entry.get("reason") for policy in policies for entry in trees.get(policy, "status.conditions", [])}
         # It is `ready` with nothing to manage, too.
         if idle := reasons & {"NoGPUNodes", "NFDLabelsMissing"}:
-            raise FailedError(f"the ClusterPolicy reports {idle.pop()}")
+            raise FailedError(f"the {kind} reports {idle.pop()}")
         if "ready" not in states:
-            raise FailedError(f"the ClusterPolicy is {states[0] if states else 'missing'}")
+            raise FailedError(f"the {kind} is {states[0] if states else 'missing'}")
         return "ready"
 
     def gpus(self) -> str:
-        counts = {}
+        counts, published = {}, self._published_gpus()
         for node in self._cluster.items(kinds.NODE, labelSelector="nvidia.com/gpu.present=true"):
             allocatable = trees.get(node, "status.allocatable", {})
-            counts[node["metadata"]["name"]] = sum(
-                int(n) for what, n in allocatable.items() if what.startswith("nvidia.com/")
-            )
+            advertised = (n for what, n in capacity._devices(allocatable).items() if what.startswith("nvidia.com/"))
+            counts[node["metadata"]["name"]] = int(sum(advertised)) or published[node["metadata"]["name"]]
         if empty := [name for name, count in counts.items() if not count]:
             raise FailedError(f"no GPU is allocatable on {', '.join(empty[:5])}")
         if not counts:
             raise FailedError("no node is labelled as having a GPU")
         return f"{sum(counts.values())} allocatable on {len(counts)} nodes"
+
+    def _published_gpus(self) -> collections.Counter[str]:
+        """By node. Under a GPUCluster, the DRA driver publishes them, and no device plugin advertises any."""
+        found = collections.Counter[str]()
+        if any(self._cluster.items(kinds.GPU_CLUSTER, metadata_only=True)):
+            for each in self._cluster.items(_RESOURCE_SLICE, fieldSelector="spec.driver=gpu.nvidia.com"):
+                found[each["spec"].get("nodeName", "")] += len(each["spec"].get("devices") or ())
+        return found
+
+    def _pools(self, args: _driver.Settings) -> str:
+        backend = backends.of(args, self._space)
+        nodes = backend.nodes()
+        if overlap := next((each for each in backend.objections(nodes) if each.id == "pool-overlap"), None):
+            raise FailedError(f"{overlap.key} {overlap.found}")
+        members = [node for node in nodes if node.pool]
+        if behind := [_described(node) for node in members if node.state not in ("done", "idle")]:
+            raise FailedError(f"{', '.join(behind[:5])}; see `gpuctl nodes`")
+        if idle := [_described(node) for node in members if node.state == "idle"]:
+            raise UncheckedError(", ".join(idle[:5]))
+        return f"{len(members)} nodes have their pools' settings"
 
     def nim_log(self) -> str:
         selector = "app.kubernetes.io/name=k8s-nim-operator"

@@ -33,6 +33,9 @@ class Drift:
     # The method, path, body and content type that mend it. None if no call can.
     repair: tuple[str, str, trees.Tree, str] | None = dataclasses.field(default=None, repr=False)
 
+    # What to do about it, where neither a repair nor a plain update helps.
+    _advice: str | None = None
+
     def _mend(self, cluster: client.Client) -> None:
         assert self.repair
         method, path, body, content_type = self.repair

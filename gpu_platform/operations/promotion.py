@@ -43,6 +43,8 @@ def promoted(target: trees.Tree, source: trees.Tree, records: Mapping[str, helm_
             # Raw values would win over the typed setting.
             place = "values.driver.version" if trees.get(config[key], "values.driver.version") else "driver.version"
             config[key] = trees.merge(config[key], trees.nest({place: driver}))
+    if "gpuOperator" in shared:
+        _take_pools(config["gpuOperator"], source["gpuOperator"])
     moved = list(_records_of(shared, records))
     kept = {
         name: digest
@@ -59,6 +61,18 @@ def _chart(config: trees.Tree, addon: str) -> str:
 
 def _installs(config: trees.Tree, key: str) -> bool:
     return bool(config.get(key)) and not config[key].get("external")
+
+
+def _take_pools(operator: trees.Tree, source: trees.Tree) -> None:
+    """The driver of each pool that has one in both stacks. A branch does not say which version a full driver is."""
+    for name, pool in (operator.get("pools") or {}).items():
+        own, theirs = trees.get(pool, "driver"), trees.get(source, ["pools", name, "driver"])
+        if not own or not theirs:
+            continue
+        if bool(own.get("usePrecompiled")) == bool(theirs.get("usePrecompiled")):
+            own["version"] = theirs["version"]
+        elif own.get("usePrecompiled") and (branch := str(theirs["version"]).partition(".")[0]).isdecimal():
+            own["version"] = branch
 
 
 def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:

@@ -8,7 +8,7 @@ from ..charts import repositories
 from ..data import trees
 from ..desired import registries, specs
 from ..settings import _addons, _table, stack
-from . import _layers, gpu_operator, single_chart
+from . import _layers, _pools, gpu_operator, single_chart
 
 GROUP = "addons"
 _OPERATORS_DRIVER = "/run/nvidia/driver"
@@ -77,7 +77,7 @@ def _of_server(server: neighbours.Server, settings: stack.Stack) -> trees.Tree:
 def _of_dra_driver(args: _addons.Addon, settings: stack.Stack) -> trees.Tree:
     """Its chart will not hand out GPUs until it is told that no device plugin does. ComputeDomains work either way."""
     operator = settings.gpu_operator
-    if operator and gpu_operator._has_driver(operator):
+    if operator and _pools.has_driver(operator):
         root = _OPERATORS_DRIVER
     else:
         root = gpu_operator._GKE_DRIVER if settings.platform == "gke" else "/"

@@ -1,14 +1,17 @@
+import dataclasses
+
+from .._pools import targets
 from ..data import trees
 from ..desired import registries, specs
 from ..problems import errors
 from ..settings import drivers, operators, site, stack
-from . import _layers, single_chart
+from . import _layers, _pool_values, _pools, single_chart
 
 KEY = "gpuOperator"
 _GKE_DRIVER = "/home/kubernetes/bin/nvidia"
 _NEEDED_TO_PACE = {
     "driver.upgradePolicy.autoUpgrade": True,
-    "driver.nvidiaDriverCRD.enabled": False,
+    "gpuCluster.deployCR": False,
     "sandboxWorkloads.enabled": False,
 }
 
@@ -21,17 +24,21 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
         "operator.upgradeCRD": False,
         "driver.enabled": args.driver.enabled,
         "driver.version": args.driver.version,
-        **_preset(settings.platform, _has_driver(args)),
+        **_preset(settings.platform, _pools.has_driver(args)),
         "node-feature-discovery.imagePullSecrets": registries.pull_secret_objects(settings),
     }
-    if args.rollout:
-        values["driver.upgradePolicy"] = _upgrade_policy(args, args.rollout, settings)
+    wanted = _pools.describe(args, settings)
+    # With the hosts' own drivers, a rollout paces only the pools' MIG and sharing.
+    paces_drivers = args.rollout and (_pools.has_driver(args) or args.pools is None)
+    pace = _upgrade_policy(args, args.rollout, wanted, settings) if args.rollout and paces_drivers else None
+    values["driver.upgradePolicy"] = pace
     operands = {path.split(".")[0] for path in single_chart.images(KEY, args.version)} | {"vgpuManager"}
     for operand in sorted(operands - {"node-feature-discovery"}):
         values[f"{operand}.imagePullSecrets"] = registries.pull_secret_names(settings)
     release = single_chart.release(
         KEY, args, settings, values, namespace=args.namespace, crds=single_chart.own_crds(KEY, args)
     )
+    release = dataclasses.replace(release, values=trees.merge(release.values, _pool_values.over(args, wanted, pace)))
     return specs.Part(
         releases=(release,),
         namespace_labels={args.namespace: single_chart._PRIVILEGED},
@@ -43,27 +50,30 @@ def driver_version(args: operators.GpuOperator) -> str:
     return str(_layers.effective(args.values, "driver.version", args.driver.version) or "")
 
 
-def _has_driver(args: operators.GpuOperator) -> bool:
-    """The chart writes the value out unquoted, and the operator takes a null for true."""
-    return _layers.effective(args.values, "driver.enabled", args.driver.enabled) not in (False, "false")
-
-
-def _upgrade_policy(args: operators.GpuOperator, rollout: drivers.Rollout, settings: stack.Stack) -> trees.Tree:
-    if not driver_version(args) or not _has_driver(args):
+def _upgrade_policy(
+    args: operators.GpuOperator, rollout: drivers.Rollout, wanted: targets.Targets, settings: stack.Stack
+) -> trees.Tree:
+    by_resources = wanted.drivers == "resources"
+    uses_charts_driver = wanted.has_fallback or not by_resources
+    if not _pools.has_driver(args) or (uses_charts_driver and not driver_version(args)):
         raise errors.invalid(
             f"{KEY}.driver.version",
             found=f"is not set or the driver is off, and {KEY}.rollout is set",
             allowed="a rollout to an exact version of the operator's own driver",
             next_step=f"set it, or remove {KEY}.rollout",
         )
-    for path, value in _NEEDED_TO_PACE.items():
+    needed = dict(_NEEDED_TO_PACE)
+    if not wanted.assigns_owners and not any(pool.driver for pool in wanted.pools):
+        needed["driver.nvidiaDriverCRD.enabled"] = False
+    for path, value in needed.items():
         single_chart.reserve(
             KEY, args, path, value, "so holds could not pace the nodes", f"remove it, or {KEY}.rollout"
         )
     for path in ("gpuPodDeletion", "drain") if not settings.consent.delete_empty_dir else ():
         setting, advice = f"driver.upgradePolicy.{path}.deleteEmptyDir", "set consent.deleteEmptyDir, or remove it"
         single_chart.reserve(KEY, args, setting, False, "so evicted pods would lose their emptyDir unasked", advice)
-    limit = rollout.max_unavailable
+    # The operator would count each NVIDIADriver's nodes by themselves, and stall a batch that the rollout allows.
+    limit = "100%" if by_resources else rollout.max_unavailable
     return {
         "autoUpgrade": True,
         "maxParallelUpgrades": max(rollout.canary, rollout.batch_size),

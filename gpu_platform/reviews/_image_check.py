@@ -60,7 +60,10 @@ def new_images(now: Situation, histories: Mapping[str, helm_records.History]) ->
 
     pulls, running = _systems.pulls(now, _systems.gpu_nodes(now))
     for pull in (pull for pull in pulls if pull.image not in running):
-        new[pull.image] = "gpuOperator.driver.version" if pull.part == "driver" else f"gpuOperator.values.{pull.part}"
+        pools = (now.settings.gpu_operator and now.settings.gpu_operator.pools) or {}
+        own = [n for n, pool in pools.items() if pool.driver and pool.node_selector.items() <= pull.node.labels.items()]
+        driver = f"gpuOperator.pools.{own[0]}.driver" if own else "gpuOperator.driver"
+        new[pull.image] = f"{driver}.version" if pull.part == "driver" else f"gpuOperator.values.{pull.part}"
 
     live = [resource.body for resource in now.live.nim.resources] if now.live else []
     running = {image for body in live for image in _of_workload(body)}

@@ -119,6 +119,7 @@ def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
     newer = [row.key.partition(".")[0] for row, _ in space.settings._components()]
     newer = [key for key in dict.fromkeys(newer) if key not in _FIRST_COMPONENTS]
     newer += ["verify.afterUpdate"] * space.settings.verify.after_update
+    newer += ["gpuOperator.pools"] * bool(space.settings.gpu_operator and space.settings.gpu_operator.pools)
     for key in () if space._has_current_program else newer:
         yield Finding(
             id="config",
@@ -238,7 +239,7 @@ def _with_cluster(
         evidence=evidence,
         _manifests=manifests,
         _shipped={each.prepared.release.id: [crd["name"] for crd in each.prepared.survey["ships"]] for each in decided},
-        fleets=fleets.survey(space, evidence),
+        fleets=[*fleets.survey(space, evidence), *fleets._unpaced(space, evidence)],
         images={change.prepared.release.id: change.prepared.survey["images"] for change in decided},
         _crds={
             change.prepared.release.id: {crd["name"]: crd["templated"] for crd in change.prepared.survey["ships"]}

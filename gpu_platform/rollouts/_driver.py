@@ -1,7 +1,7 @@
 """What a row of the table names as its `backend`. All that differs from one driver to the next is in that class."""
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NotRequired, Protocol, TypedDict, TypeVar
 
 from ..cluster import client
@@ -78,6 +78,14 @@ class Driver(engine.Backend, Generic[_Args]):
     def renews_every_node(cls, evidence: Mapping[str, releases.Evidence]) -> bool:
         """Whether these changes of releases call for work even on the nodes that have the version."""
         return False
+
+    def _renewed(self, evidence: Mapping[str, releases.Evidence], nodes: Sequence[model.Node]) -> Collection[str]:
+        """The nodes that these changes call for work on, whichever version they have."""
+        return {node.name for node in nodes} if self.renews_every_node(evidence) else ()
+
+    def _outlook(self) -> model.Outlook:
+        """Of the nodes as they were last listed."""
+        return model.Outlook()
 
     @classmethod
     def require_removable(cls, cluster: client.Client) -> None:

@@ -19,6 +19,7 @@ _BESIDE_THE_POD = re.compile(
     r"|daemonsets\.(updateStrategy|rollingUpdate)|driver\.upgradePolicy|hostPaths\.(driverInstallDir|kubeletRootDir)"
     r"|operator\.(?!use_ocp_driver_toolkit)\w+|sandboxWorkloads\.(defaultWorkload|mode))\b"
 )
+_OF_RESOURCE = re.compile(r"spec\.(?!upgradePolicy\b)")
 # Each adds a container to the pod, but only while it is enabled.
 _SIDECARS = ("gds", "gdrcopy")
 _POLICY, _OPERATOR = "ClusterPolicy cluster-policy", "Deployment gpu-operator"
@@ -29,8 +30,20 @@ def goes_into_the_pod(field: str) -> bool:
 
 
 def is_renewed(evidence: Mapping[str, releases.Evidence]) -> bool:
-    own = (each for each in evidence.values() if each.diff.chart == "gpu-operator")
-    return any(changes_the_pod(each) for each in own if each.diff.action == "upgrade")
+    return renewed_owners(evidence) != set()
+
+
+def renewed_owners(evidence: Mapping[str, releases.Evidence]) -> set[str] | None:
+    """The NVIDIADrivers whose pods an update changes. None if it changes every driver pod."""
+    owners = set()
+    for each in evidence.values():
+        if each.diff.chart == "gpu-operator" and each.diff.action == "upgrade":
+            if changes_the_pod(each):
+                return None
+            for name, edits in each.changes.items():
+                if name.startswith("NVIDIADriver ") and any(_OF_RESOURCE.match(edit.path) for edit in edits):
+                    owners.add(name.split()[1])
+    return owners
 
 
 def changes_the_pod(evidence: releases.Evidence) -> bool:
@@ -42,7 +55,10 @@ def changes_the_pod(evidence: releases.Evidence) -> bool:
 def _edits(evidence: releases.Evidence) -> Iterator[str]:
     policies = [side.get(_POLICY) for side in (evidence.before, evidence.after)]
     off = [f"spec.{name}" for name in _SIDECARS if not any(trees.get(p, f"spec.{name}.enabled") for p in policies)]
-    for edit in evidence.changes.get(_POLICY, ()):
+    edits = evidence.changes.get(_POLICY, [])
+    if all(trees.get(policy, "spec.driver.useNvidiaDriverCRD") for policy in policies):
+        edits = [edit for edit in edits if edit.path == "spec.hostPaths.rootFS"]
+    for edit in edits:
         is_off = any(trees._is_within(edit.path, part) for part in off)
         if goes_into_the_pod(edit.path) and not is_off:
             yield edit.path

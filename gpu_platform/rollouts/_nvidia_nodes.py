@@ -4,7 +4,7 @@ import dataclasses
 
 from ..cluster import conditions
 from ..data import trees
-from . import driver_pods, model
+from . import _partition_nodes, driver_pods, model
 
 SKIP, STATE = "nvidia.com/gpu-driver-upgrade.skip", "nvidia.com/gpu-driver-upgrade-state"
 # The operator's notes: the node was cordoned when its pod fell behind, so it will not uncordon it; and since when it
@@ -30,6 +30,16 @@ class Seen:
     def stage(self) -> str | None:
         found: str | None = self.body["metadata"]["labels"].get(STATE)
         return found
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.stage in _AT_REST and not self.is_halfway
+
+    @property
+    def is_in_service(self) -> bool:
+        """Or cordoned only for the change of its partition that follows that of its driver."""
+        is_ours = self.body["metadata"]["labels"].get(_partition_nodes.MARK) == _partition_nodes.CHANGING
+        return conditions.holds(self.body, "Ready") if is_ours else conditions.schedulable(self.body)
 
     @property
     def is_held(self) -> bool:
@@ -67,7 +77,7 @@ def judge(seen: Seen) -> model.Node:
 
 
 def _state(seen: Seen) -> tuple[model.State, str]:
-    driver, validator, available = seen.driver, seen.validator, conditions.schedulable(seen.body)
+    driver, validator, available = seen.driver, seen.validator, seen.is_in_service
     if seen.is_held and not seen.has(HELD) and not seen.is_current:
         return "idle", f"someone else holds it, with {SKIP}"
     # After its wait for the validator, the operator calls the node done whatever the validator says.

@@ -26,14 +26,15 @@ def _silence(cluster: client.Client, namespace: str, what: str) -> str:
 
 
 def await_start(cluster: client.Client, namespace: str, seconds: float) -> None:
-    """Until only the operator's newest pod is left to answer, and the ClusterPolicy has been looked at."""
+    """Until only the operator's newest pod is left to answer, and it has seen the ClusterPolicy or GPUCluster."""
 
     def started() -> bool:
         pods = cluster.items(
             kinds.POD, namespace, labelSelector="app=gpu-operator", fieldSelector="status.phase=Running"
         )
         templates = {pod["metadata"]["labels"].get("pod-template-hash") for pod in pods}
-        return len(templates) == 1 and bool(trees.get(next(cluster.items(kinds.CLUSTER_POLICY), None), "status.state"))
+        owners = (each for kind in (kinds.CLUSTER_POLICY, kinds.GPU_CLUSTER) for each in cluster.items(kind))
+        return len(templates) == 1 and bool(trees.get(next(owners, None), "status.state"))
 
     client.wait(started, seconds=seconds, failure=lambda: _silence(cluster, namespace, "started"))
 

@@ -66,6 +66,9 @@ class Tested(engine.Backend):
             node, state="working", detail=f"its smoke test has not passed: {why or 'it has no pod'}"
         )
 
+    def _doing(self, batch: Sequence[model.Node]) -> str:
+        return self._inner._doing(batch) or super()._doing(batch)
+
     def _keeps_its_pods(self, name: str) -> bool:
         return name in self._untested
 

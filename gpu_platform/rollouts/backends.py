@@ -13,6 +13,9 @@ from . import _driver, _smoke_tests, engine
 # Released stacks have these as secret outputs of every rollout, whichever its back end.
 SECRET_PROPS = ("accessKeyId", "accessKeySecret", "nodePassword")
 
+# For MIG and sharing with no `rollout`: one node at a time, however many others are out of service.
+_UNPACED = drivers.Rollout(max_unavailable="100%")
+
 # The released back ends' settings. The functions here take those of any row with a back end.
 Args = operators.GpuOperator | drivers.Ascend | drivers.Cgpu
 
@@ -35,15 +38,14 @@ def version(args: _driver.Settings) -> str:
 
 def describe(args: _driver.Settings, space: workspace.Workspace) -> trees.Tree:
     """Secrets are still tokens."""
-    assert args.rollout
-    key = _key(args)
+    key, rollout = _key(args), args.rollout or _UNPACED
     shared: _driver.Props = {
         "backend": key,
         "version": version(args),
-        "window": sorted(set(space.settings.consent.nodes)),
-        "policy": cast(_driver.Policy, args.rollout.model_dump(by_alias=True, exclude={"smoke_test"})),
+        "window": sorted(set(space.settings.consent.nodes)) if args.rollout else [],
+        "policy": cast(_driver.Policy, rollout.model_dump(by_alias=True, exclude={"smoke_test"})),
     }
-    if test := args.rollout.smoke_test:
+    if test := rollout.smoke_test:
         shared["smokeTest"] = {
             "image": registries._reference(test.image, space.settings),
             "command": list(test.command),

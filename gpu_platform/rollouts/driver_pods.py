@@ -19,6 +19,9 @@ class DriverPod:
     unpullable: bool
     created: str = ""
     setback: _pods.Setback | None = None
+    # The UID of its DaemonSet, and the label by which that knows it.
+    _owner: str | None = None
+    _app: str | None = None
 
     @property
     def version(self) -> str:
@@ -46,6 +49,8 @@ def _driver_pod(pod: trees.Tree) -> DriverPod:
         unpullable=any(trees.get(status, "state.waiting.reason") in _UNPULLABLE for status in statuses),
         created=pod["metadata"].get("creationTimestamp", ""),
         setback=_pods.setback(pod),
+        _owner=trees.get(pod, ["metadata", "ownerReferences", 0, "uid"]),
+        _app=pod["metadata"]["labels"].get("app"),
     )
 
 

@@ -45,6 +45,10 @@ class Backend(abc.ABC):
         """For a node that is not done, the end of the log that tells why, if there is one."""
         return ""
 
+    def _doing(self, batch: Sequence[model.Node]) -> str:
+        """What is about to change on these nodes."""
+        return "the driver"
+
     def _keeps_its_pods(self, name: str) -> bool:
         """Whether a failed node is tried again with no eviction."""
         return False
@@ -76,7 +80,7 @@ def run(
             return
         if not (batch := model.next_batch(nodes, window, policy)):
             raise errors.PlatformError(f"The rollout cannot go on: {model.why_stuck(nodes, window, policy)}.")
-        report(f"Changing the driver on {', '.join(node.name for node in batch)}")
+        report(f"Changing {backend._doing(batch)} on {', '.join(node.name for node in batch)}")
         _change(backend, batch, policy.timeout)
         finished |= {node.name for node in batch}
 

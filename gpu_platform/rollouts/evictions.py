@@ -4,8 +4,10 @@ import collections
 import re
 from collections.abc import Collection, Iterator
 
+from .._pools import room
 from ..cluster import capacity, client, kinds
 from ..data import trees
+from ..problems import errors
 from . import _smoke_tests, model
 
 _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
@@ -13,15 +15,25 @@ _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
 
 def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None) -> dict[str, list[model.Pod]]:
     """By node. `evicts` matches the resources whose pods go; without it, all go but those of DaemonSets."""
-    found = collections.defaultdict(list)
-    budgets = _Budgets(cluster)
-    for pod in cluster.items(kinds.POD, fieldSelector=capacity.UNFINISHED, labelSelector=f"!{_smoke_tests.LABEL}"):
+    return _with_claims(cluster, nodes, evicts)[0]
+
+
+def _with_claims(
+    cluster: client.Client, nodes: Collection[str], evicts: str | None, where: str = ""
+) -> tuple[dict[str, list[model.Pod]], list[room.Claim]]:
+    """Also every pod that requests such a resource, on whichever node. `where` narrows the list of pods."""
+    found, claims, budgets = collections.defaultdict(list), [], _Budgets(cluster)
+    # Only a DaemonSet's pods have the second label, and a GPU node has about ten of them.
+    others = f"!{_smoke_tests.LABEL},!pod-template-generation"
+    for pod in cluster.items(kinds.POD, fieldSelector=capacity.UNFINISHED + where, labelSelector=others):
         spec, metadata = pod["spec"], pod["metadata"]
         owner = trees.get(metadata, ["ownerReferences", 0, "kind"])
+        devices = {what: n for what, n in capacity.requests(spec).items() if evicts and re.match(evicts, what)}
+        claims += [room.claim(pod, devices)] if any(devices.values()) else []
         if spec.get("nodeName") not in nodes or owner in ("DaemonSet", "Node"):
             continue
         name = f"{metadata['namespace']}/{metadata['name']}"
-        if not evicts or spec.get("resourceClaims") or any(re.match(evicts, what) for what in capacity.requests(spec)):
+        if not evicts or spec.get("resourceClaims") or devices:
             budget = next(budgets.exhausted(metadata), {})
             status = budget.get("status", {})
             found[spec["nodeName"]].append(
@@ -35,7 +47,24 @@ def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None)
             )
         elif _sees_devices(spec):
             found[spec["nodeName"]].append(model.Pod(name=name, evicted=False))
-    return found
+    return found, claims
+
+
+def _on_node(cluster: client.Client, node: str, evicts: str | None) -> list[model.Pod]:
+    return _with_claims(cluster, [node], evicts, f",spec.nodeName={node}")[0][node]
+
+
+def _evict(cluster: client.Client, pod: model.Pod) -> bool:
+    """False if its budget says not yet."""
+    namespace, _, name = pod.name.partition("/")
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    try:
+        cluster._unless_absent("POST", f"{kinds.POD.path(namespace, name)}/eviction", eviction)
+    except errors.ClusterError as error:
+        if error.status != 429:
+            raise
+        return False
+    return True
 
 
 def _sees_devices(spec: trees.Tree) -> bool:

@@ -3,46 +3,72 @@
 import dataclasses
 from collections.abc import Mapping
 
+from ..cluster import kinds
 from ..diffs import releases
 from ..problems import errors
 from ..problems.findings import Finding
 from ..runs import workspace
-from . import _driver, _driver_pod_inputs, backends, evictions, model
+from . import _driver, _driver_pod_inputs, _partition_nodes, _smoke_tests, backends, evictions, model
 
 
 def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
-    """Whether an update of the GPU Operator gives every node a new driver pod."""
+    """Whether an update of the GPU Operator gives nodes a new driver pod."""
     return _driver_pod_inputs.is_renewed(evidence)
 
 
 def survey(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]) -> list[model.Fleet]:
-    found = []
-    for key, args in backends.configured(space.settings).items():
-        assert args.rollout
-        fleet = model.Fleet(key=key, target="", policy=args.rollout)
-        try:
-            found.append(_survey(fleet, args, space, evidence))
-        except errors.RefusedError as refusal:
-            found.append(dataclasses.replace(fleet, objections=refusal.findings))
-        except errors.FetchError as error:
-            missing = Finding(
-                id="chart", key=key, found=str(error), allowed="a chart that exists", next_step="correct it"
-            )
-            found.append(dataclasses.replace(fleet, objections=[missing]))
-    return found
+    """Of the components that pace their nodes."""
+    return [_attempt(key, args, space, evidence) for key, args in backends.configured(space.settings).items()]
+
+
+def _unpaced(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence] | None) -> list[model.Fleet]:
+    """Of a GPU Operator with no `rollout`. For an update, only if that may change nodes."""
+    args = space.settings.gpu_operator
+    if not args or args.external or args.rollout:
+        return []
+    if evidence is not None and not args.pools:
+        diffs = (each.diff for each in evidence.values())
+        is_upgraded = any((diff.chart, diff.action) == ("gpu-operator", "upgrade") for diff in diffs)
+        marked = space.cluster.items(kinds.NODE, metadata_only=True, labelSelector=_partition_nodes.MARK)
+        if not is_upgraded and not any(marked):
+            return []
+    return [_attempt("gpuOperator", args, space, evidence or {})]
+
+
+def _attempt(
+    key: str, args: _driver.Settings, space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
+) -> model.Fleet:
+    fleet = model.Fleet(key=key, target="", policy=args.rollout or backends._UNPACED, _is_paced=bool(args.rollout))
+    try:
+        return _survey(fleet, args, space, evidence)
+    except errors.RefusedError as refusal:
+        return dataclasses.replace(fleet, objections=refusal.findings, _is_unread=True)
+    except errors.FetchError as error:
+        missing = Finding(id="chart", key=key, found=str(error), allowed="a chart that exists", next_step="correct it")
+        return dataclasses.replace(fleet, objections=[missing], _is_unread=True)
 
 
 def _survey(
     fleet: model.Fleet, args: _driver.Settings, space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]
 ) -> model.Fleet:
     backend, target = backends.of(args, space), backends.version(args)
+    driver = backend._inner if isinstance(backend, _smoke_tests.Tested) else backend
+    assert isinstance(driver, _driver.Driver)
     nodes = backend.nodes()
-    if renewed := _driver.of(fleet).renews_every_node(evidence):
-        # Going back to the version that a node still runs may need no new pod; the rollout will see.
-        nodes = [dataclasses.replace(node, state="pending") if node.state == "done" else node for node in nodes]
+    renewed, outlook = driver._renewed(evidence, nodes), driver._outlook()
+    # Going back to the version that a node still runs may need no new pod; the rollout will see.
+    nodes = [dataclasses.replace(n, state="pending") if n.state == "done" and n.name in renewed else n for n in nodes]
     pending = {node.name for node in nodes if node.state in ("pending", "unknown")}
     # A node that failed may be back in service, and have pods again.
     failed = (node.name for node in nodes if node.state == "failed" and node.available)
-    pending |= {name for name in failed if renewed or not backend._keeps_its_pods(name)}
-    pods = evictions.affected(space.cluster, pending, backend.evicts) if pending else {}
-    return dataclasses.replace(fleet, target=target, nodes=nodes, pods=pods, objections=list(backend.objections(nodes)))
+    pending |= {name for name in failed if name in renewed or not backend._keeps_its_pods(name)}
+    pending |= outlook.divided.keys()
+    pods, claims = evictions._with_claims(space.cluster, pending, backend.evicts) if pending else ({}, [])
+    return dataclasses.replace(
+        fleet,
+        target=target,
+        nodes=nodes,
+        pods=pods,
+        objections=list(backend.objections(nodes)),
+        _outlook=dataclasses.replace(outlook, claims=claims if outlook.places else ()),
+    )

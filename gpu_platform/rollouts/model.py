@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
+from .._pools import room, targets
 from ..problems import findings
 from ..settings import drivers
 
@@ -23,6 +24,7 @@ class Node:
     available: bool = True
     # We left it in a state that must be ended, whatever the window says.
     owed: bool = False
+    pool: str | None = None
 
     @property
     def takes_a_slot(self) -> bool:
@@ -44,6 +46,29 @@ class Pod:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """What the GPU Operator's back end knows beyond its nodes' states."""
+
+    pools: Sequence[targets.Pool] = ()
+    # By GPU node in a pool, that pool's name.
+    members: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # By node, the driver that it is to have.
+    versions: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # By GPU node that no change of the driver reaches, why.
+    unreached: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # By node whose MIG layout or sharing is unfinished, the state of that alone.
+    divided: Mapping[str, State] = dataclasses.field(default_factory=dict)
+    # Every GPU node and every pod that requests a GPU. Both are empty unless something is divided.
+    places: Sequence[room.Place] = ()
+    claims: Sequence[room.Claim] = ()
+    # By node whose devices the release itself would change, whether we can change them beforehand.
+    at_once: Mapping[str, bool] = dataclasses.field(default_factory=dict)
+    # Whether a node may pass from one NVIDIADriver to another, or between one and the ClusterPolicy.
+    moves_drivers: bool = False
+    upgrades_itself: bool = True
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Fleet:
     """One back end's nodes, as the next update would find them."""
 
@@ -55,6 +80,17 @@ class Fleet:
     pods: Mapping[str, Sequence[Pod]] = dataclasses.field(default_factory=dict)
     # The back end's own.
     objections: Sequence[findings.Finding] = ()
+    _outlook: Outlook = Outlook()
+    # False for a GPU Operator with no `rollout`. It changes drivers by itself, and we change MIG and sharing.
+    _is_paced: bool = True
+    # Its nodes could not be listed, for its objections.
+    _is_unread: bool = False
+
+    def _window(self, approved: Collection[str]) -> Collection[str]:
+        """The nodes that the update itself would change."""
+        if self._is_paced:
+            return approved
+        return [node.name for node in self.nodes if node.name in self._outlook.divided and node.available]
 
 
 def waiting(nodes: Sequence[Node], window: Collection[str]) -> list[Node]:
@@ -70,14 +106,17 @@ def _unknown(nodes: Sequence[Node], window: Collection[str]) -> list[Node]:
 def next_batch(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> list[Node]:
     """Empty when nothing is waiting, or when nothing can go. It needs no memory, so a rollout resumes anywhere."""
     candidates, approved = waiting(nodes, window), set(window)
-    proven = sum(node.state == "done" and node.name in approved for node in nodes)
-    size = policy.canary - proven if proven < policy.canary else policy.batch_size
     if under_way := [node for node in candidates if node.state == "working"]:
         return under_way
-    if failed := [node for node in candidates if node.state == "failed"]:
-        return failed[:size]
-    room = policy.unavailable_limit(len(nodes)) - sum(node.takes_a_slot for node in nodes)
-    return [node for node in candidates if node.available and node.state != "unknown"][: max(0, min(size, room))]
+    failed = [node for node in candidates if node.state == "failed"]
+    if not (due := failed or [node for node in candidates if node.available and node.state != "unknown"]):
+        return []
+    # What has worked in one pool says nothing of another, so each has its own canary.
+    pool = due[0].pool
+    proven = sum(node.state == "done" and node.name in approved and node.pool == pool for node in nodes)
+    size = policy.canary - proven if proven < policy.canary else policy.batch_size
+    free = size if failed else policy.unavailable_limit(len(nodes)) - sum(node.takes_a_slot for node in nodes)
+    return [node for node in due if node.pool == pool][: max(0, min(size, free))]
 
 
 def why_stuck(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> str | None:

@@ -4,7 +4,7 @@ The holds stay between rollouts: a node without one would go as soon as the oper
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ..cluster import _pods, client, kinds
 from ..data import trees
@@ -45,7 +45,7 @@ def _hold(cluster: client.Client, name: str) -> None:
 
 
 def release_all(cluster: client.Client) -> None:
-    seen = _look(cluster, None, None)
+    seen = _look(cluster, None, lambda: cluster.items(kinds.NODE, labelSelector=_NODES), lambda node, pod: True)
     for node in cluster.items(kinds.NODE, metadata_only=True):
         if HELD in trees.get(node, "metadata.annotations", {}):
             name = node["metadata"]["name"]
@@ -59,23 +59,25 @@ def _dequeue(cluster: client.Client, name: str) -> None:
     driver_pods.mark(cluster, name, labels={STATE: "upgrade-done"}, annotations={WAS_CORDONED: None})
 
 
-def _look(cluster: client.Client, namespace: str | None, version: str | None) -> dict[str, _nvidia_nodes.Seen]:
-    """By node. With no version, whichever the DaemonSet has is the target."""
+def _look(
+    cluster: client.Client,
+    namespace: str | None,
+    list_nodes: Callable[[], Iterable[trees.Tree]],
+    is_from_target: Callable[[trees.Tree, driver_pods.DriverPod], bool],
+) -> dict[str, _nvidia_nodes.Seen]:
+    """By node."""
     # In this order, so that a validator is never older news than the driver that it vouches for.
     drivers = driver_pods.by_node(cluster, namespace, _nvidia_operator.DRIVER)
     validators = driver_pods.by_node(cluster, namespace, _VALIDATORS)
     revisions = set(_newest_revisions(cluster, namespace))
 
-    def is_current(pod: driver_pods.DriverPod | None) -> bool | None:
-        if not pod or (version and not _is_of(pod.image, version)):
-            return False
-        return pod.revision in revisions if revisions else None
+    def see(node: trees.Tree) -> _nvidia_nodes.Seen:
+        pod, validator = drivers.get(node["metadata"]["name"]), validators.get(node["metadata"]["name"])
+        if not pod or not pod._owner or not is_from_target(node, pod):
+            return _nvidia_nodes.Seen(node, pod, validator, False)
+        return _nvidia_nodes.Seen(node, pod, validator, pod.revision in revisions if revisions else None)
 
-    nodes = {node["metadata"]["name"]: node for node in cluster.items(kinds.NODE, labelSelector=_NODES)}
-    return {
-        name: _nvidia_nodes.Seen(node, drivers.get(name), validators.get(name), is_current(drivers.get(name)))
-        for name, node in nodes.items()
-    }
+    return {node["metadata"]["name"]: see(node) for node in list_nodes()}
 
 
 def _newest_revisions(cluster: client.Client, namespace: str | None) -> Iterator[str]:
@@ -120,8 +122,19 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
         # The batch's pods as they were when we last woke the operator, and that moment.
         self._woken: tuple[object, float] = (None, 0)
 
+    def _list_nodes(self) -> Iterable[trees.Tree]:
+        return self._cluster.items(kinds.NODE, labelSelector=_NODES)
+
+    def _target(self, node: trees.Tree) -> str | None:
+        """With no version, whichever its DaemonSet has is the target."""
+        return self._version
+
+    def _is_from_target(self, node: trees.Tree, pod: driver_pods.DriverPod) -> bool:
+        version = self._target(node)
+        return not version or _is_of(pod.image, version)
+
     def nodes(self) -> list[model.Node]:
-        self._seen = _look(self._cluster, self._namespace, self._version)
+        self._seen = _look(self._cluster, self._namespace, self._list_nodes, self._is_from_target)
         return list(map(_nvidia_nodes.judge, self._seen.values()))
 
     def _left_over(self) -> tuple[list[str], list[str]]:
@@ -137,16 +150,19 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
         # Before a first install, no node may have been known to have a GPU.
         hold_all(self._cluster)
         if _gpu_nodes(self._cluster):
-            _nvidia_operator.await_daemon_sets(self._cluster, self._namespace, self._patience)
+            self._await_uptake()
         queued, spent = self._left_over()
         workspace.in_parallel(lambda name: _dequeue(self._cluster, name), queued)
         for name in spent:
             driver_pods.mark(self._cluster, name, annotations={BEGUN: None})
 
+    def _await_uptake(self) -> None:
+        _nvidia_operator.await_daemon_sets(self._cluster, self._namespace, self._patience)
+
     def begin(self, node: model.Node) -> None:
         seen = self._seen[node.name]
         # The cause may be mended by now, and the kubelet would wait minutes before it tried again.
-        if seen.driver and seen.driver.unpullable and _is_of(seen.driver.image, self._version):
+        if seen.driver and seen.driver.unpullable and self._is_from_target(seen.body, seen.driver):
             self._delete(seen.driver)
         if node.state == "failed" and seen.validator and seen.validator.setback:
             self._delete(seen.validator)
@@ -155,6 +171,9 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
         # While it waits for the validator, the operator does not notice that the driver is to change again.
         if node.state == "failed" or (seen.stage == "validation-required" and not seen.is_current):
             labels[STATE], notes[VALIDATING_SINCE] = "upgrade-required", None
+        # It may not queue a node whose pod has no DaemonSet.
+        if seen.driver and not seen.driver._owner and seen.is_at_rest:
+            labels[STATE] = "upgrade-required"
         if node.available:
             notes[WAS_CORDONED] = None
         driver_pods.mark(self._cluster, node.name, labels=labels, annotations=notes)

@@ -1,13 +1,19 @@
 """A rollout as the preview shows it."""
 
+import collections
 from collections.abc import Iterator
 
+from .._pools import offers
 from . import _driver, model
 
 
 def text(fleet: model.Fleet, window: list[str], most: int = 12) -> str:
     """Empty if no node has to change."""
-    return "\n".join(_lines(fleet, window, most))
+    if not fleet._is_paced:
+        window = [node.name for node in fleet.nodes]
+    if lines := list(_lines(fleet, window, most)):
+        lines += [*_capacity(fleet._outlook), *_unreached(fleet, most)]
+    return "\n".join(lines)
 
 
 def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
@@ -17,22 +23,31 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
     outside = [node for node in fleet.nodes if node.name not in names]
     later = [node.name for node in outside if node.state in ("pending", "failed")]
     unread = [node.name for node in outside if node.state == "unknown"]
+    if not fleet._is_paced:
+        # The operator neither waits for these nor needs their versions.
+        unknown = [node for node in unknown if node.name in fleet._outlook.divided]
     if due or later or unknown or unread:
-        pace = f"{fleet.policy.canary} first, then {fleet.policy.batch_size} at a time"
-        pace += ", each with a smoke test" * bool(fleet.policy.smoke_test)
-        yield f"{fleet.key} driver {fleet.target}: {len(due)} of {len(fleet.nodes)} nodes change, {pace}"
+        what = "pools" if fleet._outlook.pools or fleet._outlook.divided else f"driver {fleet.target}".rstrip()
+        yield f"{fleet.key} {what}: {len(due)} of {len(fleet.nodes)} nodes change, {_pace(fleet)}"
     for node in due[:most]:
         evicted = [pod.name for pod in fleet.pods.get(node.name, ()) if pod.evicted]
         evicts = f"evicts {_some(evicted, most) or 'no pod'}"
-        what = evicts if node.state == "pending" else node.detail + f"; another try {evicts}" * bool(evicted)
-        yield f"  {node.name} ({node.version or 'unknown'}, {node.state}): {what}"
+        what = node.detail + f"; another try {evicts}" * bool(evicted)
+        if node.state == "pending":
+            what = "; ".join([*_changes(fleet, node), evicts])
+        facts = [f"pool {node.pool}"] * bool(node.pool) + [node.version or "unknown"] * _has_driver(fleet, node)
+        yield f"  {node.name} ({', '.join([*facts, node.state])}): {what}"
     if due[most:]:
         yield f"  ... {len(due) - most} more; see `gpuctl nodes`"
     for node in unknown[:most]:
         yield f"  {node.name} (unknown): {node.detail}; the update waits until its version can be read"
     if unknown[most:]:
         yield f"  ... {len(unknown) - most} more are unknown; see `gpuctl nodes`"
-    if due and (holders := [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names]):
+    if (
+        due
+        and fleet._is_paced
+        and (holders := [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names])
+    ):
         limit = fleet.policy.unavailable_limit(len(fleet.nodes))
         yield f"  cordoned, not ready or failed, and so taking {len(holders)} of {limit} slots: {_some(holders, most)}"
     if later:
@@ -41,6 +56,51 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
         is_unasked = _driver.of(fleet).asks_only_the_window
         advice = "`gpuctl nodes --approve` asks the next batch" if is_unasked else "see `gpuctl nodes`"
         yield f"  outside the window, and of unknown version: {_some(unread, most)}; {advice}"
+
+
+def _pace(fleet: model.Fleet) -> str:
+    if fleet._is_paced:
+        pace = f"{fleet.policy.canary} first{' in each pool' * bool(fleet._outlook.pools)}"
+        return f"{pace}, then {fleet.policy.batch_size} at a time" + ", each with a smoke test" * bool(
+            fleet.policy.smoke_test
+        )
+    if fleet._outlook.upgrades_itself or fleet._outlook.divided:
+        return "with no canary and no window"
+    return "each when someone deletes its driver pod, since autoUpgrade is off"
+
+
+def _has_driver(fleet: model.Fleet, node: model.Node) -> bool:
+    return node.name in fleet._outlook.versions or node.name not in fleet._outlook.divided
+
+
+def _changes(fleet: model.Fleet, node: model.Node) -> Iterator[str]:
+    target = fleet._outlook.versions.get(node.name)
+    if fleet._outlook.pools and target and target != node.version:
+        yield f"driver {node.version} -> {target}"
+    if node.name in fleet._outlook.divided:
+        yield node.detail
+
+
+def _capacity(outlook: model.Outlook) -> Iterator[str]:
+    """Of each pool that changes, once all its nodes have."""
+    for name in sorted({place.pool or "" for place in outlook.places if place.after}):
+        before, after = collections.Counter[str](), collections.Counter[str]()
+        for place in (place for place in outlook.places if (place.pool or "") == name):
+            before.update(place.before.resources)
+            after.update((place.after or place.before).resources)
+        yield f"  capacity {f'of the pool {name}' if name else 'outside the pools'}: {offers.change(before, after)}"
+        for pool in (pool for pool in outlook.pools if pool.name == name and pool.labels):
+            yield f"    for nodes that join later, {pool.joining}, once these are done"
+
+
+def _unreached(fleet: model.Fleet, most: int) -> Iterator[str]:
+    by_reason = collections.defaultdict(list)
+    is_of_drivers = any(n.state == "pending" and n.name not in fleet._outlook.divided for n in fleet.nodes)
+    is_of_drivers |= any(n.version != fleet._outlook.versions.get(n.name, n.version) for n in fleet.nodes)
+    for name, reason in fleet._outlook.unreached.items() if is_of_drivers else ():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        yield f"  no driver change reaches {_some(names, most)}: {reason}"
 
 
 def _some(names: list[str], most: int) -> str:

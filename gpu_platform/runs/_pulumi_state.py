@@ -12,6 +12,7 @@ from ..tools import programs
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 FACTS = "pulumi-python:dynamic/gpu-platform:Facts"
+_POOLS = "pulumi-python:dynamic/gpu-platform:Pools"
 MANIFEST = "pulumi-python:dynamic/gpu-platform:Manifest"
 PROVIDER = "pulumi:providers:kubernetes"
 # The plugins that the program runs on, whichever SDK is installed. Later ones adopt and render differently.
@@ -64,6 +65,13 @@ def manifest_steps(exported: trees.Tree, platform: str = "") -> list[trees.Tree]
     """The inputs of each."""
     steps = (each["inputs"] for each in trees.get(exported, "deployment.resources", []) if each["type"] == MANIFEST)
     return [step for step in steps if step["stack"].partition(":")[2] == platform]
+
+
+def pool_targets(exported: trees.Tree) -> list[str]:
+    """What the last update of each GPU Operator meant its nodes to have, as JSON."""
+    return [
+        each["inputs"]["targets"] for each in trees.get(exported, "deployment.resources", []) if each["type"] == _POOLS
+    ]
 
 
 def with_unknown_memo(outputs: trees.Tree, stack: str, project: pathlib.Path) -> trees.Tree:

@@ -48,7 +48,7 @@ ROWS = (
         kind="GpuOperator",
         planner="plans.gpu_operator:plan",
         checks="operations._own_checks:gpu_operator",
-        backend="rollouts.nvidia:Nvidia",
+        backend="rollouts._pooled:Pooled",
     ),
     Row(
         key="nimOperator",

@@ -13,7 +13,7 @@ class Consent(fields.Model):
     callers_paused: fields.Version | None = None
     """The NVCF version whose callers are stopped, before a step that restarts NATS."""
     nodes: list[fields.Name] = pydantic.Field(default_factory=list)
-    """The nodes whose driver may change in this maintenance window."""
+    """The nodes whose driver, MIG layout or sharing may change in this maintenance window."""
     delete_empty_dir: bool = False
     """Pods with an emptyDir may be evicted from those nodes, and lose it. Every NIM has one."""
     wipe_system_disks: list[str] = pydantic.Field(default_factory=list)

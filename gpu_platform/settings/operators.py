@@ -5,6 +5,7 @@ from typing import Literal, Self
 import pydantic
 
 from . import drivers, fields
+from .pools import Pool
 
 Quantities = dict[str, str | int | float]
 
@@ -57,9 +58,22 @@ class GpuOperator(Installable):
     driver: Driver = pydantic.Field(default_factory=Driver)
     """NVIDIA's driver on each GPU node."""
     rollout: drivers.Rollout | None = None
-    """Change drivers canary first, on the nodes of `consent.nodes`. Unset: the operator changes them all."""
+    """Change drivers, MIG and sharing canary first, on the nodes of `consent.nodes`. Unset: all nodes change."""
+    pools: dict[fields.Label, Pool] | None = None
+    """Groups of nodes with a driver, a MIG layout or sharing of their own, by a name of your choice."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
     """With false, only missing CRDs are created."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_the_chart(self) -> Self:
+        if self.external and self.pools:
+            raise fields.problem(
+                "is set, and the operator is external",
+                "pools of an operator that this stack installs, since they need its chart's values",
+                "remove them; or remove `external`, and run `gpuctl adopt`",
+                at=("pools",),
+            )
+        return self
 
 
 class Logging(fields.Model):

@@ -14,11 +14,12 @@ def drift(
     json: options.Json = False,
 ) -> None:
     """List objects that were edited or deleted, and releases that were changed, by hand. Exits with 1 if any remain."""
+    from gpu_platform._pools import targets
     from gpu_platform.cluster import discovery
     from gpu_platform.diffs import reports
-    from gpu_platform.operations import _manifest_drift, status
+    from gpu_platform.operations import _manifest_drift, _pool_drift, status
     from gpu_platform.operations import drift as drifts
-    from gpu_platform.runs import workspace
+    from gpu_platform.runs import _pulumi_state, workspace
 
     from .. import stack as stacks
     from .. import terminal
@@ -33,6 +34,10 @@ def drift(
         lambda body: _manifest_drift.find(space.cluster, body), chosen._manifests(space)
     )
     found = [each for listed in (*per_release, *per_manifest) for each in listed]
+    has_operator = any(record.chart == "gpu-operator" for record in settled)
+    for text in _pulumi_state.pool_targets(chosen.export()) if has_operator else ():
+        if (pools := targets.Targets.model_validate_json(text)).release in records:
+            found += _pool_drift.find(space.cluster, pools)
     for name in sorted({*chosen.releases(), *records} - {record.id for record in settled}):
         found.append(drifts.Drift(release=name, name="the release, which is not deployed", deleted=name not in records))
     for name, what in status._by_hand(space, records).items():
@@ -56,7 +61,9 @@ def drift(
             for d in found
         ]
         terminal.print_json({"drift": report})
-    if any(not each.repair for each in left):
+    for advice in dict.fromkeys(each._advice for each in left if each._advice):
+        terminal.say(advice)
+    if any(not each.repair and not each._advice for each in left):
         terminal.say(
             "Some of it needs `pulumi up --refresh`, or deleting the object and repairing again. See `gpuctl diff`."
         )

@@ -1,5 +1,5 @@
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +8,7 @@ from . import options
 
 if TYPE_CHECKING:
     from gpu_platform.data import trees
+    from gpu_platform.operations import _node_list
     from gpu_platform.rollouts import model
     from gpu_platform.settings import consent as consents
 
@@ -24,7 +25,8 @@ def nodes(
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
-    """Show each accelerator node's driver, or approve the next batch."""
+    """Show each accelerator node with its pool, driver, layout and capacity, or approve the next batch."""
+    from gpu_platform.operations import _node_list
     from gpu_platform.problems import errors
     from gpu_platform.rollouts import _driver, fleets
     from gpu_platform.settings import parsing
@@ -37,25 +39,16 @@ def nodes(
     chosen = stacks.Stack(stack)
     space, config = chosen.workspace(), parsing.read_raw(chosen.file)
     consent = space.settings.consent
-    found = chosen.review(space).fleets if approve else fleets.survey(space, {})
-    if not found and not close:
+    every = chosen.review(space).fleets if approve else [*fleets.survey(space, {}), *fleets._unpaced(space, None)]
+    found = [fleet for fleet in every if fleet._is_paced]
+    if approve and not found:
         *others, last = (key if key in _driver.standalone() else f"{key}.rollout" for key in _driver.by_key())
         raise errors.PlatformError(f"This stack paces no nodes. Set {', '.join(others)} or {last}.")
     window = set(consent.nodes)
-    rows: list[trees.Tree] = [
-        {"component": fleet.key, "target": fleet.target, **dataclasses.asdict(node), "approved": node.name in window}
-        | {"pods": [dataclasses.asdict(pod) for pod in fleet.pods.get(node.name, ())]}
-        for fleet in found
-        for node in fleet.nodes
-    ]
+    rows = _rows(every, _node_list.read(space.cluster), window)
     if not json:
-        columns = ("name", "component", "version", "target", "state", "approved", "detail")
-        evicted = {node: _evicted(pods) for fleet in found for node, pods in fleet.pods.items()}
-        terminal.print_table(
-            [*map(str.upper, columns), "EVICTS"],
-            ([*(row[c] for c in columns), evicted.get(row["name"])] for row in rows),
-        )
-    for objection in (objection for fleet in found for objection in fleet.objections if not approve):
+        _print(rows, {node: _evicted(pods) for fleet in every for node, pods in fleet.pods.items()})
+    for objection in (objection for fleet in every for objection in fleet.objections if not approve):
         terminal.say(f"{objection.severity}: {objection}")
     if approve or close:
         spent = ("nodes", "deleteEmptyDir", "wipeSystemDisks") if close else ()
@@ -71,8 +64,56 @@ def nodes(
     if json:
         terminal.print_json({"nodes": rows, "window": sorted(window)})
     # Such a fleet's nodes could not be listed, which is not the same as having none.
-    if not (approve or close) and any(fleet.objections and not fleet.target for fleet in found):
+    if not (approve or close) and any(fleet.objections and fleet._is_unread for fleet in every):
         raise typer.Exit(1)
+
+
+def _rows(
+    found: Sequence["model.Fleet"], hardware: Mapping[str, "_node_list.Hardware"], window: Collection[str]
+) -> list["trees.Tree"]:
+    """Those of each fleet, and then the accelerator nodes that none has."""
+    from gpu_platform.operations import _node_list
+    from gpu_platform.rollouts import model
+
+    def row(node: model.Node, fleet: model.Fleet | None) -> "trees.Tree":
+        facts = dataclasses.asdict(hardware.get(node.name, _node_list.Hardware()))
+        reported = facts.pop("driver")
+        if not fleet or fleet.key == "gpuOperator":
+            node = dataclasses.replace(node, version=node.version or reported)
+        target = fleet and (fleet._outlook.versions.get(node.name, "") if fleet._outlook.pools else fleet.target)
+        pods = [dataclasses.asdict(pod) for pod in (fleet.pods.get(node.name, ()) if fleet else ())]
+        head = {"component": fleet and fleet.key, "target": target or None}
+        return head | dataclasses.asdict(node) | facts | {"approved": node.name in window, "pods": pods}
+
+    rows = [row(node, fleet) for fleet in found for node in fleet.nodes]
+    reasons = {name: why for fleet in found for name, why in fleet._outlook.unreached.items()}
+    pools = {name: pool for fleet in found for name, pool in fleet._outlook.members.items()}
+    for name in sorted(hardware.keys() - {each["name"] for each in rows}):
+        why = reasons.get(name, "this stack does not manage its driver")
+        rows.append(row(model.Node(name, "idle", detail=why, pool=pools.get(name)), None))
+    return rows
+
+
+def _print(rows: Sequence["trees.Tree"], evicted: Mapping[str, str]) -> None:
+    from .. import terminal
+
+    columns = (
+        "name",
+        "component",
+        "pool",
+        "model",
+        "version",
+        "target",
+        "layout",
+        "capacity",
+        "state",
+        "approved",
+        "detail",
+    )
+    shown = (row | {"capacity": "\n".join(f"{name}: {n}" for name, n in row["capacity"].items())} for row in rows)
+    terminal.print_table(
+        [*map(str.upper, columns), "EVICTS"], ([*(row[c] for c in columns), evicted.get(row["name"])] for row in shown)
+    )
 
 
 def _evicted(pods: Sequence["model.Pod"]) -> str:

@@ -72,6 +72,8 @@ def _paceable(wanted: trees.Tree, *today: trees.Tree) -> trees.Tree:
         return wanted
     if not driver(wanted) and (version := next(filter(None, map(driver, today)), None)):
         wanted = _with(wanted, "gpuOperator.driver.version", version)
+    if trees.get(wanted, "gpuOperator.pools") is None and any(map(_has_only_pools_to_pace, today)):
+        wanted = _with(wanted, "gpuOperator.pools", {})
     settings = parsing.parse({key: wanted[key] for key in ("gpuOperator", "consent") if key in wanted})
     assert settings.gpu_operator
     try:
@@ -86,6 +88,12 @@ def _paceable(wanted: trees.Tree, *today: trees.Tree) -> trees.Tree:
             "gpuOperator.rollout, run `pulumi up`, and then name the update with --to",
         ) from None
     return wanted
+
+
+def _has_only_pools_to_pace(config: trees.Tree) -> bool:
+    """With the hosts' own drivers, a rollout needs the key `pools`, even to undo the last pool."""
+    enabled = trees.get(config, "gpuOperator.values.driver.enabled", trees.get(config, "gpuOperator.driver.enabled"))
+    return enabled is False and trees.get(config, "gpuOperator.pools") is not None
 
 
 def driver(config: trees.Tree) -> Any:

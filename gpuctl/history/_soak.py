@@ -49,6 +49,8 @@ def _differences(before: trees.Tree, after: trees.Tree) -> Iterator[str]:
         changed = (edit.key.split(".") for edit in updates.edits(old.get(key), new.get(key), (key,)))
         if any(len(path) == 1 or path[1] not in idle for path in changed):
             yield key
+    if trees.get(before, "gpuOperator.pools") != trees.get(after, "gpuOperator.pools"):
+        yield "gpuOperator.pools"
     # These let a driver that was set earlier reach more nodes.
     if updates._widens_window(before, after):
         yield "consent.nodes"

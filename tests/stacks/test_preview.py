@@ -21,7 +21,7 @@ def pods(site):
     return {
         pod["metadata"]["uid"]: pod
         for pod in site.cluster.items(kinds.POD)
-        if not pod["metadata"].get("deletionTimestamp")
+        if not pod["metadata"].get("deletionTimestamp") and not sites.is_operand(pod)
     }
 
 

@@ -35,6 +35,12 @@ def own_cache(folder):
     return folder
 
 
+def is_operand(pod):
+    return "pod-template-generation" in pod["metadata"].get("labels", {}) and pod["metadata"]["name"].startswith(
+        "nvidia-"
+    )
+
+
 class Site:
     def __init__(self, root, sandbox=None, code=CHECKOUT):
         self.root = root
@@ -115,11 +121,12 @@ class Site:
         run.wait(timeout=10)
 
     def pods(self, namespace=None, **selectors):
-        """The UID of each pod that is meant to keep running."""
+        """The UID of each pod that is meant to keep running. The GPU Operator starts and stops its own as it likes."""
         return {
             f"{pod['metadata']['namespace']}/{pod['metadata']['name']}": pod["metadata"]["uid"]
             for pod in self.cluster.items(kinds.POD, namespace, **selectors)
             if pod["spec"]["restartPolicy"] == "Always" and not pod["metadata"].get("deletionTimestamp")
+            if not is_operand(pod)
         }
 
     def volumes(self):

@@ -54,6 +54,9 @@ class Room:
             for edit in edits
             if not edit.path.startswith("metadata")
         )
+        # By node, what its pool is yet to make it offer.
+        places = (place for fleet in situation.fleets for place in fleet._outlook.places)
+        self._coming = {place.name: place.after.resources for place in places if place.after}
 
     @functools.cached_property
     def _cloud(self) -> str | None:
@@ -144,6 +147,8 @@ class Room:
 
     def _hope(self, node: observed.Node, resource: str, amount: float) -> str | None:
         if resource.startswith("nvidia.com/") and (node.name in self._silent or _announces(node)):
+            if amount <= self._coming.get(node.name, {}).get(resource, 0):
+                return "its pool's MIG layout or sharing has yet to reach the node"
             if self._is_redivided:
                 return "this update changes how the GPU Operator divides GPUs"
             if node.name in self._silent and (resource != GPU or amount <= (_labelled(node) or math.inf)):

@@ -10,6 +10,7 @@ from . import _gpu_operands, _nvidia_nodes, daemons
 
 OWNER = "nvidia.com/gpu-operator.driver.owner"
 _FOR_DRIVER = {f"{_gpu_operands.DEPLOY}driver": "true"}
+_MANAGER = {"repository": "nvcr.io/nvidia/cloud-native", "image": "k8s-driver-manager", "version": "1"}
 _COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
 
 
@@ -88,7 +89,7 @@ def _daemon_set(
     namespace: str, name: str, app: str, driver: trees.Tree, selector: trees.Tree, inputs: object
 ) -> trees.Tree:
     images = [f"{driver['repository']}/{driver['image']}:{driver['version']}{_kernel(driver)}-ubuntu22.04"]
-    images += ["{repository}/{image}:{version}".format(**driver["manager"])] if driver.get("manager") else []
+    images += ["{repository}/{image}:{version}".format(**_MANAGER | driver.get("manager", {}))]
     body = daemons._daemon_set(namespace, name, {"app": app, **_COMPONENT}, _FOR_DRIVER | selector, *images)
     body["spec"]["selector"] = {"matchLabels": {"app": app}}
     template = body["spec"]["template"]

@@ -34,6 +34,8 @@ def run(cluster: client.Client, operators: Sequence[tuple[str, Callable[[client.
                     reconcile(cluster)
         except errors.ClusterError as error:
             logging.warning("%s", error)
+        except Exception:
+            logging.exception("playing the controllers of accelerator nodes")
         time.sleep(0.1)
         is_busy = "ascend" in fleets or time.monotonic() < alert_until
         if _stirred.wait(0 if is_busy else 3):

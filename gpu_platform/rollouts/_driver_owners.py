@@ -1,0 +1,127 @@
+"""Which NVIDIADriver has a node, and how a node moves to another.
+
+When a node's owner changes, its DaemonSet deletes the driver pod at once, and no hold is asked. So the pod is first
+taken from its DaemonSet. It runs on, the next one waits beside it, and the operator replaces it in the node's turn. The
+operator does the same by itself when NVIDIADrivers take over from the ClusterPolicy, and at no other time.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+
+from .._pools import targets
+from ..cluster import client, kinds, observed
+from ..data import trees
+from ..runs import workspace
+from . import _gpu_nodes, _nvidia_operator, driver_pods
+
+# In place of an NVIDIADriver's name.
+POLICY = "the ClusterPolicy"
+_OWNER, _POLICYS_APP = "nvidia.com/gpu-operator.driver.owner", "nvidia-driver-daemonset"
+# On a pod that we took, the label by which its DaemonSet knew it.
+_WAS = "gpu-platform/driver-app"
+
+
+class Owners:
+    def __init__(self, cluster: client.Client, wanted: targets.Targets) -> None:
+        self._cluster, self._wanted, self._namespace = cluster, wanted, wanted.release.partition("/")[0]
+
+    @functools.cached_property
+    def foreign(self) -> list[trees.Tree]:
+        """The NVIDIADrivers that are no part of the release, and are not to be."""
+        ours = {pool.driver.name for pool in self._wanted.pools if pool.driver}
+        ours |= {"default"} if self._wanted.has_fallback else set()
+        return [
+            each
+            for each in (self._cluster.items(kinds.NVIDIA_DRIVER) if self._wanted.drivers == "resources" else ())
+            if each["metadata"]["name"] not in ours and observed.resource("", each).release != self._wanted.release
+        ]
+
+    def others_of(self, labels: Mapping[str, str]) -> list[str]:
+        """Those of them that select a node."""
+        return [
+            each["metadata"]["name"]
+            for each in self.foreign
+            if not each["spec"].get("default") and trees.get(each, "spec.nodeSelector", {}).items() <= labels.items()
+        ]
+
+    def wanted(self, labels: Mapping[str, str]) -> str | None:
+        """None if nothing is to give the node a driver."""
+        if self._wanted.drivers != "resources":
+            return POLICY if self._wanted.drivers == "policy" else None
+        if (pool := self._wanted.pool_of(labels)) and pool.driver:
+            return pool.driver.name
+        fallbacks = ["default"] * self._wanted.has_fallback
+        fallbacks += [each["metadata"]["name"] for each in self.foreign if each["spec"].get("default")]
+        return next(iter([*self.others_of(labels), *fallbacks]), None)
+
+    def _daemon_sets(self) -> list[trees.Tree]:
+        return _nvidia_operator._daemon_sets(self._cluster, self._namespace)
+
+    def of_daemon_sets(self) -> dict[str, str]:
+        """By the UID of each driver DaemonSet."""
+        found = {}
+        for each in self._daemon_sets():
+            owner = trees.get(each, ["metadata", "ownerReferences", 0], {})
+            found[each["metadata"]["uid"]] = owner["name"] if owner.get("kind") == "NVIDIADriver" else POLICY
+        return found
+
+    def _pods(self) -> dict[str, driver_pods.DriverPod]:
+        return driver_pods.by_node(self._cluster, self._namespace, _nvidia_operator.DRIVER)
+
+    def to_hand_over(self, nodes: Iterable[trees.Tree]) -> dict[driver_pods.DriverPod, str | None]:
+        """The pods that the release would cost their DaemonSet, each with the `app` label that it needs."""
+        owners = self.of_daemon_sets() if self._wanted.hands_over else {}
+        if set(owners.values()) <= {POLICY}:
+            return {}
+        pods = self._pods()
+        found: dict[driver_pods.DriverPod, str | None] = {}
+        for node in nodes:
+            pod, wanted = pods.get(_gpu_nodes.name(node)), self.wanted(_gpu_nodes.labels(node))
+            # The ClusterPolicy's DaemonSet adopts a pod with its label, and its upgrades see no other.
+            app = _POLICYS_APP if wanted == POLICY else None
+            if pod and wanted and owners.get(pod._owner or "") not in (wanted, POLICY):
+                found |= {pod: app} if pod._owner or (app and pod._app != app) else {}
+        return found
+
+    def hand_over(self, nodes: Iterable[trees.Tree]) -> None:
+        def take(item: tuple[driver_pods.DriverPod, str | None]) -> None:
+            pod, app = item
+            notes = {_WAS: pod._app} if pod._owner else {}
+            self._patch(pod, {"labels": {"app": app}, "annotations": notes, "ownerReferences": None})
+
+        workspace.in_parallel(take, list(self.to_hand_over(nodes).items()))
+
+    def _patch(self, pod: driver_pods.DriverPod, metadata: trees.Tree) -> None:
+        self._cluster.patch(
+            kinds.POD, {"metadata": {"name": pod.name, "namespace": pod.namespace}}, {"metadata": metadata}
+        )
+
+    def settle(self, seconds: float) -> None:
+        """Wait until each node has its owner. A pod whose node has come back to its DaemonSet returns to that."""
+
+        def nodes() -> dict[str, Mapping[str, str]]:
+            found = self._cluster.items(kinds.NODE, metadata_only=True, labelSelector="nvidia.com/gpu.present=true")
+            return {_gpu_nodes.name(node): _gpu_nodes.labels(node) for node in found}
+
+        def wait(look: Callable[[], bool], what: str) -> None:
+            client.wait(
+                look, seconds=seconds, failure=lambda: _nvidia_operator._silence(self._cluster, self._namespace, what)
+            )
+
+        if self._wanted.drivers != "resources" or not self._wanted.assigns_owners:
+            return
+        wait(lambda: all(each.get(_OWNER) == self.wanted(each) for each in nodes().values()), "assigned its drivers")
+        selectors = {
+            each["spec"]["selector"]["matchLabels"].get("app"): each["spec"]["template"]["spec"]["nodeSelector"]
+            for each in self._daemon_sets()
+        }
+        labels, returned = nodes(), set()
+        for pod in self._cluster.items(kinds.POD, self._namespace, labelSelector=f"{_nvidia_operator.DRIVER},!app"):
+            app, node = trees.get(pod, ["metadata", "annotations", _WAS]), pod["spec"].get("nodeName")
+            if app in selectors and selectors[app].items() <= labels.get(node, {}).items():
+                self._cluster.patch(kinds.POD, pod, {"metadata": {"labels": {"app": app}, "annotations": {_WAS: None}}})
+                returned.add(node)
+        if returned:
+            wait(
+                lambda: all(pod._owner for node, pod in self._pods().items() if node in returned), "taken its pods back"
+            )

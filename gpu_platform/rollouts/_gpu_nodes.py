@@ -1,0 +1,42 @@
+"""Nodes as NVIDIA's labels describe them."""
+
+from collections.abc import Mapping
+
+from .._pools import offers
+from ..cluster import observed
+from ..data import trees
+from ..images import _drivers
+
+_PRESENT, _DEPLOY = "nvidia.com/gpu.present", "nvidia.com/gpu.deploy."
+
+
+def name(node: trees.Tree) -> str:
+    return str(node["metadata"]["name"])
+
+
+def labels(node: trees.Tree) -> Mapping[str, str]:
+    found: Mapping[str, str] = node["metadata"].get("labels") or {}
+    return found
+
+
+def amounts(node: trees.Tree, part: str) -> dict[str, int]:
+    """`part` is `capacity` or `allocatable`."""
+    return offers.of_node(node.get("status", {}).get(part) or {})
+
+
+def has_gpus(node: trees.Tree) -> bool:
+    """Until the operator has labelled it, the cloud's labels may tell."""
+    if present := labels(node).get(_PRESENT):
+        return present == "true"
+    return _drivers.has_gpus(observed.Node(labels=labels(node), offers_gpus=bool(amounts(node, "capacity"))))
+
+
+def why_no_driver(node: trees.Tree) -> str | None:
+    """Why the operator puts no driver pod on a node with GPUs."""
+    found = labels(node)
+    if found.get(f"{_DEPLOY}driver") == "pre-installed":
+        return "its host has a driver"
+    for switch in (f"{_DEPLOY}driver", f"{_DEPLOY}operands"):
+        if found.get(switch) == "false":
+            return f"it has the label {switch}=false"
+    return None if found.get(_PRESENT) == "true" else "the GPU Operator has not found its GPUs"
