@@ -49,8 +49,12 @@ class Proposal:
         for key in _table.charts():
             self._take_chart(key)
         self._take_addons()
+        # A rollout needs the driver and the pools, which are yet to be found.
+        pace = self.config["gpuOperator"].pop("rollout", None) if "gpuOperator" in self.keys else None
         self._keep_as_is()
         self._take_pools(trees.get(config, "gpuOperator.pools", {}))
+        if pace is not None:
+            self.config["gpuOperator"]["rollout"] = pace
 
     def space(self) -> workspace.Workspace:
         settings = parsing.parse(self.config)

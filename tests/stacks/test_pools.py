@@ -185,7 +185,7 @@ def test_pools_with_no_rollout_and_their_removal(operated_site):
     assert capacity(site, *SERVE, "train-1") == [{GPU: 32}, {GPU: 32}, {GPU: 8}]
 
     site.configure({"gpuOperator.rollout": PACE | {"smokeTest": rollouts.SMOKE_TEST}, "consent.nodes": SERVE[:1]})
-    site.configure({"gpuOperator.pools.serve.sharing": {"mps": 2}})
+    site.configure({"gpuOperator.pools.serve.sharing.timeSlicing": None, "gpuOperator.pools.serve.sharing.mps": 2})
     site.up()
     assert capacity(site, *SERVE) == [{GPU: 16}, {GPU: 32}]
 
