@@ -50,7 +50,8 @@ def _spec(pool: pools.Pool, driver: pools.PoolDriver, pace: trees.Tree | None) -
     typed = {
         "nodeSelector": pool.node_selector,
         "version": driver.version,
-        "usePrecompiled": driver.use_precompiled,
+        # It is immutable, so an adopted one that lacks the field must not get it.
+        "usePrecompiled": driver.use_precompiled if driver.inherit else driver.use_precompiled or None,
         "kernelModuleType": driver.kernel_module_type,
     }
     spec = driver.spec | {field: value for field, value in typed.items() if value is not None}

@@ -33,6 +33,8 @@ class Partitions(engine.Backend):
         self.seen: dict[str, Seen] = {}
         # By node of the batch, what it waits for, where its labels do not tell.
         self._batch: dict[str, str] = {}
+        # One that has got its old labels back is ours no more, and the rollout must still see it done.
+        self._begun: set[str] = set()
 
     @property
     def menus(self) -> tuple[offers.Menu | None, offers.Menu]:
@@ -49,11 +51,15 @@ class Partitions(engine.Backend):
     def _concerns(self, node: trees.Tree) -> bool:
         labels = _gpu_nodes.labels(node)
         is_ours = MARK in labels or any(labels.get(key, "").startswith(targets.OURS) for key in (MIG, PLUGIN))
-        return bool(is_ours or self._wanted.pool_of(labels)) and _gpu_nodes.has_gpus(node)
+        return bool(
+            is_ours or _gpu_nodes.name(node) in self._begun or self._wanted.pool_of(labels)
+        ) and _gpu_nodes.has_gpus(node)
 
     def judge(self, nodes: Iterable[trees.Tree]) -> list[model.Node]:
         self.seen = {_gpu_nodes.name(node): self._look(node) for node in nodes if self._concerns(node)}
-        found = (_partition_nodes.judge(seen) for seen in self.seen.values() if seen.is_managed)
+        found = (
+            _partition_nodes.judge(seen) for name, seen in self.seen.items() if seen.is_managed or name in self._begun
+        )
         return [dataclasses.replace(n, detail=why) if (why := self._batch.get(n.name)) else n for n in found]
 
     def nodes(self) -> list[model.Node]:
@@ -109,6 +115,7 @@ class Partitions(engine.Backend):
                 "and no further node was begun. Correct the pool, and run `pulumi up`."
             )
         self._batch[node.name] = ""
+        self._begun.add(node.name)
         if record.stage == "applying" and node.state == "working" and not seen.lacking:
             return
         # One of ours that a node joined with is nothing to go back to.

@@ -6,7 +6,17 @@ from typing import Any
 from .._pools import targets
 from ..cluster import client, kinds
 from ..settings import drivers
-from . import _driver_owners, _gpu_nodes, _nvidia_operator, _partitions, _pool_configs, _pool_outlook, _pooled, engine
+from . import (
+    _driver_owners,
+    _gpu_nodes,
+    _nvidia_operator,
+    _partitions,
+    _pool_configs,
+    _pool_outlook,
+    _pooled,
+    backends,
+    engine,
+)
 from .nvidia import _UPTAKE
 
 Report = Callable[[str], None]
@@ -39,10 +49,11 @@ def _give_back(cluster: client.Client, props: Mapping[str, Any], report: Report)
     changing = _pool_outlook.at_once(nodes, _pool_configs.menu(cluster, now), _pool_configs.menu(cluster, wanted))
     names = {name for name, is_ours in changing.items() if is_ours}
     window = names & set(props["window"]) if props.get("paced") else names
-    _roll(_partitions.Partitions(cluster, now.model_copy(update={"pools": pools}), _UPTAKE), window, props, report)
+    backend = _partitions.Partitions(cluster, now.model_copy(update={"pools": pools}), _UPTAKE)
+    _roll(backends._tested(backend, cluster, props), window, props, report)
 
 
-def _roll(backend: _partitions.Partitions, window: set[str] | None, props: Mapping[str, Any], report: Report) -> None:
+def _roll(backend: engine.Backend, window: set[str] | None, props: Mapping[str, Any], report: Report) -> None:
     every = {node.name for node in backend.nodes() if node.available or node.state in ("working", "failed")}
     policy = drivers.Rollout.model_validate(props["policy"])
     engine.run(backend, every if window is None else window & every, policy, report)

@@ -77,7 +77,7 @@ class Pooled(nvidia.Nvidia):
         return self._version if is_charts else None
 
     def _is_from_target(self, node: trees.Tree, pod: driver_pods.DriverPod) -> bool:
-        is_adopted = self._made_by.get(pod._owner or "", _driver_owners.POLICY) == self._owner_of(node)
+        is_adopted = self._made_by.get(pod._owner or "") == self._owner_of(node)
         return is_adopted and super()._is_from_target(node, pod)
 
     def nodes(self) -> list[model.Node]:

@@ -60,7 +60,10 @@ def _secret_props(key: str) -> tuple[str, ...]:
 
 def make(cluster: client.Client, props: Mapping[str, Any]) -> engine.Backend:
     """`props` are from `describe`."""
-    backend = _driver.by_key()[props["backend"]](cluster, props)
+    return _tested(_driver.by_key()[props["backend"]](cluster, props), cluster, props)
+
+
+def _tested(backend: engine.Backend, cluster: client.Client, props: Mapping[str, Any]) -> engine.Backend:
     return _smoke_tests.Tested(backend, cluster, cast(_driver.Props, props)) if props.get("smokeTest") else backend
 
 

@@ -45,7 +45,9 @@ def _hold(cluster: client.Client, name: str) -> None:
 
 
 def release_all(cluster: client.Client) -> None:
-    seen = _look(cluster, None, lambda: cluster.items(kinds.NODE, labelSelector=_NODES), lambda node, pod: True)
+    seen = _look(
+        cluster, None, lambda: cluster.items(kinds.NODE, labelSelector=_NODES), lambda node, pod: bool(pod._owner)
+    )
     for node in cluster.items(kinds.NODE, metadata_only=True):
         if HELD in trees.get(node, "metadata.annotations", {}):
             name = node["metadata"]["name"]
@@ -73,7 +75,7 @@ def _look(
 
     def see(node: trees.Tree) -> _nvidia_nodes.Seen:
         pod, validator = drivers.get(node["metadata"]["name"]), validators.get(node["metadata"]["name"])
-        if not pod or not pod._owner or not is_from_target(node, pod):
+        if not pod or not is_from_target(node, pod):
             return _nvidia_nodes.Seen(node, pod, validator, False)
         return _nvidia_nodes.Seen(node, pod, validator, pod.revision in revisions if revisions else None)
 
