@@ -45,6 +45,7 @@ bench: tools  ## make bench [BENCH_ARGS="--charts DIR --bundles DIR --version 0.
 	$(BIN)/python -m benchmarks.against_helmfile $(BENCH_ARGS)
 	$(BIN)/python -m benchmarks.at_scale
 	$(BIN)/python -m benchmarks.addons
+	$(BIN)/python -m benchmarks.pools
 
 docs: .venv/.synced  ## rewrite what is generated from the settings models
 	$(BIN)/gpuctl schema > stack.schema.json

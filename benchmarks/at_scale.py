@@ -37,7 +37,7 @@ def grow(site, size):
         return sum(pod.ready for pod in validators.values()) == size["nodes"]
 
     workspace.in_parallel(add_node, range(1, size["nodes"]))
-    client.wait(drivers_run, seconds=600, failure=lambda: "the driver pods did not start")
+    client.wait(drivers_run, seconds=2400, failure=lambda: "the driver pods did not start")
     service = {"image": "nvcr.io/nim/llm:1", "spec": {"storage": {"pvc": VOLUME}}}
     services = {f"llm-{number}": service for number in range(size["NIMServices"])}
     site.configure({"nim": {"parallel": 20, "services": services}, "gpuOperator.rollout.batchSize": 10})
@@ -54,6 +54,10 @@ def grow(site, size):
 
 
 def measure(site, *command):
+    return "{:.1f} s, {:.0f} MB".format(*sample(site, *command))
+
+
+def sample(site, *command):
     """Seconds, and the most memory that any one of its Python processes held, in MB."""
     started, peak = time.perf_counter(), 0
     with site.start("sh", "-c", 'exec "$@" >/dev/null', "sh", *command) as run:
@@ -64,7 +68,7 @@ def measure(site, *command):
                 peak = max([peak, *(each.memory_info().rss for each in ours)])
             time.sleep(0.1)
         assert run.poll() == 0, run.stdout.read()
-    return f"{time.perf_counter() - started:.1f} s, {peak / 2**20:.0f} MB"
+    return time.perf_counter() - started, peak / 2**20
 
 
 def api_calls(site):
@@ -80,7 +84,7 @@ def column(site, size):
     site.inject()
     grow(site, size)
     # The simulated operator lists every node ten times a second, on the cores that are being measured.
-    site.inject(unhealthy=["gpu-operator-lease"])
+    site.inject(unhealthy=["gpu-operator-lease", "gpu-operands"])
     found = {
         "`pulumi up`, nothing changed": measure(site, "pulumi", "up", "--yes", "--skip-preview"),
         "`gpuctl nodes`": measure(site, "gpuctl", "nodes"),

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-from .._pools import offers, room
+from .._pools import offers, room, targets
 from ..data import trees
 from ..nim import _demands
 from ..problems.findings import Finding
@@ -85,8 +85,10 @@ def not_reloaded(situation: Situation) -> Iterator[Finding]:
     before, after = (trees.get(each.values, "devicePlugin.config", {}) for each in (was, wanted))
     if trees.get(before, "name") != trees.get(after, "name") or not isinstance(old := trees.get(before, "data"), dict):
         return
-    pools = (pool for fleet in situation.fleets for pool in fleet._outlook.pools)
-    rolled = {value for pool in pools for value in pool.labels.values()}
+    rolled = set()
+    for outlook in (fleet._outlook for fleet in situation.fleets):
+        changing = {outlook.members.get(name) for name in outlook.divided}
+        rolled |= {pool.labels.get(targets.PLUGIN) for pool in outlook.pools if pool.name in changing}
     edited = [name for name, text in old.items() if trees.get(after, ["data", name], text) != text]
     if idle := [name for name in edited if name not in rolled]:
         yield Finding(
@@ -95,7 +97,7 @@ def not_reloaded(situation: Situation) -> Iterator[Finding]:
             key="gpuOperator.values.devicePlugin.config.data",
             found=f"changes {', '.join(idle)}, which no device plugin reads again until its pod happens to restart",
             allowed="an edit that a rollout carries to the nodes",
-            next_step=f"put those nodes in a pool with `sharing: {{config: {idle[0]}}}`",
+            next_step="give the edited entry a new name, and its nodes a pool with `sharing: {config: NAME}`",
         )
 
 

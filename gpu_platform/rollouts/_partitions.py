@@ -5,6 +5,7 @@ uncordon it when it advertises what it should.
 """
 
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Sequence
 
 from .._pools import offers, targets
@@ -28,7 +29,6 @@ class Partitions(engine.Backend):
     def __init__(self, cluster: client.Client, wanted: targets.Targets, patience: float) -> None:
         self._cluster, self._wanted, self._patience = cluster, wanted, patience
         self._namespace = wanted.release.partition("/")[0]
-        self._menus: tuple[offers.Menu | None, offers.Menu] | None = None
         # By name, every GPU node that is in a pool or that we have changed.
         self.seen: dict[str, Seen] = {}
         # By node of the batch, what it waits for, where its labels do not tell.
@@ -36,17 +36,16 @@ class Partitions(engine.Backend):
         # One that has got its old labels back is ours no more, and the rollout must still see it done.
         self._begun: set[str] = set()
 
-    @property
-    def menus(self) -> tuple[offers.Menu | None, offers.Menu]:
-        """Under the ClusterPolicy that the cluster has, if it has one; and under the one that it is to have."""
-        if not self._menus:
-            now = _pool_configs.in_force(self._cluster, self._wanted)
-            after = _pool_configs.menu(self._cluster, self._wanted, now)
-            self._menus = _pool_configs.menu(self._cluster, now) if now else None, after
-        return self._menus
+    @functools.cached_property
+    def in_force(self) -> targets.Targets | None:
+        return _pool_configs.in_force(self._cluster, self._wanted)
+
+    @functools.cached_property
+    def _menu(self) -> offers.Menu:
+        return _pool_configs.menu(self._cluster, self._wanted, self.in_force)
 
     def _look(self, node: trees.Tree) -> Seen:
-        return _partition_nodes.look(node, self._wanted.pool_of(_gpu_nodes.labels(node)), self.menus[1])
+        return _partition_nodes.look(node, self._wanted.pool_of(_gpu_nodes.labels(node)), self._menu)
 
     def _concerns(self, node: trees.Tree) -> bool:
         labels = _gpu_nodes.labels(node)
@@ -63,14 +62,15 @@ class Partitions(engine.Backend):
         return [dataclasses.replace(n, detail=why) if (why := self._batch.get(n.name)) else n for n in found]
 
     def nodes(self) -> list[model.Node]:
-        """With no holds, a node waits for the operator to be done with its driver."""
-        found = self.judge(self._cluster.items(kinds.NODE))
-        return [
-            dataclasses.replace(node, state="unknown", detail="the operator is changing its driver")
-            if node.state == "pending" and _is_upgrading(self.seen[node.name])
-            else node
-            for node in found
-        ]
+        """For a rollout with no holds and no window."""
+        return [self._unheld(node) for node in self.judge(self._cluster.items(kinds.NODE))]
+
+    def _unheld(self, node: model.Node) -> model.Node:
+        seen = self.seen[node.name]
+        if node.state == "pending" and _is_upgrading(seen):
+            return dataclasses.replace(node, state="unknown", detail="the operator is changing its driver")
+        # One that has its labels, and is only starting, must not hold up every update.
+        return dataclasses.replace(node, state="idle") if node.state == "unknown" and not seen.lacking else node
 
     def _spent(self) -> list[Seen]:
         return [s for s in self.seen.values() if not s.record.stage and s.still_owed != s.record.before]

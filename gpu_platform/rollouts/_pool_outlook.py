@@ -1,30 +1,32 @@
 """What an update would make of the pools' capacity."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .._pools import layouts, offers, room, sharing, targets
+from ..cluster import client
 from ..data import trees
-from . import _gpu_nodes, _partition_nodes, _partitions, model
+from . import _gpu_nodes, _partition_nodes, _partitions, _pool_configs, model
 
 
 def of(
+    cluster: client.Client,
     wanted: targets.Targets,
     nodes: Sequence[trees.Tree],
     partitions: _partitions.Partitions,
     judged: Mapping[str, model.Node],
 ) -> model.Outlook:
     """`nodes` are all that have GPUs, and `judged` those whose partition is ours to keep."""
-    due = {name for name, node in judged.items() if node.state not in ("done", "idle")}
-    places = [_place(node, partitions.seen.get(_gpu_nodes.name(node)), due) for node in nodes] if due else []
-    is_ours = wanted.plugin.name == targets.PLUGIN_MAP or any(
-        targets.PLUGIN in s.wanted for s in partitions.seen.values()
-    )
+    seen = partitions.seen
+    due = {
+        name for name, node in judged.items() if node.state in ("pending", "working", "failed") or seen[name].lacking
+    }
+    is_ours = wanted.plugin.name == targets.PLUGIN_MAP or any(targets.PLUGIN in each.wanted for each in seen.values())
     return model.Outlook(
         pools=wanted.pools,
-        members={name: seen.pool.name for name, seen in partitions.seen.items() if seen.pool},
-        divided={name: node.state for name, node in judged.items() if name in due},
-        places=places,
-        at_once=at_once(nodes, *partitions.menus) if is_ours else {},
+        members={name: each.pool.name for name, each in seen.items() if each.pool},
+        divided=frozenset(due),
+        places=[_place(node, seen.get(_gpu_nodes.name(node)), due) for node in nodes] if due else [],
+        at_once=at_once(cluster, nodes, partitions.in_force, wanted) if is_ours else {},
     )
 
 
@@ -36,24 +38,30 @@ def _place(node: trees.Tree, seen: _partition_nodes.Seen | None, due: set[str]) 
     return room.Place(_gpu_nodes.name(node), pool, _gpu_nodes.labels(node), taints, before, after)
 
 
-def at_once(nodes: Sequence[trees.Tree], before: offers.Menu | None, after: offers.Menu) -> dict[str, bool]:
-    """The nodes that the release itself would give other devices, since it changes what their labels mean.
+def at_once(
+    cluster: client.Client, nodes: Iterable[trees.Tree], now: targets.Targets | None, wanted: targets.Targets
+) -> dict[str, bool]:
+    """The nodes that the release itself would give other devices, as it brings in our ConfigMap or takes it away.
 
-    True where the label is ours, and so can be taken back beforehand.
+    True where the node's label is ours, and so can be taken back beforehand.
     """
-
-    def offer(menu: offers.Menu, gpus: layouts.Gpus, labels: Mapping[str, str]) -> object:
-        try:
-            return menu.offer(gpus, labels) or menu.config(labels)
-        except layouts.UnfitError:
-            return None
-
+    if not now or targets.PLUGIN_MAP not in (now.plugin.name, wanted.plugin.name):
+        return {}
+    if (now.plugin.name, now.plugin.default) == (wanted.plugin.name, wanted.plugin.default):
+        return {}
+    before, after = _pool_configs.menu(cluster, now), _pool_configs.menu(cluster, wanted, now)
     found = {}
-    for node in nodes if before else ():
-        assert before
+    for node in nodes:
         labels = _gpu_nodes.labels(node)
         if (was := before.config(labels)) and was != after.config(labels):
             gpus = before.gpus(labels, _gpu_nodes.amounts(node, "capacity").get(sharing.GPU, 0))
-            if offer(before, gpus, labels) != offer(after, gpus, labels):
+            if _outcome(before, gpus, labels) != _outcome(after, gpus, labels):
                 found[_gpu_nodes.name(node)] = labels.get(targets.PLUGIN, "").startswith(targets.OURS)
     return found
+
+
+def _outcome(menu: offers.Menu, gpus: layouts.Gpus, labels: Mapping[str, str]) -> object:
+    try:
+        return menu.offer(gpus, labels) or menu.config(labels)
+    except layouts.UnfitError:
+        return None

@@ -46,7 +46,7 @@ def _give_back(cluster: client.Client, props: Mapping[str, Any], report: Report)
         for pool in wanted.pools
     ]
     nodes = list(filter(_gpu_nodes.has_gpus, cluster.items(kinds.NODE)))
-    changing = _pool_outlook.at_once(nodes, _pool_configs.menu(cluster, now), _pool_configs.menu(cluster, wanted))
+    changing = _pool_outlook.at_once(cluster, nodes, now, wanted)
     names = {name for name, is_ours in changing.items() if is_ours}
     window = names & set(props["window"]) if props.get("paced") else names
     backend = _partitions.Partitions(cluster, now.model_copy(update={"pools": pools}), _UPTAKE)

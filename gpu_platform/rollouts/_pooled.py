@@ -63,7 +63,9 @@ class Pooled(nvidia.Nvidia):
 
     def _list_nodes(self) -> list[trees.Tree]:
         self._made_by = self._owners.of_daemon_sets()
-        self._bodies = list(self._cluster.items(kinds.NODE))
+        # A pool's nodes count before the operator has labelled them.
+        selector = "" if self._wanted.pools else "nvidia.com/gpu.present=true"
+        self._bodies = list(self._cluster.items(kinds.NODE, labelSelector=selector))
         return [node for node in self._bodies if not _gpu_nodes.why_no_driver(node) and self._owner_of(node)]
 
     def _owner_of(self, node: trees.Tree) -> str | None:
@@ -76,9 +78,11 @@ class Pooled(nvidia.Nvidia):
         is_charts = self._owner_of(node) in (_driver_owners.POLICY, "default" if self._wanted.has_fallback else "")
         return self._version if is_charts else None
 
+    def _has_owner(self, node: trees.Tree, pod: driver_pods.DriverPod) -> bool:
+        return self._made_by.get(pod._owner or "") == self._owner_of(node)
+
     def _is_from_target(self, node: trees.Tree, pod: driver_pods.DriverPod) -> bool:
-        is_adopted = self._made_by.get(pod._owner or "") == self._owner_of(node)
-        return is_adopted and super()._is_from_target(node, pod)
+        return self._has_owner(node, pod) and super()._is_from_target(node, pod)
 
     def nodes(self) -> list[model.Node]:
         self._of_driver = {node.name: node for node in super().nodes()}
@@ -181,10 +185,12 @@ class Pooled(nvidia.Nvidia):
         }
         unreached |= {node.name: node.detail for node in self._of_driver.values() if self._is_passed_over(node)}
         return dataclasses.replace(
-            _pool_outlook.of(self._wanted, gpu_nodes, self._partitions, self._of_partition),
+            _pool_outlook.of(self._cluster, self._wanted, gpu_nodes, self._partitions, self._of_partition),
             versions={name: self._target(seen.body) or "" for name, seen in self._seen.items()},
             unreached=unreached,
-            moves_drivers=len({*self._made_by.values(), *map(self._owner_of, gpu_nodes)} - {None}) > 1,
+            moves_drivers=any(
+                seen.driver and not self._has_owner(seen.body, seen.driver) for seen in self._seen.values()
+            ),
             upgrades_itself=self._wanted.upgrades_itself,
         )
 

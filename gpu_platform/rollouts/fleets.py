@@ -62,7 +62,7 @@ def _survey(
     # A node that failed may be back in service, and have pods again.
     failed = (node.name for node in nodes if node.state == "failed" and node.available)
     pending |= {name for name in failed if name in renewed or not backend._keeps_its_pods(name)}
-    pending |= outlook.divided.keys()
+    pending |= outlook.divided
     pods, claims = evictions._with_claims(space.cluster, pending, backend.evicts) if pending else ({}, [])
     return dataclasses.replace(
         fleet,

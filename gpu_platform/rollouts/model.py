@@ -56,14 +56,14 @@ class Outlook:
     versions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     # By GPU node that no change of the driver reaches, why.
     unreached: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    # By node whose MIG layout or sharing is unfinished, the state of that alone.
-    divided: Mapping[str, State] = dataclasses.field(default_factory=dict)
+    # The nodes whose MIG layout or sharing has yet to change.
+    divided: frozenset[str] = frozenset()
     # Every GPU node and every pod that requests a GPU. Both are empty unless something is divided.
     places: Sequence[room.Place] = ()
     claims: Sequence[room.Claim] = ()
     # By node whose devices the release itself would change, whether we can change them beforehand.
     at_once: Mapping[str, bool] = dataclasses.field(default_factory=dict)
-    # Whether a node may pass from one NVIDIADriver to another, or between one and the ClusterPolicy.
+    # Whether a node passes from one NVIDIADriver to another, or between one and the ClusterPolicy.
     moves_drivers: bool = False
     upgrades_itself: bool = True
 

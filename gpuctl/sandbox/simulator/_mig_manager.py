@@ -59,7 +59,7 @@ def _begin(cluster: client.Client, node: trees.Tree, process: _Process, label: s
 
 def _finish(cluster: client.Client, node: trees.Tree, process: _Process, rules: faults.Faults) -> None:
     here = f"spec.nodeName={node['metadata']['name']},{capacity.UNFINISHED}"
-    pods = list(cluster.items(kinds.POD, fieldSelector=here))
+    pods = list(cluster.items(kinds.POD, fieldSelector=here, resourceVersion="0"))
     by_app = {trees.get(each, "metadata.labels.app"): each for each in pods}
     if "nvidia-device-plugin-daemonset" in by_app:
         return

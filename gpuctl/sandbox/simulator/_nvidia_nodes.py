@@ -22,8 +22,9 @@ def is_validator(pod: trees.Tree) -> bool:
 
 
 def _beside(cluster: client.Client, pod: trees.Tree) -> list[trees.Tree]:
+    """From the API server's cache, which has an index by node."""
     here = f"spec.nodeName={pod['spec']['nodeName']}"
-    pods = cluster.items(kinds.POD, pod["metadata"]["namespace"], fieldSelector=here)
+    pods = cluster.items(kinds.POD, pod["metadata"]["namespace"], fieldSelector=here, resourceVersion="0")
     return [each for each in pods if not each["metadata"].get("deletionTimestamp")]
 
 

@@ -25,7 +25,7 @@ def stir() -> None:
 def run(cluster: client.Client, operators: Sequence[tuple[str, Callable[[client.Client], None]]]) -> None:
     alert_until = 0.0
     while True:
-        fleets = set()
+        fleets, started = set(), time.monotonic()
         try:
             nodes = cluster.items(kinds.NODE, metadata_only=True, labelSelector=FLEET)
             fleets = {node["metadata"]["labels"][FLEET] for node in nodes}
@@ -36,7 +36,8 @@ def run(cluster: client.Client, operators: Sequence[tuple[str, Callable[[client.
             logging.warning("%s", error)
         except Exception:
             logging.exception("playing the controllers of accelerator nodes")
-        time.sleep(0.1)
+        # With a thousand nodes, it must leave time for their pods.
+        time.sleep(max(0.1, time.monotonic() - started))
         is_busy = "ascend" in fleets or time.monotonic() < alert_until
         if _stirred.wait(0 if is_busy else 3):
             _stirred.clear()

@@ -39,9 +39,9 @@ def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
 
 def _serve_gpus(cluster: client.Client) -> None:
     """What NVIDIA's pods do on their nodes, whichever operator made them."""
-    listed = cluster.items(kinds.NODE, labelSelector=f"{daemons.FLEET}=nvidia")
-    found, rules = {node["metadata"]["name"]: node for node in listed}, faults.get(cluster)
-    if "gpu-operands" not in rules.unhealthy:
+    if "gpu-operands" not in (rules := faults.get(cluster)).unhealthy:
+        listed = cluster.items(kinds.NODE, labelSelector=f"{daemons.FLEET}=nvidia")
+        found = {node["metadata"]["name"]: node for node in listed}
         _device_plugin.reconcile(cluster, found, rules)
         _mig_manager.reconcile(cluster, found, rules)
 
