@@ -71,13 +71,15 @@ def sample(site, *command):
     return time.perf_counter() - started, peak / 2**20
 
 
-def api_calls(site):
+def api_paths(site):
     """Of everything that is read before the first resource."""
     environment = unittest.mock.patch.dict(os.environ, site.sandbox.environment())
     counting = unittest.mock.patch.object(client.Client, "send", autospec=True, side_effect=client.Client.send)
     with environment, counting as send:
-        review.review(workspace.Workspace(parsing.read_file(site.file), {}, site.root, "dev"), site.outputs())
-    return send.call_count
+        space = workspace.Workspace(parsing.read_file(site.file), {}, site.root, "dev")
+        space._has_current_program = True
+        assert not review.review(space, site.outputs()).errors
+    return [call.args[2] for call in send.call_args_list]
 
 
 def column(site, size):
@@ -94,7 +96,7 @@ def column(site, size):
     settled = site.file.read_bytes()
     site.configure({"gpuOperator.driver.version": "595.91.07"})
     found["`pulumi preview` of a new driver"] = measure(site, "pulumi", "preview")
-    found["API calls for its guards and diffs"] = api_calls(site)
+    found["API calls for its guards and diffs"] = len(api_paths(site))
     site.file.write_bytes(settled)
     print(found, file=sys.stderr)
     return found

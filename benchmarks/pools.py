@@ -9,11 +9,9 @@ import pathlib
 import statistics
 import sys
 import tempfile
-import unittest.mock
 
 from gpu_platform.cluster import client, kinds
 from gpu_platform.plans import _pools
-from gpu_platform.reviews import review
 from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox.simulator import daemons, nodes
@@ -66,15 +64,6 @@ def grow(site, count, pools):
     site.inject(unhealthy=["gpu-operator-lease", "gpu-operands"])
 
 
-def calls(site):
-    """The paths of all that is read before the first resource."""
-    environment = unittest.mock.patch.dict(os.environ, site.sandbox.environment())
-    counting = unittest.mock.patch.object(client.Client, "send", autospec=True, side_effect=client.Client.send)
-    with environment, counting as send:
-        review.review(workspace.Workspace(parsing.read_file(site.file), {}, site.root, "dev"), site.outputs())
-    return [call.args[2] for call in send.call_args_list]
-
-
 def row(pair, edits):
     """The two take turns, so that both meet the same noise."""
     files = [site.file.read_bytes() for site in pair]
@@ -83,7 +72,7 @@ def row(pair, edits):
     rounds = [[at_scale.sample(site, "pulumi", "preview") for site in pair] for _ in range(ROUNDS)]
     cells, medians = [], []
     for site, samples, file in zip(pair, zip(*rounds, strict=True), files, strict=True):
-        paths = calls(site)
+        paths = at_scale.api_paths(site)
         medians.append(statistics.median(seconds for seconds, _ in samples))
         single = sum("/nodes/" in path for path in paths)
         cells.append(f"{medians[-1]:.1f} s, {max(mb for _, mb in samples):.0f} MB, {len(paths)} calls ({single})")

@@ -91,6 +91,22 @@ class Owners:
 
         workspace.in_parallel(take, list(self.to_hand_over(nodes).items()))
 
+    def unlabelled(self, nodes: Iterable[trees.Tree]) -> dict[str, str]:
+        """By node that an operator from before v26.7.0 has given no owner label, the one that it is to get."""
+        if self._wanted.drivers != "resources" or not self._wanted.assigns_owners:
+            return {}
+        labels = {
+            _gpu_nodes.name(node): _gpu_nodes.labels(node) for node in nodes if not _gpu_nodes.why_no_driver(node)
+        }
+        return {name: owner for name, own in labels.items() if _OWNER not in own and (owner := self.wanted(own))}
+
+    def label(self, nodes: Iterable[trees.Tree]) -> None:
+        """When v26.7.0 starts, it deletes the DaemonSet of each NVIDIADriver that no node is labelled for yet."""
+        workspace.in_parallel(
+            lambda item: driver_pods.mark(self._cluster, item[0], labels={_OWNER: item[1]}),
+            list(self.unlabelled(nodes).items()) if set(self.of_daemon_sets().values()) - {POLICY} else [],
+        )
+
     def _patch(self, pod: driver_pods.DriverPod, metadata: trees.Tree) -> None:
         self._cluster.patch(
             kinds.POD, {"metadata": {"name": pod.name, "namespace": pod.namespace}}, {"metadata": metadata}

@@ -27,7 +27,10 @@ def prepare(cluster: client.Client, props: Mapping[str, Any], report: Report) ->
     wanted = _pooled.targets_of(props)
     _give_back(cluster, props, report)
     _pool_configs.write(cluster, wanted)
-    _driver_owners.Owners(cluster, wanted).hand_over(cluster.items(kinds.NODE, metadata_only=True))
+    owners = _driver_owners.Owners(cluster, wanted)
+    nodes = list(cluster.items(kinds.NODE, metadata_only=True, labelSelector="nvidia.com/gpu.present=true"))
+    owners.hand_over(nodes)
+    owners.label(nodes)
 
 
 def is_prepared(cluster: client.Client, props: Mapping[str, Any]) -> bool:

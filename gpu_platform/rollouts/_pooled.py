@@ -184,13 +184,12 @@ class Pooled(nvidia.Nvidia):
             if _gpu_nodes.name(node) not in self._seen
         }
         unreached |= {node.name: node.detail for node in self._of_driver.values() if self._is_passed_over(node)}
+        is_moving = any(seen.driver and not self._has_owner(seen.body, seen.driver) for seen in self._seen.values())
         return dataclasses.replace(
             _pool_outlook.of(self._cluster, self._wanted, gpu_nodes, self._partitions, self._of_partition),
             versions={name: self._target(seen.body) or "" for name, seen in self._seen.items()},
             unreached=unreached,
-            moves_drivers=any(
-                seen.driver and not self._has_owner(seen.body, seen.driver) for seen in self._seen.values()
-            ),
+            moves_drivers=is_moving or bool(self._owners.unlabelled(gpu_nodes)),
             upgrades_itself=self._wanted.upgrades_itself,
         )
 

@@ -243,3 +243,61 @@ def test_adoption_restarts_nothing(operated_site, gpu_operator, tmp_path):
     site.up()
     assert rollouts.changed(site, DRIVERS, before) == {"train-1": NEWER}
     assert capacity(site, *SERVE) == [{GPU: 24}, {GPU: 16}]
+    if gpu_operator == "v26.3.3":
+        the_operator_is_upgraded_under_its_pools(site)
+
+
+def the_operator_is_upgraded_under_its_pools(site):
+    before = rollouts.ready_drivers(site, DRIVERS, 5)
+    site.configure({"gpuOperator.version": "v26.7.0", "consent.nodes": ["train-2"]})
+    site.up()
+    assert rollouts.changed(site, DRIVERS, before) == {"train-2": NEWER}
+
+
+def test_a_first_install_on_the_hosts_own_drivers(operated_site):
+    site = operated_site
+    add_pools(site, "v26.7.0")
+    site.gpuctl("sandbox", "add-nodes", "nvidia", "--pool", "small", "--model", "L40S", "--count", "1")
+    train = {"nodeSelector": {"pool": "train"}, "mig": "all-1g.10gb", "sharing": {"timeSlicing": 2}}
+    site.configure({"gpuOperator.driver": None, "consent.nodes": [*TRAIN, "small-1"]})
+    site.configure({"gpuOperator.driver.enabled": False, "gpuOperator.pools.train": train})
+    assert "[pool-unchecked]" in site.up()
+    assert capacity(site, *TRAIN) == [{GPU: 112}] * 2
+
+    good = site.file.read_bytes()
+    site.configure({"gpuOperator.pools.small": {"nodeSelector": {"pool": "small"}, "mig": "all-1g.10gb"}})
+    assert "does not suit the NVIDIA-L40S of small-1: it has no MIG" in site.up(fails=True)
+    site.file.write_bytes(good)
+
+    site.run("kubectl", "create", "poddisruptionbudget", "train", "--selector=app=train", "--min-available=1")
+    run_on(site, "train", 1, 1)
+    site.configure({"gpuOperator.pools.train.mig": "all-2g.20gb"})
+    assert site.errors() == {"rollout-blocked"}
+    site.run("kubectl", "delete", "poddisruptionbudget", "train")
+    site.up()
+    assert capacity(site, *TRAIN) == [{GPU: 48}] * 2
+    site.gpuctl(*rollouts.ROLL_BACK)
+    assert capacity(site, *TRAIN) == [{GPU: 112}] * 2
+    assert rollouts.all_schedulable(site)
+
+
+def test_a_gpu_cluster_is_verified(operated_site):
+    site = operated_site
+    site.keep_only("gpuOperator")
+    values = {"clusterPolicy.deployCR": False, "gpuCluster.deployCR": True, "driver.nvidiaDriverCRD.enabled": True}
+    site.configure({"gpuOperator.version": "v26.7.0"} | {f"gpuOperator.values.{k}": v for k, v in values.items()})
+    site.up()
+    none = {GPU: "0"}
+    site.cluster.patch(kinds.NODE, {"metadata": {"name": "gpu-node-1"}}, {"status": {"capacity": none, "allocatable": none}}, "status")  # fmt: skip
+    assert "no GPU is allocatable on gpu-node-1" in site.gpuctl("verify", status=1)
+    pool = {"name": "gpu-node-1", "generation": 1, "resourceSliceCount": 1}
+    device = {"name": "gpu-0", "attributes": {"type": {"string": "gpu"}}}
+    spec = {"driver": "gpu.nvidia.com", "nodeName": "gpu-node-1", "pool": pool, "devices": [device]}
+    published = {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceSlice",
+        "metadata": {"name": "gpus"},
+        "spec": spec,
+    }
+    site.run("kubectl", "create", "-f", "-", stdin=json.dumps(published))
+    assert "1 allocatable on 1 nodes" in site.gpuctl("verify", "--wait", "90")

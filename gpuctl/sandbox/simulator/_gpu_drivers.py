@@ -62,7 +62,11 @@ def _selectors(cluster: client.Client, resources: list[trees.Tree], labels_owner
     for node, names in zip(nodes, matches, strict=True):
         if labels_owners and node["metadata"]["labels"].get(OWNER) != (owner := next(iter(names), None)):
             daemons._mark(cluster, node, labels={OWNER: owner})
-    return {name: own[name] | ({OWNER: name} if labels_owners else {}) for names in matches for name in names}
+    if not labels_owners:
+        return {name: own[name] for names in matches for name in names}
+    # It goes by the labels as they were, so a new operator finds no node for any NVIDIADriver at first.
+    owners = {node["metadata"]["labels"].get(OWNER) for node in nodes}
+    return {name: own[name] | {OWNER: name} for name in own if name in owners}
 
 
 def _of_policy(spec: trees.Tree, namespace: str) -> trees.Tree:
