@@ -87,7 +87,8 @@ class Owners:
         def take(item: tuple[driver_pods.DriverPod, str | None]) -> None:
             pod, app = item
             notes = {_WAS: pod._app} if pod._owner else {}
-            self._patch(pod, {"labels": {"app": app}, "annotations": notes, "ownerReferences": None})
+            change = {"metadata": {"labels": {"app": app}, "annotations": notes, "ownerReferences": None}}
+            self._cluster.patch(kinds.POD, {"metadata": {"name": pod.name, "namespace": pod.namespace}}, change)
 
         workspace.in_parallel(take, list(self.to_hand_over(nodes).items()))
 
@@ -107,37 +108,42 @@ class Owners:
             list(self.unlabelled(nodes).items()) if set(self.of_daemon_sets().values()) - {POLICY} else [],
         )
 
-    def _patch(self, pod: driver_pods.DriverPod, metadata: trees.Tree) -> None:
-        self._cluster.patch(
-            kinds.POD, {"metadata": {"name": pod.name, "namespace": pod.namespace}}, {"metadata": metadata}
-        )
+    def _labels(self) -> dict[str, Mapping[str, str]]:
+        found = self._cluster.items(kinds.NODE, metadata_only=True, labelSelector="nvidia.com/gpu.present=true")
+        return {_gpu_nodes.name(node): _gpu_nodes.labels(node) for node in found}
+
+    def returnable(self) -> list[trees.Tree]:
+        """The pods that we took, and whose nodes a rollback has brought back to the same DaemonSets."""
+        taken = list(self._cluster.items(kinds.POD, self._namespace, labelSelector=f"{_nvidia_operator.DRIVER},!app"))
+        labels = self._labels() if taken else {}
+        selectors = {
+            each["spec"]["selector"]["matchLabels"].get("app"): each["spec"]["template"]["spec"]["nodeSelector"]
+            for each in (self._daemon_sets() if taken else ())
+        }
+        return [
+            pod
+            for pod in taken
+            if (app := trees.get(pod, ["metadata", "annotations", _WAS])) in selectors
+            and selectors[app].items() <= labels.get(pod["spec"].get("nodeName"), {}).items()
+        ]
 
     def settle(self, seconds: float) -> None:
-        """Wait until each node has its owner. A pod whose node has come back to its DaemonSet returns to that."""
-
-        def nodes() -> dict[str, Mapping[str, str]]:
-            found = self._cluster.items(kinds.NODE, metadata_only=True, labelSelector="nvidia.com/gpu.present=true")
-            return {_gpu_nodes.name(node): _gpu_nodes.labels(node) for node in found}
+        """Wait until each node has its owner, and return to their DaemonSets the pods that need no replacement."""
 
         def wait(look: Callable[[], bool], what: str) -> None:
-            client.wait(
-                look, seconds=seconds, failure=lambda: _nvidia_operator._silence(self._cluster, self._namespace, what)
-            )
+            failure = functools.partial(_nvidia_operator._silence, self._cluster, self._namespace, what)
+            client.wait(look, seconds=seconds, failure=failure)
+
+        def are_assigned() -> bool:
+            return all(labels.get(_OWNER) == self.wanted(labels) for labels in self._labels().values())
 
         if self._wanted.drivers != "resources" or not self._wanted.assigns_owners:
             return
-        wait(lambda: all(each.get(_OWNER) == self.wanted(each) for each in nodes().values()), "assigned its drivers")
-        selectors = {
-            each["spec"]["selector"]["matchLabels"].get("app"): each["spec"]["template"]["spec"]["nodeSelector"]
-            for each in self._daemon_sets()
-        }
-        labels, returned = nodes(), set()
-        for pod in self._cluster.items(kinds.POD, self._namespace, labelSelector=f"{_nvidia_operator.DRIVER},!app"):
-            app, node = trees.get(pod, ["metadata", "annotations", _WAS]), pod["spec"].get("nodeName")
-            if app in selectors and selectors[app].items() <= labels.get(node, {}).items():
-                self._cluster.patch(kinds.POD, pod, {"metadata": {"labels": {"app": app}, "annotations": {_WAS: None}}})
-                returned.add(node)
+        wait(are_assigned, "given each node its NVIDIADriver")
+        returned = set()
+        for pod in self.returnable():
+            back = {"labels": {"app": pod["metadata"]["annotations"][_WAS]}, "annotations": {_WAS: None}}
+            self._cluster.patch(kinds.POD, pod, {"metadata": back})
+            returned.add(pod["spec"]["nodeName"])
         if returned:
-            wait(
-                lambda: all(pod._owner for node, pod in self._pods().items() if node in returned), "taken its pods back"
-            )
+            wait(lambda: all(pod._owner for name, pod in self._pods().items() if name in returned), "taken pods back")

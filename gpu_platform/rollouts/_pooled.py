@@ -106,7 +106,10 @@ class Pooled(nvidia.Nvidia):
         return dataclasses.replace(first, version=driver.version, detail=detail, pool=pool)
 
     def is_prepared(self) -> bool:
-        return super().is_prepared() and self._partitions.is_prepared()
+        if not (super().is_prepared() and self._partitions.is_prepared()):
+            return False
+        has_taken_pods = any(seen.driver and not seen.driver._app for seen in self._seen.values())
+        return not (has_taken_pods and self._owners.returnable())
 
     def prepare(self) -> None:
         if self._wanted.drivers == "none":

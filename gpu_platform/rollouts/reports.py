@@ -94,10 +94,13 @@ def _capacity(outlook: model.Outlook) -> Iterator[str]:
 
 
 def _unreached(fleet: model.Fleet, most: int) -> Iterator[str]:
-    by_reason = collections.defaultdict(list)
-    is_of_drivers = any(n.state == "pending" and n.name not in fleet._outlook.divided for n in fleet.nodes)
-    is_of_drivers |= any(n.version != fleet._outlook.versions.get(n.name, n.version) for n in fleet.nodes)
-    for name, reason in fleet._outlook.unreached.items() if is_of_drivers else ():
+    outlook, by_reason = fleet._outlook, collections.defaultdict(list)
+
+    def gets_a_driver(node: model.Node) -> bool:
+        is_behind = node.version not in (None, outlook.versions.get(node.name))
+        return node.state == "pending" and (is_behind or node.name not in outlook.divided)
+
+    for name, reason in outlook.unreached.items() if any(map(gets_a_driver, fleet.nodes)) else ():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         yield f"  no driver change reaches {_some(names, most)}: {reason}"

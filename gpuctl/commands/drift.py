@@ -67,5 +67,6 @@ def drift(
         terminal.say(
             "Some of it needs `pulumi up --refresh`, or deleting the object and repairing again. See `gpuctl diff`."
         )
-    terminal.say(f"{len(left)} drifted; see --repair." if left else "Repaired." if found else "No drift.")
+    hint = "; see --repair" * any(not each._advice for each in left)
+    terminal.say(f"{len(left)} drifted{hint}." if left else "Repaired." if found else "No drift.")
     raise typer.Exit(1 if left else 0)
