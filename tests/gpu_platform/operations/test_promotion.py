@@ -51,3 +51,22 @@ def test_only_versions_and_digests_move():
 def test_a_release_changed_by_hand_is_not_promoted():
     with pytest.raises(errors.PlatformError, match="last changed by something else than an update"):
         promotion.promoted(PROD, STAGING, running("Rollback to 1"))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "version"),
+    [
+        ({"version": "570.1.1"}, {"version": "595.91.07"}, "595.91.07"),
+        ({"version": "570", "usePrecompiled": True}, {"version": "595.91.07"}, "595"),
+        ({"version": "570.1.1"}, {"version": "595", "usePrecompiled": True}, "570.1.1"),
+        ({"version": "570.1.1"}, None, "570.1.1"),
+    ],
+)
+def test_of_a_pool_only_the_drivers_version_moves(ours, theirs, version):
+    def with_pools(config, **pools):
+        return config | {"gpuOperator": config["gpuOperator"] | {"pools": pools}}
+
+    own = {"nodeSelector": {"pool": "prod"}, "driver": ours}
+    source = with_pools(STAGING, train={"driver": theirs, "mig": "all-1g.10gb"}, other={"driver": theirs})
+    config = promotion.promoted(with_pools(PROD, train=own), source, running())
+    assert config["gpuOperator"]["pools"] == {"train": own | {"driver": ours | {"version": version}}}

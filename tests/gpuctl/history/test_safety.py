@@ -84,3 +84,12 @@ def test_settings_that_cannot_be_paced_are_refused_and_lift_no_hold(then):
     earlier = config({f"gpuOperator.{key}": value for key, value in then.items()})
     with pytest.raises(errors.RefusedError, match="is kept by a rollback"):
         rollback.restored(config({"gpuOperator.rollout": PACE}), earlier)
+
+
+def test_a_rollout_of_pools_on_the_hosts_drivers_is_kept_to_take_the_last_pool_back():
+    hosts = {"gpuOperator.driver.enabled": False, "gpuOperator.driver.version": None}
+    pool = {"nodeSelector": {"pool": "a"}, "mig": "all-1g.10gb"}
+    wanted = rollback.restored(
+        config(hosts | {"gpuOperator.rollout": PACE, "gpuOperator.pools.a": pool}), config(hosts)
+    )
+    assert (wanted["gpuOperator"]["rollout"], wanted["gpuOperator"]["pools"]) == (PACE, {})
