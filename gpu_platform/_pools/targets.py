@@ -8,6 +8,8 @@ import pydantic
 MIG, PLUGIN = "nvidia.com/mig.config", "nvidia.com/device-plugin.config"
 # Our ConfigMaps. The name of each entry that we make up starts with OURS, and stands for one content for ever.
 MIG_MAP, PLUGIN_MAP, OURS = "gpu-platform-mig", "gpu-platform-device-plugin", "platform-"
+# Our label on the NVIDIADriver of a pool.
+OF_A_POOL = "gpu-platform/pool-driver"
 
 
 class _Model(pydantic.BaseModel):
@@ -60,6 +62,8 @@ class Targets(_Model):
     drivers: Literal["none", "policy", "resources"] = "policy"
     # Whether the chart's NVIDIADriver takes the nodes that no other selects.
     has_fallback: bool = False
+    # Whether the user's values put NVIDIADrivers of their own into the release.
+    has_other_drivers: bool = False
     # Whether the operator labels each node with its NVIDIADriver, and replaces a pod that is left from another.
     assigns_owners: bool = False
     # Whether a driver pod can outlast its DaemonSet, and wait for its node's turn.

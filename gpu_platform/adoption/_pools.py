@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from .._pools import layouts, targets
 from ..cluster import _helm_marks, client, kinds, observed
 from ..data import trees
-from ..plans import _pool_values, _pools, gpu_operator
+from ..plans import _pool_values, gpu_operator
 from ..problems import errors
 from ..rollouts import _gpu_nodes
 from ..settings import parsing, stack
@@ -105,7 +105,7 @@ def _why_unfit(config: trees.Tree) -> str | None:
     try:
         settings = parsing.parse(config)
         assert settings.gpu_operator
-        wanted = _pools.describe(settings.gpu_operator, settings)
+        wanted = gpu_operator._targets(settings.gpu_operator, settings)
     except errors.RefusedError as refusal:
         return f"{refusal.findings[0].key} {refusal.findings[0].found}"
     return "the device plugin would restart with another config" if wanted.plugin.name == targets.PLUGIN_MAP else None
@@ -117,6 +117,8 @@ def give_to_release(cluster: client.Client, settings: stack.Stack) -> None:
     (release,) = gpu_operator.plan(settings.gpu_operator, settings).releases
     for name, driver in trees.get(release.values, _pool_values.DRIVERS, {}).items():
         change = trees.merge(
-            _helm_marks.of(release.id), trees.nest({"spec.upgradePolicy": driver["spec"].get("upgradePolicy")})
+            _helm_marks.of(release.id),
+            {"metadata": {"labels": {targets.OF_A_POOL: "true"}}},
+            trees.nest({"spec.upgradePolicy": driver["spec"].get("upgradePolicy")}),
         )
         cluster.patch(kinds.NVIDIA_DRIVER, {"metadata": {"name": name}}, change)

@@ -27,6 +27,7 @@ models:
   - product: \bB200\b
     pciIds: ["0x290110DE"]
     profiles: {1g.23gb: 7, 1g.23gb+me: 1, 1g.45gb: 4, 2g.45gb: 3, 3g.90gb: 2, 4g.90gb: 1, 7g.180gb: 1}
+  # NVIDIA also lists layouts for a GB200 of 189 GB, with no PCI ID. For those, waive `pool-unfit`.
   - product: \bGB200\b
     pciIds: ["0x294110DE"]
     profiles: {1g.23gb: 7, 1g.23gb+me: 1, 1g.47gb: 4, 2g.47gb: 3, 3g.93gb: 2, 4g.93gb: 1, 7g.186gb: 1}

@@ -16,10 +16,11 @@ _TEMPLATE = """\
 {{- range $name, $driver := .Values.gpuPlatform.drivers }}
 {{- $spec := ternary (omit $own.spec "default") dict $driver.inherit }}
 {{- range $field, $value := $driver.spec }}{{ $_ := set $spec $field $value }}{{ end }}
+{{- $metadata := dict "name" $name "labels" (dict "OF_A_POOL" "true") }}
 ---
-{{ dict "apiVersion" $own.apiVersion "kind" $own.kind "metadata" (dict "name" $name) "spec" $spec | toYaml }}
+{{ dict "apiVersion" $own.apiVersion "kind" $own.kind "metadata" $metadata "spec" $spec | toYaml }}
 {{- end }}
-"""
+""".replace("OF_A_POOL", targets.OF_A_POOL)
 
 
 def over(args: operators.GpuOperator, wanted: targets.Targets, pace: trees.Tree | None) -> trees.Tree:

@@ -5,7 +5,7 @@ from ..data import trees
 from ..desired import registries, specs
 from ..problems import errors
 from ..settings import drivers, operators, site, stack
-from . import _layers, _pool_values, _pools, single_chart
+from . import _layers, _pool_conflicts, _pool_values, _pools, single_chart
 
 KEY = "gpuOperator"
 _GKE_DRIVER = "/home/kubernetes/bin/nvidia"
@@ -27,7 +27,7 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
         **_preset(settings.platform, _pools.has_driver(args)),
         "node-feature-discovery.imagePullSecrets": registries.pull_secret_objects(settings),
     }
-    wanted = _pools.describe(args, settings)
+    wanted = _targets(args, settings)
     # With the hosts' own drivers, a rollout paces only the pools' MIG and sharing.
     paces_drivers = args.rollout and (_pools.has_driver(args) or args.pools is None)
     pace = _upgrade_policy(args, args.rollout, wanted, settings) if args.rollout and paces_drivers else None
@@ -44,6 +44,12 @@ def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
         namespace_labels={args.namespace: single_chart._PRIVILEGED},
         objects=single_chart.critical_pods_quota(args.namespace, settings),
     )
+
+
+def _targets(args: operators.GpuOperator, settings: stack.Stack) -> targets.Targets:
+    if conflicts := list(_pool_conflicts.find(args)):
+        raise errors.RefusedError(conflicts)
+    return _pools.describe(args, settings)
 
 
 def driver_version(args: operators.GpuOperator) -> str:

@@ -27,14 +27,18 @@ class Owners:
 
     @functools.cached_property
     def foreign(self) -> list[trees.Tree]:
-        """The NVIDIADrivers that are no part of the release, and are not to be."""
-        ours = {pool.driver.name for pool in self._wanted.pools if pool.driver}
-        ours |= {"default"} if self._wanted.has_fallback else set()
-        return [
-            each
-            for each in (self._cluster.items(kinds.NVIDIA_DRIVER) if self._wanted.drivers == "resources" else ())
-            if each["metadata"]["name"] not in ours and observed.resource("", each).release != self._wanted.release
-        ]
+        """The NVIDIADrivers that are neither the chart's nor a pool's, before this update or after it."""
+        listed = self._cluster.items(kinds.NVIDIA_DRIVER) if self._wanted.drivers == "resources" else ()
+        return [each for each in listed if not self._is_ours(each)]
+
+    def _is_ours(self, item: trees.Tree) -> bool:
+        name = item["metadata"]["name"]
+        if any(pool.driver and pool.driver.name == name for pool in self._wanted.pools):
+            return True
+        if observed.resource("", item).release != self._wanted.release:
+            return name == "default" and self._wanted.has_fallback
+        is_marked = name == "default" or targets.OF_A_POOL in item["metadata"].get("labels", {})
+        return is_marked or not self._wanted.has_other_drivers
 
     def others_of(self, labels: Mapping[str, str]) -> list[str]:
         """Those of them that select a node."""

@@ -31,12 +31,16 @@ def has_gpus(node: trees.Tree) -> bool:
     return _drivers.has_gpus(observed.Node(labels=labels(node), offers_gpus=bool(amounts(node, "capacity"))))
 
 
-def why_no_driver(node: trees.Tree) -> str | None:
-    """Why the operator puts no driver pod on a node with GPUs."""
+def why_declined(node: trees.Tree) -> str | None:
+    """Why a node wants no driver from the operator."""
     found = labels(node)
     if found.get(f"{_DEPLOY}driver") == "pre-installed":
         return "its host has a driver"
-    for switch in (f"{_DEPLOY}driver", f"{_DEPLOY}operands"):
-        if found.get(switch) == "false":
-            return f"it has the label {switch}=false"
-    return None if found.get(_PRESENT) == "true" else "the GPU Operator has not found its GPUs"
+    off = (switch for switch in (f"{_DEPLOY}driver", f"{_DEPLOY}operands") if found.get(switch) == "false")
+    return next((f"it has the label {switch}=false" for switch in off), None)
+
+
+def why_no_driver(node: trees.Tree) -> str | None:
+    """Why the operator puts no driver pod on a node with GPUs."""
+    is_found = labels(node).get(_PRESENT) == "true"
+    return why_declined(node) or (None if is_found else "the GPU Operator has not found its GPUs")

@@ -62,6 +62,8 @@ def of_owners(
         name, owner = _gpu_nodes.name(node), owners.wanted(_gpu_nodes.labels(node))
         # Where the chart has no fallback to switch off, nobody has chosen to leave a node out.
         is_forgotten = has_drivers and not wanted.assigns_owners and _gpu_nodes.has_gpus(node)
+        if _gpu_nodes.why_declined(node):
+            continue
         if not owner and (name in present or is_forgotten):
             stranded.append(name)
         elif not wanted.hands_over and present.get(name) not in (None, owner, _driver_owners.POLICY):

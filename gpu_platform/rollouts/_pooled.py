@@ -11,7 +11,7 @@ from .._pools import targets
 from ..cluster import client, kinds
 from ..data import trees
 from ..diffs import releases
-from ..plans import _pools
+from ..plans import gpu_operator
 from ..problems import findings
 from ..runs import workspace
 from ..settings import operators
@@ -47,7 +47,7 @@ class _Props(nvidia._Props):
 class Pooled(nvidia.Nvidia):
     @classmethod
     def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> _Props:
-        wanted = _pools.describe(args, space.settings)
+        wanted = gpu_operator._targets(args, space.settings)
         return {**super().describe(args, space, shared), "targets": wanted.model_dump_json(exclude_defaults=True)}
 
     def __init__(self, cluster: client.Client, props: nvidia._Props) -> None:
@@ -155,7 +155,7 @@ class Pooled(nvidia.Nvidia):
 
     def end(self, name: str) -> None:
         self._partitions.end(name)
-        if name in self._batch or name in self._seen:
+        if name in self._batch:
             super().end(name)
 
     def _evidence(self, name: str) -> str:
@@ -168,9 +168,8 @@ class Pooled(nvidia.Nvidia):
 
     def objections(self, nodes: Sequence[model.Node]) -> Iterator[findings.Finding]:
         pods = {name: seen.driver for name, seen in self._seen.items() if seen.driver}
-        if self._wanted.drivers == "resources" and any(
-            not self._owner_of(node) for node in self._bodies if _gpu_nodes.has_gpus(node)
-        ):
+        # Those that no NVIDIADriver would select are not among the seen.
+        if self._wanted.drivers == "resources" and not self._wanted.has_fallback:
             pods = driver_pods.by_node(self._cluster, self._namespace, _nvidia_operator.DRIVER)
         present = {name: self._made_by.get(pod._owner or "") for name, pod in pods.items()}
         return itertools.chain(

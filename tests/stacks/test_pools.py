@@ -189,6 +189,9 @@ def test_pools_with_no_rollout_and_their_removal(operated_site):
     site.up()
     assert capacity(site, *SERVE) == [{GPU: 16}, {GPU: 32}]
 
+    site.configure({"gpuOperator.pools.serve.sharing.mps": None})
+    site.up()
+    assert capacity(site, *SERVE) == [{GPU: 8}, {GPU: 32}]
     site.configure({"gpuOperator.pools": None})
     assert "serve-2 outside the window would change at once" in site.up(fails=True)
     site.configure({"consent.nodes": SERVE})

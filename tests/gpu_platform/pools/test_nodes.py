@@ -134,8 +134,24 @@ def test_selectors_against_the_nodes():
 def test_nodes_that_an_older_operator_would_strand_or_move_at_once(version, ids):
     wanted = pools.targets(pools.settings({"gpuOperator.version": version}, driver={"version": "595.91.07"}))
     nodes, present = [pools.node("n1"), pools.node("n2", {"pool": None})], {"n1": "earlier", "n2": "earlier"}
-    found = _pool_objections.of_owners(wanted, nodes, _driver_owners.Owners(pools.Cluster(), wanted), present)
+    nodes.append(pools.node("n3", {"pool": None, f"{GPU}.deploy.driver": "pre-installed"}))
+    found = list(_pool_objections.of_owners(wanted, nodes, _driver_owners.Owners(pools.Cluster(), wanted), present))
     assert [each.id for each in found] == ids
+    assert not any("n3" in each.found for each in found)
+
+
+def test_an_nvidia_driver_among_the_users_extra_objects_keeps_its_nodes():
+    notes = {"meta.helm.sh/release-name": "gpu-operator", "meta.helm.sh/release-namespace": "gpu-operator"}
+    theirs = {"metadata": {"name": "theirs", "annotations": notes}, "spec": {"nodeSelector": {"old": "yes"}}}
+    removed = {"name": "removed", "annotations": notes, "labels": {"gpu-platform/pool-driver": "true"}}
+    cluster = pools.Cluster(nvidiadrivers=[theirs, {"metadata": removed, "spec": {"nodeSelector": {"pool": "b"}}}])
+    own = {"gpuOperator.values.extraObjects": [{"kind": "NVIDIADriver"}]}
+    owners = _driver_owners.Owners(cluster, pools.targets(pools.settings(own, driver={"version": "595.91.07"})))
+    assert [owners.wanted(labels) for labels in ({"pool": "a"}, {"old": "yes"}, {"pool": "b"})] == [
+        "a",
+        "theirs",
+        "default",
+    ]
 
 
 def test_each_pool_has_its_own_canary():
