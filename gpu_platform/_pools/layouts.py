@@ -5,8 +5,9 @@ import functools
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Literal
 
+import pydantic
 import yaml
 
 from .. import catalog
@@ -87,17 +88,27 @@ def is_uniform(layout: Layout) -> bool:
     return all(len(kinds) == 1 for kinds in by_filter.values())
 
 
-def in_file(text: Any) -> dict[str, Layout]:
-    """Those of a file of the MIG manager's. One that it could not read has none."""
+class _Entry(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
+        strict=True, extra="forbid", alias_generator=lambda name: name.replace("_", "-"), defer_build=True
+    )
+
+    devices: Literal["all"] | list[int]
+    mig_enabled: bool
+    mig_devices: dict[str, int] | None = None
+    device_filter: str | list[str] | None = None
+
+
+def in_file(text: str | None) -> dict[str, Layout]:
+    """Those of a file of the MIG manager's. It reads none from a file with any mistake."""
+    if not text:
+        return {}
     try:
-        found = trees.get(documents.load(text), "mig-configs") if isinstance(text, str) else None
+        found: dict[str, Layout] = trees.get(documents.load(text), "mig-configs", {})
+        pydantic.TypeAdapter(dict[str, list[_Entry]]).validate_python(found)
     except (yaml.YAMLError, ValueError):
         return {}
-    return {
-        str(name): layout
-        for name, layout in (found.items() if isinstance(found, dict) else ())
-        if isinstance(layout, list) and all(isinstance(entry, dict) for entry in layout)
-    }
+    return found
 
 
 def as_file(layouts: Mapping[str, Layout]) -> str:
@@ -128,7 +139,7 @@ def instances(layout: Layout, gpus: Gpus) -> list[dict[str, int] | None] | None:
 
 def _is_for(entry: trees.Tree, model: _drivers.MigModel) -> bool:
     only = entry.get("device-filter") or model.pci_ids
-    wanted = {str(each).lower() for each in ([only] if isinstance(only, str | int) else only)}
+    wanted = {str(each).lower() for each in ([only] if isinstance(only, str) else only)}
     return any(pci_id.lower() in wanted for pci_id in model.pci_ids)
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gpu_platform._pools import offers
+from gpu_platform._pools import layouts, offers
 from gpu_platform.rollouts import _driver_owners, _partition_nodes, _pool_objections, model
 from gpu_platform.settings import drivers
 from tests.support import pools
@@ -110,6 +110,14 @@ def test_a_sick_gpu_is_no_reason_to_evict_the_others_pods():
 )
 def test_with_no_pool_a_node_gets_back_only_what_we_changed(node, wanted):
     assert pools.seen(pools.settings(), pools.node(**node)).wanted == wanted
+
+
+@pytest.mark.parametrize(("devices", "names"), [("{1g.10gb: 7}", ["x"]), ("[a]", []), ("{1g.10gb: a}", []), ("{", [])])
+def test_a_file_with_a_mistake_has_no_layouts(devices, names):
+    assert (
+        list(layouts.in_file(f"mig-configs: {{x: [{{devices: all, mig-enabled: true, mig-devices: {devices}}}]}}"))
+        == names
+    )
 
 
 def test_the_api_servers_spelling_of_a_thousand():
