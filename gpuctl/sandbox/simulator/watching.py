@@ -51,6 +51,8 @@ def watch(
             delay = 1
         if delay is not None and found["metadata"]["uid"] not in postponed:
             postponed.add(found["metadata"]["uid"])
+            # A thousand pods that wait must not starve those that they wait for.
+            delay *= max(1, len(postponed) / 20)
             threading.Timer(delay, look_again, [found["metadata"]]).start()
 
     def look_again(metadata: trees.Tree) -> None:
