@@ -32,7 +32,7 @@ CHANGES = {
         {"gpuOperator.driver.version": NEW},
         {f"gpuOperator.pools.{name}.driver.version": NEW for name in SETTINGS},
     ),
-    "The same, with new MIG layouts or sharing too": (
+    "The same, and a new MIG layout in each pool": (
         {"gpuOperator.driver.version": NEW},
         {f"gpuOperator.pools.{name}.driver.version": NEW for name in SETTINGS}
         | {f"gpuOperator.pools.{name}.mig": "all-2g.20gb" for name in SETTINGS},
@@ -74,8 +74,8 @@ def row(pair, edits):
     for site, samples, file in zip(pair, zip(*rounds, strict=True), files, strict=True):
         paths = at_scale.api_paths(site)
         medians.append(statistics.median(seconds for seconds, _ in samples))
-        single = sum("/nodes/" in path for path in paths)
-        cells.append(f"{medians[-1]:.1f} s, {max(mb for _, mb in samples):.0f} MB, {len(paths)} calls ({single})")
+        assert not [path for path in paths if "/nodes/" in path]
+        cells.append(f"{medians[-1]:.1f} s, {max(mb for _, mb in samples):.0f} MB, {len(paths)} API calls")
         site.file.write_bytes(file)
     return [*cells, f"{medians[1] / medians[0]:.2f}"]
 
