@@ -37,7 +37,7 @@ def unpaced(situation: Situation) -> Iterator[Finding]:
             id="rollout-unpaced",
             severity="warning",
             key="gpuOperator.rollout",
-            found=f"is not set, so the update will evict GPU pods and change MIG or sharing on "
+            found="is not set, so the update will evict GPU pods and change MIG or sharing on "
             f"{len(fleet._outlook.divided)} nodes, one at a time, unasked",
             allowed="that, or a canary and a window",
             next_step="to pace it: pulumi config set --path gpuOperator.rollout.canary 1",
@@ -61,10 +61,9 @@ def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
         return
     if situation.live and not any(map(_has_driver_pod, situation.live.nodes)):
         return
+    has_pools = any(trees.get(each.values, _pool_values.DRIVERS) for each in (was, wanted))
     for key, before, after in _driver_pod_inputs.replacing(was.values, wanted.values):
-        if key == "driver.nvidiaDriverCRD.enabled" and any(
-            trees.get(r.values, _pool_values.DRIVERS) for r in (was, wanted)
-        ):
+        if key == "driver.nvidiaDriverCRD.enabled" and has_pools:
             yield from _switch_of_pools(situation, was, wanted, f"{key}:{before}..{after}")
             continue
         is_typed = key == "driver.enabled" and trees.get(wanted.overrides, key) is None
@@ -82,11 +81,10 @@ def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
 def _switch_of_pools(situation: Situation, was: Installed, wanted: specs.Release, subject: str) -> Iterator[Finding]:
     """From the ClusterPolicy's driver to NVIDIADrivers, or back."""
     is_first = bool(trees.get(wanted.values, _pool_values.DRIVERS))
-    why = (
-        _pools.why_preempted(was.values)
-        if is_first
-        else _pools.why_no_way_back(wanted.values, situation.settings.platform)
-    )
+    if is_first:
+        why = _pools.why_preempted(was.values)
+    else:
+        why = _pools.why_no_way_back(wanted.values, situation.settings.platform)
     advice = "put it back"
     if min(map(versions.line, (was.version, wanted.chart.version))) < _pools.FIRST_WITH_OWNERS:
         why = "only an operator that is at v26.7.0 or later, before and after, keeps the pods running"

@@ -1,12 +1,12 @@
 """Every accelerator node as it is, whether or not a rollout knows it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from .._pools import offers, targets
 from ..cluster import capacity, client, kinds
 from ..data import trees
-from ..rollouts import _gpu_nodes
+from ..rollouts import _gpu_nodes, model
 
 _OTHER_VENDORS = ("huawei.com/Ascend", "aliyun.com/gpu")
 _MODELS = (offers.PRODUCT, "aliyun.accelerator/nvidia_name", "cloud.google.com/gke-accelerator", "accelerator")
@@ -22,7 +22,30 @@ class Hardware:
     capacity: Mapping[str, int] = dataclasses.field(default_factory=dict)
 
 
-def read(cluster: client.Client) -> dict[str, Hardware]:
+def rows(cluster: client.Client, fleets: Sequence[model.Fleet], window: Collection[str]) -> list[trees.Tree]:
+    """Those of each fleet, and then the accelerator nodes that none has."""
+    hardware = _read(cluster)
+
+    def row(node: model.Node, fleet: model.Fleet | None) -> trees.Tree:
+        facts = dataclasses.asdict(hardware.get(node.name, Hardware()))
+        reported = facts.pop("driver")
+        if not fleet or fleet.key == "gpuOperator":
+            node = dataclasses.replace(node, version=node.version or reported)
+        target = fleet and (fleet._outlook.versions.get(node.name, "") if fleet._outlook.pools else fleet.target)
+        pods = [dataclasses.asdict(pod) for pod in (fleet.pods.get(node.name, ()) if fleet else ())]
+        head = {"component": fleet and fleet.key, "target": target or None}
+        return head | dataclasses.asdict(node) | facts | {"approved": node.name in window, "pods": pods}
+
+    found = [row(node, fleet) for fleet in fleets for node in fleet.nodes]
+    reasons = {name: why for fleet in fleets for name, why in fleet._outlook.unreached.items()}
+    pools = {name: pool for fleet in fleets for name, pool in fleet._outlook.members.items()}
+    for name in sorted(hardware.keys() - {each["name"] for each in found}):
+        why = reasons.get(name, "this stack does not manage its driver")
+        found.append(row(model.Node(name, "idle", detail=why, pool=pools.get(name)), None))
+    return found
+
+
+def _read(cluster: client.Client) -> dict[str, Hardware]:
     """By name."""
     found = {}
     for node in cluster.items(kinds.NODE):
@@ -30,9 +53,9 @@ def read(cluster: client.Client) -> dict[str, Hardware]:
         offered = {name: int(n) for name, n in devices.items() if name.startswith(("nvidia.com/", *_OTHER_VENDORS))}
         if offered or _gpu_nodes.has_gpus(node):
             labels = _gpu_nodes.labels(node)
-            model = next((labels[key] for key in _MODELS if key in labels), "")
+            product = next((labels[key] for key in _MODELS if key in labels), "")
             found[_gpu_nodes.name(node)] = Hardware(
-                model.removesuffix("-SHARED").partition("-MIG-")[0] or None,
+                product.removesuffix("-SHARED").partition("-MIG-")[0] or None,
                 labels.get("nvidia.com/cuda.driver-version.full"),
                 _layout(labels),
                 offered,

@@ -43,11 +43,8 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
         yield f"  {node.name} (unknown): {node.detail}; the update waits until its version can be read"
     if unknown[most:]:
         yield f"  ... {len(unknown) - most} more are unknown; see `gpuctl nodes`"
-    if (
-        due
-        and fleet._is_paced
-        and (holders := [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names])
-    ):
+    holders = [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names]
+    if due and holders and fleet._is_paced:
         limit = fleet.policy.unavailable_limit(len(fleet.nodes))
         yield f"  cordoned, not ready or failed, and so taking {len(holders)} of {limit} slots: {_some(holders, most)}"
     if later:
@@ -60,10 +57,9 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
 
 def _pace(fleet: model.Fleet) -> str:
     if fleet._is_paced:
-        pace = f"{fleet.policy.canary} first{' in each pool' * bool(fleet._outlook.pools)}"
-        return f"{pace}, then {fleet.policy.batch_size} at a time" + ", each with a smoke test" * bool(
-            fleet.policy.smoke_test
-        )
+        where = " in each pool" if fleet._outlook.pools else ""
+        tested = ", each with a smoke test" if fleet.policy.smoke_test else ""
+        return f"{fleet.policy.canary} first{where}, then {fleet.policy.batch_size} at a time{tested}"
     if fleet._outlook.upgrades_itself or fleet._outlook.divided:
         return "with no canary and no window"
     return "each when someone deletes its driver pod, since autoUpgrade is off"

@@ -1,5 +1,5 @@
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,9 +8,10 @@ from . import options
 
 if TYPE_CHECKING:
     from gpu_platform.data import trees
-    from gpu_platform.operations import _node_list
     from gpu_platform.rollouts import model
     from gpu_platform.settings import consent as consents
+
+_COLUMNS = "name component pool model version target layout capacity state approved detail".split()  # noqa: SIM905
 
 
 def nodes(
@@ -45,7 +46,7 @@ def nodes(
         *others, last = (key if key in _driver.standalone() else f"{key}.rollout" for key in _driver.by_key())
         raise errors.PlatformError(f"This stack paces no nodes. Set {', '.join(others)} or {last}.")
     window = set(consent.nodes)
-    rows = _rows(every, _node_list.read(space.cluster), window)
+    rows = _node_list.rows(space.cluster, every, window)
     if not json:
         _print(rows, {node: _evicted(pods) for fleet in every for node, pods in fleet.pods.items()})
     for objection in (objection for fleet in every for objection in fleet.objections if not approve):
@@ -68,52 +69,12 @@ def nodes(
         raise typer.Exit(1)
 
 
-def _rows(
-    found: Sequence["model.Fleet"], hardware: Mapping[str, "_node_list.Hardware"], window: Collection[str]
-) -> list["trees.Tree"]:
-    """Those of each fleet, and then the accelerator nodes that none has."""
-    from gpu_platform.operations import _node_list
-    from gpu_platform.rollouts import model
-
-    def row(node: model.Node, fleet: model.Fleet | None) -> "trees.Tree":
-        facts = dataclasses.asdict(hardware.get(node.name, _node_list.Hardware()))
-        reported = facts.pop("driver")
-        if not fleet or fleet.key == "gpuOperator":
-            node = dataclasses.replace(node, version=node.version or reported)
-        target = fleet and (fleet._outlook.versions.get(node.name, "") if fleet._outlook.pools else fleet.target)
-        pods = [dataclasses.asdict(pod) for pod in (fleet.pods.get(node.name, ()) if fleet else ())]
-        head = {"component": fleet and fleet.key, "target": target or None}
-        return head | dataclasses.asdict(node) | facts | {"approved": node.name in window, "pods": pods}
-
-    rows = [row(node, fleet) for fleet in found for node in fleet.nodes]
-    reasons = {name: why for fleet in found for name, why in fleet._outlook.unreached.items()}
-    pools = {name: pool for fleet in found for name, pool in fleet._outlook.members.items()}
-    for name in sorted(hardware.keys() - {each["name"] for each in rows}):
-        why = reasons.get(name, "this stack does not manage its driver")
-        rows.append(row(model.Node(name, "idle", detail=why, pool=pools.get(name)), None))
-    return rows
-
-
 def _print(rows: Sequence["trees.Tree"], evicted: Mapping[str, str]) -> None:
     from .. import terminal
 
-    columns = (
-        "name",
-        "component",
-        "pool",
-        "model",
-        "version",
-        "target",
-        "layout",
-        "capacity",
-        "state",
-        "approved",
-        "detail",
-    )
     shown = (row | {"capacity": "\n".join(f"{name}: {n}" for name, n in row["capacity"].items())} for row in rows)
-    terminal.print_table(
-        [*map(str.upper, columns), "EVICTS"], ([*(row[c] for c in columns), evicted.get(row["name"])] for row in shown)
-    )
+    cells = ([*(row[column] for column in _COLUMNS), evicted.get(row["name"])] for row in shown)
+    terminal.print_table([*map(str.upper, _COLUMNS), "EVICTS"], cells)
 
 
 def _evicted(pods: Sequence["model.Pod"]) -> str:

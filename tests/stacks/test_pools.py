@@ -170,6 +170,8 @@ def test_pools_with_no_rollout_and_their_removal(operated_site):
     site.run("kubectl", "label", "node", "gpu-node-1", "--overwrite", "nvidia.com/gpu.deploy.driver=pre-installed")
     good = site.file.read_bytes()
 
+    rows = {node["name"]: (node["version"], node["state"], node["detail"]) for node in site.report("nodes")["nodes"]}
+    assert (rows["train-1"], rows["gpu-node-1"]) == ((OLD, "done", ""), (None, "idle", "its host has a driver"))
     site.configure({"gpuOperator.driver.version": NEW})
     said = site.gpuctl("diff")
     assert f"driver {NEW}: 4 of 4 nodes change, with no canary and no window" in said
