@@ -26,12 +26,12 @@ class GpuOperator(component.Component):
         target, fleet = self._target, self._target._fleets.get("gpuOperator")
         described = backends.describe(args, target.workspace)
         # Nodes can still have what a pool gave them after the pool has left the config.
-        has_pools = args.pools is not None or bool(fleet and (fleet._outlook.divided or fleet._outlook.moves_drivers))
+        has_pools = args.pools is not None or bool(fleet and fleet._outlook.needs_steps)
         first: list[pulumi.Resource] = [node_holds.NodeHolds(target.access, child)] if args.rollout else []
-        if args.rollout or has_pools:
+        if has_pools:
             coming = {"paced": bool(args.rollout), "release": cache.fingerprint(part.releases[0].values)[:12]}
             after = pulumi.ResourceOptions(parent=self, depends_on=[*first, *target.namespace(args.namespace)])
-            first.append(_pools.Pools(described | coming, target.access, after))
+            first = [_pools.Pools(described | coming, target.access, after)]
         self._deploy(part, first)
         described |= {"revisions": [state["revision"] for state in self.deployed.values()]}
         if args.rollout:

@@ -10,6 +10,8 @@ from .._pools import layouts, offers, targets
 from ..cluster import client, kinds
 from ..data import trees
 
+# It keeps the steps of pools in a stack after its last pool has gone, so that the next update changes nothing.
+_MARKER = "gpu-platform-pools"
 # For a caller that asks only about labels.
 NO_MENU = offers.Menu("", {})
 
@@ -67,13 +69,18 @@ def missing(cluster: client.Client, wanted: targets.Targets) -> list[trees.Tree]
     ]
 
 
+def has_had_pools(cluster: client.Client, namespace: str) -> bool:
+    return bool(cluster.get(kinds.CONFIG_MAP, _MARKER, namespace))
+
+
 def write(cluster: client.Client, wanted: targets.Targets) -> None:
-    for body in missing(cluster, wanted):
+    metadata = {"name": _MARKER, "namespace": wanted.release.partition("/")[0]}
+    for body in [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}, *missing(cluster, wanted)]:
         cluster.apply(kinds.CONFIG_MAP, body)
 
 
 def remove(cluster: client.Client, wanted: targets.Targets) -> None:
     """Those that nothing mounts any more."""
     now = in_force(cluster, wanted)
-    for name in {targets.MIG_MAP, targets.PLUGIN_MAP} - ({now.mig.name, now.plugin.name} if now else set()):
+    for name in {_MARKER, targets.MIG_MAP, targets.PLUGIN_MAP} - ({now.mig.name, now.plugin.name} if now else set()):
         cluster.delete(kinds.CONFIG_MAP, name, wanted.release.partition("/")[0])

@@ -34,7 +34,8 @@ def prepare(cluster: client.Client, props: Mapping[str, Any], report: Report) ->
 
 
 def is_prepared(cluster: client.Client, props: Mapping[str, Any]) -> bool:
-    return not _pool_configs.missing(cluster, _pooled.targets_of(props))
+    is_marked = _pool_configs.has_had_pools(cluster, props["namespace"])
+    return is_marked and not _pool_configs.missing(cluster, _pooled.targets_of(props))
 
 
 def _give_back(cluster: client.Client, props: Mapping[str, Any], report: Report) -> None:

@@ -23,6 +23,7 @@ from . import (
     _nvidia_nodes,
     _nvidia_operator,
     _partitions,
+    _pool_configs,
     _pool_objections,
     _pool_outlook,
     driver_pods,
@@ -187,11 +188,15 @@ class Pooled(nvidia.Nvidia):
         }
         unreached |= {node.name: node.detail for node in self._of_driver.values() if self._is_passed_over(node)}
         is_moving = any(seen.driver and not self._has_owner(seen.body, seen.driver) for seen in self._seen.values())
+        is_moving |= bool(self._owners.unlabelled(gpu_nodes))
+        outlook = _pool_outlook.of(self._cluster, self._wanted, gpu_nodes, self._partitions, self._of_partition)
         return dataclasses.replace(
-            _pool_outlook.of(self._cluster, self._wanted, gpu_nodes, self._partitions, self._of_partition),
+            outlook,
             versions={name: self._target(seen.body) or "" for name, seen in self._seen.items()},
             unreached=unreached,
-            moves_drivers=is_moving or bool(self._owners.unlabelled(gpu_nodes)),
+            needs_steps=is_moving
+            or bool(outlook.divided)
+            or _pool_configs.has_had_pools(self._cluster, self._namespace),
             upgrades_itself=self._wanted.upgrades_itself,
         )
 

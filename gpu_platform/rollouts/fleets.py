@@ -3,12 +3,11 @@
 import dataclasses
 from collections.abc import Mapping
 
-from ..cluster import kinds
 from ..diffs import releases
 from ..problems import errors
 from ..problems.findings import Finding
 from ..runs import workspace
-from . import _driver, _driver_pod_inputs, _partition_nodes, _smoke_tests, backends, evictions, model
+from . import _driver, _driver_pod_inputs, _pool_configs, _smoke_tests, backends, evictions, model
 
 
 def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
@@ -29,8 +28,7 @@ def _unpaced(space: workspace.Workspace, evidence: Mapping[str, releases.Evidenc
     if evidence is not None and not args.pools:
         diffs = (each.diff for each in evidence.values())
         is_upgraded = any((diff.chart, diff.action) == ("gpu-operator", "upgrade") for diff in diffs)
-        marked = space.cluster.items(kinds.NODE, metadata_only=True, labelSelector=_partition_nodes.MARK)
-        if not is_upgraded and not any(marked):
+        if not is_upgraded and not _pool_configs.has_had_pools(space.cluster, args.namespace):
             return []
     return [_attempt("gpuOperator", args, space, evidence or {})]
 

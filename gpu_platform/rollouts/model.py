@@ -63,8 +63,8 @@ class Outlook:
     claims: Sequence[room.Claim] = ()
     # By node whose devices the release itself would change, whether we can change them beforehand.
     at_once: Mapping[str, bool] = dataclasses.field(default_factory=dict)
-    # Whether a node passes from one NVIDIADriver to another, or between one and the ClusterPolicy.
-    moves_drivers: bool = False
+    # Whether the stack has had pools, or has nodes that need the steps of pools all the same.
+    needs_steps: bool = False
     upgrades_itself: bool = True
 
 

@@ -93,6 +93,7 @@ def the_first_switch_is_paced_and_undone(site, before):
     assert rollouts.changed(site, DRIVERS, before) == {"train-1": OLD}
     assert rollouts.all_schedulable(site)
     assert {node["state"] for node in site.report("nodes")["nodes"]} == {"done"}
+    site.up("--expect-no-changes")
     site.inject()
     site.file.write_bytes(wanted)
 
