@@ -2,7 +2,7 @@ import pulumi
 
 from gpu_platform.desired import specs
 from gpu_platform.files import cache
-from gpu_platform.rollouts import backends
+from gpu_platform.rollouts import _pooled, backends
 from gpu_platform.settings import operators
 
 from . import component
@@ -29,6 +29,7 @@ class GpuOperator(component.Component):
         has_pools = args.pools is not None or bool(fleet and fleet._outlook.needs_steps)
         first: list[pulumi.Resource] = [node_holds.NodeHolds(target.access, child)] if args.rollout else []
         if has_pools:
+            described |= _pooled.Pooled._details(args, target.workspace)
             coming = {"paced": bool(args.rollout), "release": cache.fingerprint(part.releases[0].values)[:12]}
             after = pulumi.ResourceOptions(parent=self, depends_on=[*first, *target.namespace(args.namespace)])
             first = [_pools.Pools(described | coming, target.access, after)]

@@ -4,7 +4,7 @@ import pulumi
 
 from gpu_platform.cluster import client
 from gpu_platform.data import trees
-from gpu_platform.rollouts import _driver, _pooled, _smoke_tests, backends, engine
+from gpu_platform.rollouts import _driver, _smoke_tests, backends, engine
 from gpu_platform.settings import drivers
 from gpu_platform.tools import programs
 
@@ -27,12 +27,6 @@ class NodeRolloutProvider(base.RepeatableProvider[_Inputs]):
 
     def still_done(self, props: _Inputs) -> bool:
         return not engine.has_work(backends.make(base.connect(props), props), props["window"])
-
-    def _is_due(self, olds: base.Props, news: base.Props) -> bool:
-        """A released stack's step lacks `targets`, which tell it nothing new until there is a pool."""
-        if "targets" in news and "targets" not in olds and _pooled.targets_of(news).is_plain:
-            news = {key: value for key, value in news.items() if key != "targets"}
-        return super()._is_due(olds, news)
 
     def delete(self, _id: str, _props: base.Props) -> None:
         props = cast(_Inputs, _props)

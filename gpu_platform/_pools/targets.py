@@ -75,9 +75,5 @@ class Targets(_Model):
     mig: Configs = Configs()
     evicts_empty_dirs: bool = False
 
-    @property
-    def is_plain(self) -> bool:
-        return not self.pools and self.drivers == "policy"
-
     def pool_of(self, labels: Mapping[str, str]) -> Pool | None:
         return next((pool for pool in self.pools if pool.selects(labels)), None)

@@ -75,6 +75,11 @@ class Driver(engine.Backend, Generic[_Args]):
         return shared
 
     @classmethod
+    def _details(cls, args: _Args, space: workspace.Workspace) -> trees.Tree:
+        """More props, which a look at the nodes always gets, and a step only where it needs them."""
+        return {}
+
+    @classmethod
     def renews_every_node(cls, evidence: Mapping[str, releases.Evidence]) -> bool:
         """Whether these changes of releases call for work even on the nodes that have the version."""
         return False

@@ -6,6 +6,7 @@ A node that needs both loses its pods once. We cordon it, the operator changes i
 import dataclasses
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import cast
 
 from .._pools import targets
 from ..cluster import client, kinds
@@ -36,7 +37,7 @@ _PRECEDENCE: tuple[model.State, ...] = ("failed", "working", "pending", "unknown
 
 
 def targets_of(props: Mapping[str, object]) -> targets.Targets:
-    """The step of a released stack has no `targets`."""
+    """The step of a stack that has never had a pool has no `targets`."""
     text = props.get("targets")
     return targets.Targets.model_validate_json(str(text)) if text else targets.Targets(release=f"{props['namespace']}/")
 
@@ -47,9 +48,16 @@ class _Props(nvidia._Props):
 
 class Pooled(nvidia.Nvidia):
     @classmethod
-    def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> _Props:
-        wanted = gpu_operator._targets(args, space.settings)
-        return {**super().describe(args, space, shared), "targets": wanted.model_dump_json(exclude_defaults=True)}
+    def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> nvidia._Props:
+        """With no pool, the step keeps the inputs that a released stack has, and so has nothing to run again."""
+        described = super().describe(args, space, shared)
+        if args.pools is None and gpu_operator._targets(args, space.settings).drivers == "policy":
+            return described
+        return cast(_Props, {**described, **cls._details(args, space)})
+
+    @classmethod
+    def _details(cls, args: operators.GpuOperator, space: workspace.Workspace) -> trees.Tree:
+        return {"targets": gpu_operator._targets(args, space.settings).model_dump_json(exclude_defaults=True)}
 
     def __init__(self, cluster: client.Client, props: nvidia._Props) -> None:
         super().__init__(cluster, props)

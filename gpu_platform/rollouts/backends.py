@@ -68,4 +68,5 @@ def _tested(backend: engine.Backend, cluster: client.Client, props: Mapping[str,
 
 
 def of(args: _driver.Settings, space: workspace.Workspace) -> engine.Backend:
-    return make(space.cluster, late.fill(describe(args, space), space.known))
+    props = describe(args, space) | _driver.by_key()[_key(args)]._details(args, space)
+    return make(space.cluster, late.fill(props, space.known))
