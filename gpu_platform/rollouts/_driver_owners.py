@@ -141,6 +141,12 @@ class Owners:
         def are_assigned() -> bool:
             return all(labels.get(_OWNER) == self.wanted(labels) for labels in self._labels().values())
 
+        def are_adopted() -> bool:
+            return all(pod._owner for pod in self._pods().values() if pod._app == _POLICYS_APP)
+
+        if self._wanted.drivers == "policy" and self._wanted.hands_over:
+            # Until then, a pod that needs no replacement looks like one that does.
+            wait(are_adopted, "taken its driver pods back")
         if self._wanted.drivers != "resources" or not self._wanted.assigns_owners:
             return
         wait(are_assigned, "given each node its NVIDIADriver")

@@ -164,7 +164,8 @@ class Pooled(nvidia.Nvidia):
 
     def end(self, name: str) -> None:
         self._partitions.end(name)
-        if name in self._batch:
+        # The operator may have finished by itself a driver that an earlier run began.
+        if name in self._batch or (name in self._seen and self._seen[name].has(_nvidia_nodes.BEGUN)):
             super().end(name)
 
     def _evidence(self, name: str) -> str:
