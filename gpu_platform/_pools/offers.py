@@ -50,7 +50,7 @@ class Menu:
 
     def gpus(self, labels: Mapping[str, str], advertised: int) -> layouts.Gpus:
         """From GPU Feature Discovery's labels. `advertised` is how many `nvidia.com/gpu` the node has."""
-        product, _, profile = labels.get(PRODUCT, "").removesuffix("-SHARED").partition("-MIG-")
+        product, profile = split_product(labels.get(PRODUCT, ""))
         has_mig = {"true": True, "false": False}.get(labels.get("nvidia.com/mig.capable", ""))
         found = layouts.Gpus(product or None, None, has_mig)
         layout, text = labels.get(targets.MIG, layouts.OFF), labels.get(f"{GPU}.count", "")
@@ -91,6 +91,12 @@ def _offer(made: list[dict[str, int] | None], config: sharing.Config, product: s
     if product and shared.get(GPU) == GPU:
         product += "-SHARED"
     return Offer(resources, frozenset(shared.values() if config.one_each else ()), config.method, product)
+
+
+def split_product(label: str) -> tuple[str, str]:
+    """The GPU's model, and the MIG profile that GPU Feature Discovery has added to it, if any."""
+    model, _, profile = label.removesuffix("-SHARED").partition("-MIG-")
+    return model, profile
 
 
 def of_node(amounts: Mapping[str, str]) -> dict[str, int]:

@@ -75,5 +75,9 @@ class Targets(_Model):
     mig: Configs = Configs()
     evicts_empty_dirs: bool = False
 
+    @property
+    def namespace(self) -> str:
+        return self.release.partition("/")[0]
+
     def pool_of(self, labels: Mapping[str, str]) -> Pool | None:
         return next((pool for pool in self.pools if pool.selects(labels)), None)

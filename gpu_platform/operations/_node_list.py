@@ -55,7 +55,7 @@ def _read(cluster: client.Client) -> dict[str, Hardware]:
             labels = _gpu_nodes.labels(node)
             product = next((labels[key] for key in _MODELS if key in labels), "")
             found[_gpu_nodes.name(node)] = Hardware(
-                product.removesuffix("-SHARED").partition("-MIG-")[0] or None,
+                offers.split_product(product)[0] or None,
                 labels.get("nvidia.com/cuda.driver-version.full"),
                 _layout(labels),
                 offered,

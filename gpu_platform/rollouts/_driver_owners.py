@@ -23,7 +23,7 @@ _WAS = "gpu-platform/driver-app"
 
 class Owners:
     def __init__(self, cluster: client.Client, wanted: targets.Targets) -> None:
-        self._cluster, self._wanted, self._namespace = cluster, wanted, wanted.release.partition("/")[0]
+        self._cluster, self._wanted, self._namespace = cluster, wanted, wanted.namespace
 
     @functools.cached_property
     def foreign(self) -> list[trees.Tree]:

@@ -28,7 +28,7 @@ class Partitions(engine.Backend):
 
     def __init__(self, cluster: client.Client, wanted: targets.Targets, patience: float) -> None:
         self._cluster, self._wanted, self._patience = cluster, wanted, patience
-        self._namespace = wanted.release.partition("/")[0]
+        self._namespace = wanted.namespace
         # By name, every GPU node that is in a pool or that we have changed.
         self.seen: dict[str, Seen] = {}
         # By node of the batch, what it waits for, where its labels do not tell.

@@ -29,7 +29,7 @@ def in_force(cluster: client.Client, wanted: targets.Targets) -> targets.Targets
 
 
 def _data(cluster: client.Client, wanted: targets.Targets, name: str) -> dict[str, str]:
-    found = name and cluster.get(kinds.CONFIG_MAP, name, wanted.release.partition("/")[0])
+    found = name and cluster.get(kinds.CONFIG_MAP, name, wanted.namespace)
     return dict(trees.get(found, "data", {}))
 
 
@@ -61,7 +61,7 @@ def missing(cluster: client.Client, wanted: targets.Targets) -> list[trees.Tree]
         contents[targets.MIG_MAP] = {layouts.FILE: layouts.as_file(whole.mig)}
     if wanted.plugin.name == targets.PLUGIN_MAP:
         contents[targets.PLUGIN_MAP] = {name: text for name, text in (whole.plugin or {}).items() if name}
-    namespace = wanted.release.partition("/")[0]
+    namespace = wanted.namespace
     return [
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data}
         for name, data in contents.items()
@@ -74,7 +74,7 @@ def has_had_pools(cluster: client.Client, namespace: str) -> bool:
 
 
 def write(cluster: client.Client, wanted: targets.Targets) -> None:
-    metadata = {"name": _MARKER, "namespace": wanted.release.partition("/")[0]}
+    metadata = {"name": _MARKER, "namespace": wanted.namespace}
     for body in [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}, *missing(cluster, wanted)]:
         cluster.apply(kinds.CONFIG_MAP, body)
 
@@ -83,4 +83,4 @@ def remove(cluster: client.Client, wanted: targets.Targets) -> None:
     """Those that nothing mounts any more."""
     now = in_force(cluster, wanted)
     for name in {_MARKER, targets.MIG_MAP, targets.PLUGIN_MAP} - ({now.mig.name, now.plugin.name} if now else set()):
-        cluster.delete(kinds.CONFIG_MAP, name, wanted.release.partition("/")[0])
+        cluster.delete(kinds.CONFIG_MAP, name, wanted.namespace)
