@@ -1,19 +1,27 @@
-"""The Kubernetes API as plain dicts, over the official client's configuration and connections."""
+"""The Kubernetes API as plain dicts, with the logins and proxies that kubectl has."""
 
+import contextlib
 import dataclasses
+import functools
 import json
+import math
 import os
-import pathlib
 import re
+import threading
 import time
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..data import documents, trees
+from ..data import trees
 from ..problems import errors
 
+if TYPE_CHECKING:
+    # They load the official client, which a command that needs no cluster is spared.
+    from . import _contexts, _sessions
+
 _T = TypeVar("_T")
+_REFUSAL_SECONDS = 60
 PAGE = 500
 _JSON = "application/json"
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -50,14 +58,59 @@ class Kind:
 class Client:
     def __init__(self, access: Access) -> None:
         self.access = access
-        self.api = _connect(access)
+        # A command that works on several stacks changes the environment between them.
+        self._environment = dict(os.environ)
+        self._context = self._read_context()
+        self._current: _sessions.Session | None = None
+        self._logging_in = threading.Lock()
+
+    @functools.cached_property
+    def api(self) -> Any:
+        """The official client, for calls of your own."""
+        import kubernetes
+
+        from . import _sessions
+
+        return kubernetes.client.ApiClient(_sessions.configuration(self._context, self._context.user))
 
     def address(self, path: str, query: Mapping[str, str | int]) -> tuple[str, dict[str, str]]:
         """A call's URL, and the headers that log it in."""
-        _, url, headers, _, _ = self.api.param_serialize(
-            "GET", path, query_params=list(query.items()), auth_settings=["BearerToken"]
-        )
-        return url, headers
+        return self._url(path, query), {name.lower(): value for name, value in self._session().headers.items()}
+
+    def _url(self, path: str, query: Mapping[str, str | int | list[str]]) -> str:
+        encoded = urllib.parse.urlencode(query, doseq=True, quote_via=urllib.parse.quote)
+        return f"{self._context.server}{path}{'?' * bool(query)}{encoded}"
+
+    def _read_context(self) -> "_contexts.Context":
+        from . import _contexts
+
+        content, paths = (self.access.kubeconfig, None) if self.access.inline else (None, self.access.path)
+        return _contexts.find(self.access.context, content=content, paths=paths, environment=self._environment)
+
+    def _session(self, rejected: "_sessions.Session | None" = None) -> "_sessions.Session":
+        """A new one if its credential has expired, or if it is the one that the server has just rejected."""
+        from . import _sessions
+
+        with self._logging_in:
+            if rejected and self._current is rejected:
+                # Someone may have logged in again. A context that leads elsewhere by now is not followed.
+                with contextlib.suppress(errors.RefusedError):
+                    if (renewed := self._read_context()).server == self._context.server:
+                        self._context = renewed
+                self._current = _sessions.start(self._context, self._environment, rejected)
+            elif not self._current or self._current.credential.has_expired:
+                self._current = _sessions.start(self._context, self._environment)
+            return self._current
+
+    def _logged_in(self, attempt: Callable[["_sessions.Session"], _T]) -> _T:
+        """After a 401, it logs in again and makes one more attempt."""
+        session = self._session()
+        try:
+            return attempt(session)
+        except errors.ClusterError as error:
+            if error.status != 401:
+                raise
+        return attempt(self._session(rejected=session))
 
     def send(
         self,
@@ -72,26 +125,32 @@ class Client:
         """Return the open response of a successful call, or raise ClusterError."""
         import urllib3
 
-        url, login = self.address(path, query or {})
-        try:
-            response = self.api.rest_client.pool_manager.request(
-                method,
-                url,
-                body=None if body is None else _encoded(body),
-                headers={**login, "Accept": _JSON, "Content-Type": _JSON, **(headers or {})},
-                timeout=urllib3.Timeout(connect=10, read=timeout),
-                retries=urllib3.Retry(total=2, backoff_factor=0.2, redirect=False, raise_on_status=False),
-                preload_content=False,
-            )
-        except urllib3.exceptions.HTTPError as error:
-            raise errors.ClusterError(
-                f"Cannot reach the cluster of context {self.access.context!r} at "
-                f"{self.api.configuration.host}: {getattr(error, 'reason', error)}"
-            ) from None
-        if response.status >= 300:
-            answer = _status_of(response)
-            raise errors.ClusterError(f"{method} {path}: {answer['message']}", response.status, answer)
-        return response
+        from . import _sessions
+
+        def attempt(session: _sessions.Session) -> Any:
+            try:
+                response = session.pools.request(
+                    method,
+                    self._url(path, query or {}),
+                    body=None if body is None else _encoded(body),
+                    headers=session.headers | {"Accept": _JSON, "Content-Type": _JSON, **(headers or {})},
+                    timeout=urllib3.Timeout(connect=10, read=timeout),
+                    retries=_sessions.retries(method, path),
+                    preload_content=False,
+                )
+                if response.status < 300:
+                    return response
+                answer = _status_of(response)
+            except urllib3.exceptions.HTTPError as error:
+                raise self._unreachable(getattr(error, "reason", error)) from None
+            advice = f". Log in again for the context {self.access.context!r}" * (response.status == 401)
+            raise errors.ClusterError(f"{method} {path}: {answer['message']}{advice}", response.status, answer)
+
+        return self._logged_in(attempt)
+
+    def _unreachable(self, reason: object) -> errors.ClusterError:
+        server = re.sub(r"//[^/]*@", "//", self._context.server)
+        return errors.ClusterError(f"Cannot reach the cluster of context {self.access.context!r} at {server}: {reason}")
 
     def call(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         import urllib3
@@ -117,16 +176,23 @@ class Client:
         self, kind: Kind, namespace: str | None = None, *, metadata_only: bool = False, **selectors: str
     ) -> Iterator[trees.Tree]:
         """Every object, a page at a time. A kind that does not exist has none."""
-        query: dict[str, str | int] = {"limit": PAGE, **selectors}
+        path, query = kind.path(namespace), {"limit": str(PAGE), **selectors}
         headers = {"Accept": _METADATA_ONLY} if metadata_only else {}
-        page = self._unless_absent("GET", kind.path(namespace), query=query, headers=headers)
+        page = self._unless_absent("GET", path, query=query, headers=headers)
+        seen: set[tuple[str | None, str]] = set()
         while page:
-            yield from page["items"] or []
-            if not page["metadata"].get("continue"):
+            yield from (item for item in page["items"] or [] if not seen or _identity(item) not in seen)
+            if not (rest := page["metadata"].get("continue")):
                 return
-            # Half a list must not pass for a whole one, so here a 404 is an error.
-            query["continue"] = page["metadata"]["continue"]
-            page = self.call("GET", kind.path(namespace), query=query, headers=headers)
+            seen.update(map(_identity, page["items"] or []))
+            try:
+                # Half a list must not pass for a whole one, so here a 404 is an error.
+                page = self.call("GET", path, query=query | {"continue": rest}, headers=headers)
+            except errors.ClusterError as error:
+                if error.status != 410:
+                    raise
+                # The pages have expired. Like client-go, ask for the whole list at once.
+                page = self.call("GET", path, query=selectors, headers=headers)
 
     def apply(self, kind: Kind, body: trees.Tree, manager: str = "gpu-platform") -> Any:
         """Server-side apply, taking over the fields that `body` names."""
@@ -153,22 +219,36 @@ class Client:
 
 
 def wait(look: Callable[[], _T | None], *, seconds: float, failure: Callable[[], str]) -> _T:
-    """Poll until `look` returns something. An API server that is briefly away is waited for too."""
-    deadline = time.monotonic() + seconds
-    pause = 0.05
+    """Poll until `look` returns something. An API server that is away or busy is waited for too.
+
+    So, for a short time, is one that has begun to refuse us: it does as it starts, and while a token is being renewed.
+    """
+    deadline, pause = time.monotonic() + seconds, 0.05
+    refusals_end = -math.inf
     while True:
-        outage = ""
+        outage, is_refused = "", False
         try:
             if found := look():
                 return found
         except errors.ClusterError as error:
-            if error.status and error.status < 500:
+            outage, is_refused = f" {error}", error.status in (401, 403)
+            if not _may_pass(error) or (is_refused and time.monotonic() > refusals_end):
                 raise
-            outage = f" {error}"
+        if not is_refused:
+            refusals_end = time.monotonic() + _REFUSAL_SECONDS
         if time.monotonic() > deadline:
             raise errors.PlatformError(f"Gave up after {seconds:g} seconds: {failure()}{outage}")
         time.sleep(pause)
         pause = min(pause * 1.3, 3)
+
+
+def _may_pass(error: errors.ClusterError) -> bool:
+    """Whether the same call may succeed later."""
+    return not error.status or error.status in (401, 403, 429) or error.status >= 500
+
+
+def _identity(item: trees.Tree) -> tuple[str | None, str]:
+    return item["metadata"].get("namespace"), item["metadata"]["name"]
 
 
 def _encoded(body: Any) -> bytes:
@@ -183,35 +263,3 @@ def _status_of(response: Any) -> trees.Tree:
         return {**bare, **json.loads(response.data)}
     except (ValueError, TypeError):
         return bare
-
-
-def _connect(access: Access) -> Any:
-    import kubernetes
-    from kubernetes.config import kube_config
-
-    place = "the secret kubeconfig" if access.inline else access.kubeconfig
-    place = place or os.environ.get("KUBECONFIG") or str(pathlib.Path.home() / ".kube/config")
-    try:
-        content = documents.load(access.kubeconfig or "") if access.inline else None
-        merged = content or kube_config.KubeConfigMerger(place).config
-        names = [entry["name"] for entry in merged["contexts"]] if merged else []
-        if access.context in names:
-            configuration = kubernetes.client.Configuration()
-            kube_config.KubeConfigLoader(merged, active_context=access.context, config_base_path=None).load_and_set(
-                configuration
-            )
-            return kubernetes.client.ApiClient(configuration)
-    except Exception as error:
-        # The loader raises many types, and their text may quote a credential.
-        raise errors.invalid(
-            "cluster.kubeconfig",
-            found=f"{place} cannot be loaded ({type(error).__name__})",
-            allowed="a kubeconfig that kubectl accepts",
-            next_step=f"see what `kubectl --context {access.context} version` says",
-        ) from None
-    raise errors.invalid(
-        "cluster.context",
-        found=f"found {access.context!r}, which is not in {place}",
-        allowed=", ".join(names) or "a context of that kubeconfig, which has none",
-        next_step='correct it or set cluster.kubeconfig; for the sandbox, run: eval "$(gpuctl sandbox env)"',
-    )

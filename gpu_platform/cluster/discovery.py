@@ -1,12 +1,14 @@
 """The kinds that a cluster serves, and what we may do there."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from ..data import trees
+from ..problems import errors
 from . import client
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-_AGGREGATED += f",{_AGGREGATED.replace('v=v2', 'v=v2beta1')}"
+_AGGREGATED += f",{_AGGREGATED.replace('v=v2', 'v=v2beta1')},application/json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,26 +23,50 @@ class Served:
 def served(cluster: client.Client) -> dict[str, Served]:
     """By `apiVersion/Kind`, which is how templates ask for them."""
     found = {}
-    for root in ("/api", "/apis"):
-        for group in cluster.call("GET", root, headers={"Accept": _AGGREGATED}).get("items") or []:
-            for version in group["versions"]:
-                api_version = f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/")
-                for entry in version.get("resources") or []:
-                    if name := (entry.get("responseKind") or {}).get("kind"):
-                        kind = client.Kind(api_version, entry["resource"])
-                        is_stored = {"list", "delete"} <= set(entry.get("verbs") or ())
-                        found[f"{api_version}/{name}"] = Served(kind, name, entry["scope"] == "Namespaced", is_stored)
+    for api_version, version in (*_versions(cluster, "/api"), *_versions(cluster, "/apis")):
+        for entry in version.get("resources") or []:
+            if name := (entry.get("responseKind") or {}).get("kind"):
+                kind = client.Kind(api_version, entry["resource"])
+                is_stored = {"list", "delete"} <= set(entry.get("verbs") or ())
+                found[f"{api_version}/{name}"] = Served(kind, name, entry["scope"] == "Namespaced", is_stored)
     return found
 
 
 def _stale(cluster: client.Client) -> list[str]:
     """The APIs whose own servers do not answer. Their kinds are missing from `served`, or out of date."""
-    return [
-        f"{group['metadata']['name']}/{version['version']}"
-        for group in cluster.call("GET", "/apis", headers={"Accept": _AGGREGATED}).get("items") or []
-        for version in group["versions"]
-        if version.get("freshness") == "Stale"
+    return [name for name, version in _versions(cluster, "/apis") if version.get("freshness") == "Stale"]
+
+
+def _versions(cluster: client.Client, root: str) -> Iterator[tuple[str, trees.Tree]]:
+    """Each apiVersion, with its entry as aggregated discovery gives it."""
+    answer = cluster.call("GET", root, headers={"Accept": _AGGREGATED})
+    for group in answer.get("items") or []:
+        for version in group["versions"]:
+            yield f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"), version
+    # A server or an access proxy without it lists names alone.
+    grouped = [version["groupVersion"] for group in answer.get("groups") or [] for version in group["versions"]]
+    for name in answer.get("versions") or grouped:
+        yield name, _ask_one(cluster, f"{root}/{name}")
+
+
+def _ask_one(cluster: client.Client, path: str) -> trees.Tree:
+    try:
+        listed = cluster.call("GET", path)["resources"] or []
+    except errors.ClusterError as error:
+        if error.status not in (404, 503):
+            raise
+        return {"freshness": "Stale"}
+    resources = [
+        {
+            "resource": entry["name"],
+            "responseKind": {"kind": entry["kind"]},
+            "scope": "Namespaced" if entry["namespaced"] else "Cluster",
+            "verbs": entry.get("verbs"),
+        }
+        for entry in listed
+        if "/" not in entry["name"]
     ]
+    return {"resources": resources}
 
 
 def denied(cluster: client.Client, rights: Iterable[str]) -> list[str]:

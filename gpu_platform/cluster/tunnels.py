@@ -3,16 +3,24 @@
 Unlike the API server's service proxy, a port-forward keeps the Authorization and Host headers.
 """
 
+import collections
 import contextlib
 import http.client
-import urllib.parse
+import json
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ..data import trees
 from ..problems import errors
 from . import client, conditions, kinds
 
+if TYPE_CHECKING:
+    from . import _sessions
+
 MAX_BYTES = 16 * 2**20
+_SECONDS = 30
+# The channels of an exec.
+_STDOUT, _STATUS = 1, 3
 
 
 def request(
@@ -44,18 +52,12 @@ def to_pod(
 ) -> tuple[int, bytes]:
     from kubernetes.stream import ws_client
 
-    target = kinds.POD.path(namespace, name)
-    url, login = cluster.address(f"{target}/portforward", {"ports": pod_port})
+    socket = _websocket(cluster, f"port-forward to {namespace}/{name}", namespace, name, "portforward", ports=pod_port)
+    forward = ws_client.PortForward(socket, [pod_port])
     connection = http.client.HTTPConnection("pod", pod_port)
     try:
-        protocol = {"sec-websocket-protocol": ws_client.V4_CHANNEL_PROTOCOL}
-        forward = ws_client.portforward_call(cluster.api.configuration, "GET", url, headers=login | protocol)
-    except Exception as error:
-        # The client wraps every failure in one type.
-        raise _cannot(f"port-forward to {namespace}/{name}", getattr(error, "reason", error)) from None
-    try:
         connection.sock = forward.socket(pod_port)
-        connection.sock.settimeout(30)
+        connection.sock.settimeout(_SECONDS)
         connection.request(method, path, body, {**headers, "Connection": "close"})
         response = connection.getresponse()
         return response.status, response.read(MAX_BYTES)
@@ -68,24 +70,56 @@ def to_pod(
 
 def execute(cluster: client.Client, namespace: str, name: str, command: Sequence[str]) -> str:
     """What a command prints in a pod's first container. Empty if it fails."""
-    from kubernetes.stream import ws_client
+    import websocket
 
-    url, login = cluster.address(f"{kinds.POD.path(namespace, name)}/exec", {"stdout": "true", "stderr": "true"})
-    url += "".join(f"&command={urllib.parse.quote(word, safe='')}" for word in command)
-    headers = login | {"sec-websocket-protocol": ws_client.V4_CHANNEL_PROTOCOL}
+    action = f"exec in {namespace}/{name}"
+    socket = _websocket(cluster, action, namespace, name, "exec", stdout="true", stderr="true", command=list(command))
+    channels: dict[int, bytes] = collections.defaultdict(bytes)
     try:
-        session = ws_client.WSClient(cluster.api.configuration, url.replace("http", "ws", 1), headers, False)
-        with contextlib.closing(session):
-            session.run_forever(timeout=30)
-            return str(session.read_stdout(timeout=0)) if session.returncode == 0 else ""
-    except Exception as error:
-        raise _cannot(f"exec in {namespace}/{name}", error) from None
+        with contextlib.closing(socket), contextlib.suppress(websocket.WebSocketConnectionClosedException):
+            while frame := socket.recv():
+                channels[frame[0]] += frame[1:]
+        has_succeeded = json.loads(channels[_STATUS])["status"] == "Success"
+    except (OSError, ValueError, websocket.WebSocketException) as error:
+        raise errors.ClusterError(f"Cannot {action}: it ended with no status ({error})") from None
+    return channels[_STDOUT].decode(errors="replace") if has_succeeded else ""
 
 
-def _cannot(action: str, failure: object) -> errors.ClusterError:
-    """Of a failed handshake, only the first part: it has the status and no header."""
-    reason = str(failure).partition(" -+-+- ")[0]
-    return errors.ClusterError(f"Cannot {action}: {reason}", 403 if "403" in reason else None)
+def _websocket(
+    cluster: client.Client, action: str, namespace: str, pod: str, subresource: str, **query: str | int | list[str]
+) -> Any:
+    """Over a connection from the client's own pool, so with its TLS and its proxy."""
+    import urllib3
+    import websocket
+
+    url = cluster._url(f"{kinds.POD.path(namespace, pod)}/{subresource}", query)
+
+    def attempt(session: "_sessions.Session") -> Any:
+        pool = session.pools.connection_from_url(url)
+        connection: Any = pool._new_conn()
+        connection.timeout = _SECONDS
+        try:
+            if pool.proxy and url.startswith("https://"):
+                pool._prepare_proxy(connection)
+            else:
+                connection.connect()
+            headers = [f"{name}: {value.encode('latin-1').decode()}" for name, value in session.headers.items()]
+            return websocket.create_connection(
+                url.replace("http", "ws", 1),
+                _SECONDS,
+                socket=connection.sock,
+                header=headers,
+                subprotocols=["v4.channel.k8s.io"],
+                redirect_limit=0,
+            )
+        except (OSError, ValueError, urllib3.exceptions.HTTPError, websocket.WebSocketException) as error:
+            connection.close()
+            # Of a failed handshake, only the first part: it has the status and no header.
+            reason = str(error).partition(" -+-+- ")[0]
+            status = getattr(error, "status_code", None)
+            raise errors.ClusterError(f"Cannot {action}: {reason}", status if status in (401, 403) else None) from None
+
+    return cluster._logged_in(attempt)
 
 
 def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tree, int]:

@@ -49,7 +49,7 @@ def save(
         raise
     except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
         raise errors.FetchError(
-            f"Cannot download {url}: {error}. Check the network, and SSL_CERT_FILE for a private CA."
+            f"Cannot download {url}: {error}. Check the network, HTTPS_PROXY, and SSL_CERT_FILE for a private CA."
         ) from None
 
 
@@ -57,7 +57,10 @@ def reachable(url: str) -> bool:
     """One quick look, with no retry."""
     import httpx
 
+    from . import _http
+
     try:
-        return httpx.head(url, timeout=3, follow_redirects=True).is_success
+        with _http.once(3) as client:
+            return client.head(url, follow_redirects=True).is_success
     except httpx.HTTPError:
         return False

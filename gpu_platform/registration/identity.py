@@ -94,9 +94,11 @@ def _published(issuer: str) -> Any:
     """A managed cluster's issuer lists keys that its API server does not. None if they cannot be read."""
     import httpx
 
+    from ..files import _http
+
     def get(address: str) -> Any:
         body = b""
-        with httpx.stream("GET", address, timeout=10) as response:
+        with _http.once(10) as http, http.stream("GET", address) as response:
             for chunk in response.raise_for_status().iter_bytes():
                 if len(body := body + chunk) > _MAX_BYTES:
                     raise ValueError("too large")

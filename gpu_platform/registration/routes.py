@@ -23,9 +23,12 @@ def through_api_server(cluster: client.Client) -> Route:
 def through_gateway(url: str) -> Route:
     import httpx
 
+    from ..files import _http
+
     def send(service: str, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> tuple[int, bytes]:
         try:
-            response = httpx.request(method, url.rstrip("/") + path, headers=headers, content=body, timeout=30)
+            with _http.once(30) as http:
+                response = http.request(method, url.rstrip("/") + path, headers=headers, content=body)
         except httpx.HTTPError as error:
             raise errors.ClusterError(f"Cannot reach {service} at {url}: {error}") from None
         return response.status_code, response.content

@@ -269,7 +269,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
             try:
                 moved = self._next(name, entry)
             except errors.ClusterError as error:
-                if not error.status or error.status >= 500:
+                if error.status != 403 and client._may_pass(error):
                     raise
                 moved = dataclasses.replace(entry, task=None, error=str(error).rstrip("."))
             if moved != entry:

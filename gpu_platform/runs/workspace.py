@@ -66,7 +66,12 @@ class Workspace:
     @functools.cached_property
     def access(self) -> client.Access:
         if (cluster := self.settings.cluster) and cluster.context:
-            return client.Access(*late.fill([cluster.context, cluster.kubeconfig], self.known))
+            from ..cluster import _contexts
+
+            context, kubeconfig = late.fill([cluster.context, cluster.kubeconfig], self.known)
+            if context == _contexts.IN_CLUSTER and not kubeconfig:
+                kubeconfig = _contexts.of_pod()
+            return client.Access(context, kubeconfig)
         if given := self._given_access():
             return given
         raise errors.invalid(

@@ -1,0 +1,135 @@
+"""One context of a kubeconfig, read as kubectl reads it."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import pathlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from kubernetes.client import Configuration
+from kubernetes.config import ConfigException, incluster_config, kube_config
+
+from ..data import documents, trees
+from ..problems import errors
+
+IN_CLUSTER = "in-cluster"
+_FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Context:
+    """Its two entries, with absolute paths and no empty fields."""
+
+    name: str
+    # The kubeconfig, for messages.
+    place: str
+    cluster: trees.Tree
+    user: trees.Tree
+    # Stores a login that the legacy `auth-provider` has renewed.
+    save: Callable[[], None] | None = None
+
+    @property
+    def server(self) -> str:
+        server = str(self.cluster["server"]).rstrip("/")
+        return server if "://" in server else f"http://{server}"
+
+    def unusable(self, reason: str) -> errors.RefusedError:
+        return _unusable(self.name, f"{self.place} {reason}")
+
+
+class _Merger(kube_config.KubeConfigMerger):  # type: ignore[misc]
+    def load_config(self, path: str) -> None:
+        # It raises this for an empty file alone, which kubectl skips.
+        with contextlib.suppress(ConfigException):
+            super().load_config(path)
+
+    def save(self) -> None:
+        self.paths = list(self.config_files)
+        self.save_changes()
+
+
+def find(name: str, *, content: str | None, paths: str | None, environment: Mapping[str, str]) -> Context:
+    """In `content`, or else in the files of `paths`, or else in those that kubectl would read."""
+    place = "the secret kubeconfig" if content else paths or _default_paths(environment)
+    try:
+        merger = None if content else _Merger(place)
+        merged = merger.config_merged.value if merger and merger.config else documents.load(content or "{}")
+        contexts = _entries(merged, "context")
+        if name in contexts:
+            cluster = _entries(merged, "cluster").get(contexts[name].get("cluster", ""), {})
+            user = _entries(merged, "user").get(contexts[name].get("user", ""), {})
+    except Exception as error:
+        # The loader raises many types, and their text may quote a credential.
+        raise _unusable(name, f"{place} cannot be loaded ({type(error).__name__})") from None
+    if name not in contexts:
+        in_pod = f", or {IN_CLUSTER} for this pod's own login" * ("KUBERNETES_SERVICE_HOST" in environment)
+        raise errors.invalid(
+            "cluster.context",
+            found=f"found {name!r}, which is not in {place}",
+            allowed=(", ".join(contexts) or "a context of that kubeconfig, which has none") + in_pod,
+            next_step='correct it or set cluster.kubeconfig; for the sandbox, run: eval "$(gpuctl sandbox env)"',
+        )
+    if "server" not in cluster:
+        raise _unusable(name, f"{place} has no server for the context {name!r}")
+    return Context(name, place, cluster, user, merger.save if merger else None)
+
+
+def of_pod() -> str | None:
+    """A kubeconfig for the pod's own login, unless the user has a context of that name. It holds no secret.
+
+    Helm and the provider get it too. Given none, they would take a workstation's current context.
+    """
+    pod = Configuration()
+    token, authority = incluster_config.SERVICE_TOKEN_FILENAME, incluster_config.SERVICE_CERT_FILENAME
+    try:
+        incluster_config.InClusterConfigLoader(token, authority).load_and_set(pod)
+    except (ConfigException, OSError):
+        return None
+    with contextlib.suppress(errors.RefusedError):
+        find(IN_CLUSTER, content=None, paths=None, environment=os.environ)
+        return None
+    cluster = {"server": pod.host, "certificate-authority": authority}
+    return json.dumps(document(IN_CLUSTER, cluster, {"tokenFile": token}))
+
+
+def document(name: str, cluster: trees.Tree, user: trees.Tree) -> trees.Tree:
+    """A kubeconfig with this one context."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+    }
+
+
+def _default_paths(environment: Mapping[str, str]) -> str:
+    return environment.get("KUBECONFIG") or str(pathlib.Path.home() / ".kube/config")
+
+
+def _entries(merged: trees.Tree, kind: str) -> dict[str, trees.Tree]:
+    found = {}
+    for node in merged.get(f"{kind}s") or []:
+        entry, folder = (node, "") if isinstance(node, dict) else (node.value, pathlib.Path(node.path).parent)
+        found[str(entry["name"])] = _settled(entry.get(kind) or {}, pathlib.Path(folder).absolute())
+    return found
+
+
+def _settled(entry: Mapping[str, Any], folder: pathlib.Path) -> trees.Tree:
+    """A relative path starts at the file that names it."""
+    settled = {key: value for key, value in entry.items() if value}
+    settled |= {key: str(folder / settled[key]) for key in _FILES if key in settled}
+    if "/" in trees.get(settled, "exec.command", ""):
+        settled["exec"] = settled["exec"] | {"command": str(folder / settled["exec"]["command"])}
+    return settled
+
+
+def _unusable(name: str, found: str) -> errors.RefusedError:
+    return errors.invalid(
+        "cluster.kubeconfig",
+        found=found,
+        allowed="a kubeconfig that kubectl accepts",
+        next_step=f"see what `kubectl --context {name} version` says",
+    )
