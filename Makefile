@@ -7,11 +7,12 @@ LOCKS := requirements.txt requirements-cgpu.txt requirements-deployments.txt req
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 # The oldest and the newest that we support.
 PYTHONS ?= 3.11.0 3.15
+PLATFORMS ?= aarch64-apple-darwin x86_64-apple-darwin aarch64-manylinux_2_28
 SEEDS ?= 1-16
 STEPS ?= 13
 ONLY_NEW = $$(sed -n 's/^\([a-z0-9-]*\)==.*/--no-emit-package \1/p' requirements.txt)
 
-.PHONY: dev down test test-slow test-real test-operators test-model test-pulumi test-pythons lint tools lock docs bench
+.PHONY: dev down test test-slow test-real test-operators test-model test-pulumi test-pythons test-platforms lint tools lock docs bench
 
 dev: .venv/.synced  ## start the sandbox and deploy the dev stack to it
 	$(BIN)/gpuctl sandbox up --deploy $(SANDBOX_ARGS)
@@ -40,6 +41,13 @@ test-pulumi: tools  ## the sandbox tests on another Pulumi CLI: make test-pulumi
 
 test-pythons: $(PYTHONS:%=.venv/pythons/%/.synced)  ## the unit tests on other Pythons: make test-pythons [PYTHONS=3.13]
 	set -e; for python in $(^D); do $$python/bin/python -V; $$python/bin/python -m pytest -q; done
+
+# These two are pure Python, and are published without a wheel.
+test-platforms: $(UV)  ## each locked package has a wheel for each laptop, on each Python
+	set -e; for platform in $(PLATFORMS); do for python in 3.11 3.12 3.13 3.14 3.15; do echo $$platform $$python; \
+	  $(UV) pip install --quiet --dry-run --target .venv/none --python-platform $$platform --python-version $$python \
+	  --only-binary :all: $(addprefix --no-binary ,alibabacloud-tea alibabacloud-credentials-api) \
+	  --require-hashes $(addprefix -r ,$(filter-out %-dev.txt,$(LOCKS))); done; done
 
 bench: tools  ## make bench [BENCH_ARGS="--charts DIR --bundles DIR --version 0.8.0"]
 	$(BIN)/python -m benchmarks.against_helmfile $(BENCH_ARGS)

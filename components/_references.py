@@ -1,5 +1,7 @@
 """The outputs of this stack's last update, and of a control plane's stack. Awaited, so that guards see them."""
 
+import os
+
 import pulumi
 from pulumi.output import Unknown
 from pulumi.runtime import rpc
@@ -23,34 +25,38 @@ def with_unknown_revisions(found: trees.Tree) -> trees.Tree:
 
 
 async def control_plane(stack: str, prefix: str = "") -> trees.Tree:
-    try:
-        found = (await _outputs(f"{prefix}control-plane", stack)).get("controlPlane")
-    except Exception:
-        # The engine reports an unknown stack through a plain Exception.
-        found = None
+    found = (await _of_another("nvca.controlPlane", f"{prefix}control-plane", stack)).get("controlPlane")
     if not found or not isinstance(found, dict):
         raise errors.invalid(
             "nvca.controlPlane",
-            found=f"the stack {stack} cannot be read, has deployed no control plane, or failed in its last update",
+            found=f"the stack {stack} has deployed no control plane, or failed in its last update",
             allowed="a stack with `nvcf`, as NAME or ORGANIZATION/PROJECT/NAME",
-            next_step=f"see `pulumi stack ls`; run `pulumi up --stack {stack}` first",
+            next_step=f"run `pulumi up --stack {stack}` first",
         )
     return dict(found)
 
 
 async def gpu_stacks(names: list[str], prefix: str = "") -> dict[str, trees.Tree]:
-    found = {}
-    for name in names:
-        try:
-            found[name] = await _outputs(f"{prefix}gpu-stack/{name}", name)
-        except Exception:
-            raise errors.invalid(
-                "nvcf.gpuStacks",
-                found=f"the stack {name} cannot be read",
-                allowed="stacks as NAME or ORGANIZATION/PROJECT/NAME",
-                next_step="see `pulumi stack ls`",
-            ) from None
-    return found
+    return {name: await _of_another("nvcf.gpuStacks", f"{prefix}gpu-stack/{name}", name) for name in names}
+
+
+async def _of_another(key: str, name: str, stack: str) -> trees.Tree:
+    try:
+        return await _outputs(name, stack)
+    except Exception as error:
+        # The engine reports every reason through a plain Exception.
+        advice = "see `pulumi stack ls`, and that your login may read that stack"
+        if os.environ.get("PULUMI_CI_SYSTEM") == "Pulumi Deployments":
+            advice = (
+                "a deployment from a push or a pull request may read only its own stack. Give this stack's "
+                "deployments a Pulumi Cloud role that reads the other, or set deployments.variables.PULUMI_ACCESS_TOKEN"
+            )
+        raise errors.invalid(
+            key,
+            found=f"the stack {stack} cannot be read: {str(error).strip().rstrip('.')}",
+            allowed="a stack that this login may read, as NAME or ORGANIZATION/PROJECT/NAME",
+            next_step=advice,
+        ) from None
 
 
 async def _outputs(name: str, stack: str) -> trees.Tree:

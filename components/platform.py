@@ -63,6 +63,7 @@ class GpuPlatform(pulumi.ComponentResource):
                 advice = ".venv/bin/pip install -r requirements.txt; in a checkout, run `make tools`"
                 raise _no_deployments("is set, and pulumi-pulumiservice is not installed", advice)
             self._target = target = targets.Target._with(settings, _inputs.Inputs(secrets), kubeconfig, opts, None)
+            target.workspace._remarks = _config.remarks(is_given_cluster=kubeconfig is not None)
             opts = target._after(opts)
             pulumi.ComponentResource.__init__(self, _TYPE, name, None, opts)
             self._stand_beside(opts)

@@ -21,11 +21,19 @@ def shipped(*names: str) -> dict[str, bytes]:
     """These files of ours, and the Python files in these folders."""
     found: dict[str, bytes] = {}
     for name in names:
-        in_wheel = _INSTALLED / ("gpu_platform_components" if name == "components" else f"gpuctl/template/{name}")
-        source = in_wheel if in_wheel.exists() else _INSTALLED / name  # or this is a checkout
-        files = source.rglob("*.py") if source.is_dir() else [source]
-        found |= {(name / file.relative_to(source)).as_posix(): file.read_bytes() for file in files}
+        place = source(name)
+        files = place.rglob("*.py") if place.is_dir() else [place]
+        found |= {(name / file.relative_to(place)).as_posix(): file.read_bytes() for file in files}
     return found
+
+
+def source(name: str) -> pathlib.Path:
+    in_wheel = _INSTALLED / ("gpu_platform_components" if name == "components" else f"gpuctl/template/{name}")
+    return in_wheel if in_wheel.exists() else _INSTALLED / name  # or this is a checkout
+
+
+def is_checkout(folder: pathlib.Path) -> bool:
+    return (folder / "gpu_platform").is_dir()
 
 
 def exists(folder: pathlib.Path) -> bool:
@@ -50,7 +58,7 @@ def renewed(folder: pathlib.Path, *, force: bool) -> dict[str, bytes]:
 
 def drop(folder: pathlib.Path, main: bytes) -> dict[str, bytes]:
     """Move the copy aside, and return the files that take its place."""
-    if (folder / "gpu_platform").is_dir():
+    if is_checkout(folder):
         raise errors.PlatformError(f"{folder} is a checkout of gpu-platform, and its program is the source itself.")
     own = (folder / "__main__.py").read_bytes() if (folder / "__main__.py").exists() else b""
     is_stock = own.split() == shipped("__main__.py")["__main__.py"].split()

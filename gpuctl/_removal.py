@@ -59,8 +59,17 @@ def destroy(chosen: stack.Stack, space: workspace.Workspace, *, backup: bool) ->
         space.forget_histories()
         updates.secure(space, [space.histories[name].baseline for name in chosen._holdings(space).own], now)
         _remove_unrecorded(chosen, space)
+        _renew_login(chosen, space)
         own = trees.get(state._platform_alone(chosen.export()), "deployment.resources") if is_guest(space) else []
         chosen.destroy(*(f"--target={entry['urn']}" for entry in own))
+
+
+def _renew_login(chosen: stack.Stack, space: workspace.Workspace) -> None:
+    """`pulumi destroy` runs no program, so it logs in with the kubeconfig of the last update."""
+    if space.access.inline:
+        exported = chosen.export()
+        if (renewed := state._with_login(exported, chosen._export_with_secrets(), space.access)) != exported:
+            chosen.replace_state(renewed)
 
 
 def _remove_unrecorded(chosen: stack.Stack, space: workspace.Workspace) -> None:

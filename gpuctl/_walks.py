@@ -11,7 +11,7 @@ from gpu_platform.plans import whole
 from gpu_platform.rollouts import backends
 from gpu_platform.settings import _by_component, _table
 
-from . import stack, terminal, transition
+from . import config_file, stack, terminal, transition
 from .commands import verify as verify_command
 from .history import updates
 
@@ -31,7 +31,7 @@ class Walk:
     def step(self, chosen: stack.Stack, wanted: trees.Tree, message: str, *, note: str | None = None) -> None:
         """A stack is backed up before its first step."""
         backup = self._backup and chosen.name not in self._visited
-        self._visited.setdefault(chosen.name, (chosen, chosen.file.read_bytes()))
+        self._visited.setdefault(chosen.name, (chosen, config_file._content(chosen.file)))
         transition._apply(
             chosen,
             wanted,
@@ -57,7 +57,7 @@ class Walk:
 
     def _edited(self) -> str:
         visited = self._visited.values()
-        return " and ".join(each.file.name for each, before in visited if each.file.read_bytes() != before)
+        return " and ".join(each.file.name for each, before in visited if config_file._content(each.file) != before)
 
 
 def verify(

@@ -44,10 +44,8 @@ class Adoption:
 
 def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Adoption:
     """`cluster` goes over the config's key of that name."""
-    if not chosen.file.exists():
-        cache.write_atomically(chosen.file, b"config:\n")
-    original = chosen.file.read_bytes()
-    config = trees.merge(parsing.read_raw(chosen.file), {"cluster": cluster} if cluster else {})
+    original = config_file._content(chosen.file)
+    config = trees.merge(chosen._config.raw(), {"cluster": cluster} if cluster else {})
     shared = {key: value for key, value in config.items() if key not in _table.top_keys()}
     start = chosen.workspace(shared)
     if chosen._exports().other_cluster(start.cluster_uid):
@@ -56,6 +54,7 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
     if not proposal.keys:
         nothing = "The cluster has nothing that this stack lacks and could take over."
         raise errors.PlatformError("\n  ".join([nothing, *proposal.notes]))
+    chosen._config.rewritten(proposal.config)  # a dry run, too, is refused over a shared setting
     # The memo says nothing of add-ons.
     built_in = {key: proposal.config[key] for key in proposal.keys if not _table.is_addon(key)}
     adopted = whole.plan(parsing.parse(shared | built_in), chosen.root)
@@ -81,10 +80,10 @@ def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
             key = f"{stack_settings.PROJECT}:secrets.{name}"
             # Pulumi drops one final newline.
             chosen.config(sealed, "set", "--secret", "--path", key, stdin=f"{text}\n")
-        secrets = {key: value for key, value in parsing.read_raw(sealed).items() if key == "secrets"}
+        secrets = {key: value for key, value in chosen._config_in(sealed).raw().items() if key == "secrets"}
         # Pulumi drops comments, so its copy is used only if it has set up the encryption.
         base = chosen.file if config_file.header(chosen.file) == config_file.header(sealed) else sealed
-        transition.replace_file(chosen, adoption.original, config_file.rewritten(base, proposal.config | secrets))
+        transition.replace_file(chosen, adoption.original, chosen._config_in(base).rewritten(proposal.config | secrets))
     for diff in adoption.diffs:
         for added in diff.added if diff.chart == "cert-manager" else ():
             if added.startswith("CustomResourceDefinition "):

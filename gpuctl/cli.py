@@ -19,6 +19,7 @@ from .commands import (
     check,
     destroy,
     diff,
+    doctor,
     drift,
     history,
     images,
@@ -32,6 +33,7 @@ from .commands import (
     rollback,
     sandbox,
     schema,
+    stacks,
     status,
     tools,
     upgrade,
@@ -47,7 +49,9 @@ app = typer.Typer(
 )
 for command in (
     init.init,
+    doctor.doctor,
     schema.schema,
+    stacks.stacks,
     releases.releases,
     check.check,
     diff.diff,
@@ -79,6 +83,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    if sys.platform == "win32":
+        sys.exit("error: gpu-platform does not run on Windows itself. Run it in WSL 2.")
     try:
         with _whole_output():
             app(arguments, prog_name="gpuctl")

@@ -23,16 +23,25 @@ class _Representer(representer.RoundTripRepresenter):
 _Representer.add_representer(type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null"))
 
 
+def _content(path: pathlib.Path) -> bytes:
+    """A stack that inherits all its config may have no file yet."""
+    return path.read_bytes() if path.exists() else b""
+
+
+def _document(path: pathlib.Path) -> trees.Tree:
+    return documents.read_mapping(path, may_be_empty=True) if path.exists() else {}
+
+
 def header(path: pathlib.Path) -> trees.Tree:
     """What says how the file's secrets are encrypted."""
     keys = ("secretsprovider", "encryptionsalt", "encryptedkey")
-    return {name: value for name, value in documents.read_mapping(path).items() if name in keys}
+    return {name: value for name, value in _document(path).items() if name in keys}
 
 
 def rewritten(path: pathlib.Path, wanted: Mapping[str, Any]) -> bytes:
     """The file's content with our keys equal to `wanted`. The file itself is not touched."""
-    current = parsing.read_raw(path)
-    original = path.read_bytes()
+    current = parsing.raw_of(_document(path), path)
+    original = _content(path)
     if current == wanted:
         return original
     encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8"

@@ -2,13 +2,12 @@
 
 import pathlib
 
-from gpu_platform.data import documents
 from gpu_platform.problems import errors
+from gpu_platform.settings import _projects
 
 
 def above(start: pathlib.Path) -> pathlib.Path | None:
-    start = start.absolute()
-    return next((folder for folder in (start, *start.parents) if (folder / "Pulumi.yaml").is_file()), None)
+    return _projects.folder_above(start)
 
 
 def root() -> pathlib.Path:
@@ -17,16 +16,28 @@ def root() -> pathlib.Path:
     raise errors.PlatformError("There is no Pulumi.yaml here or above. Run this inside the project.")
 
 
+def _here() -> _projects.Project | None:
+    return _projects.above(pathlib.Path.cwd())
+
+
+def _required() -> _projects.Project:
+    found = _projects.at(root())
+    assert found
+    return found
+
+
 def _name() -> str:
     """A project of the user's own has a name of its own. Our config keys keep their namespace there."""
-    found = above(pathlib.Path.cwd())
-    return str(documents.read_mapping(found / "Pulumi.yaml").get("name")) if found else "gpu-platform"
+    return found.name if (found := _here()) else "gpu-platform"
 
 
 def of_config(file: pathlib.Path) -> pathlib.Path:
-    """What the relative paths in a config file start from."""
+    """What the relative paths in a config file start from. `stackConfigDir` may lie outside its project."""
+    if (here := _here()) and here.stack_folder.resolve() == file.parent.resolve():
+        return here.file.parent
     return above(file.parent) or file.parent.absolute()
 
 
 def stack_file(root: pathlib.Path, stack: str) -> pathlib.Path:
-    return root / f"Pulumi.{stack.rpartition('/')[2]}.yaml"
+    found = _projects.at(root)
+    return found.stack_file(stack) if found else root / f"Pulumi.{stack.rpartition('/')[2]}.yaml"

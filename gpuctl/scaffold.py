@@ -1,6 +1,5 @@
 """A project: a few lines that call the installed program, and an environment to run them in."""
 
-import importlib.metadata
 import json
 import pathlib
 import sysconfig
@@ -9,43 +8,78 @@ import venv
 import gpu_platform
 from gpu_platform.files import cache
 from gpu_platform.problems import errors
-from gpu_platform.settings import reference
+from gpu_platform.settings import _projects, reference
 
-from . import _program_copy
+from . import _program_copy, _requirements
 
 _STARTERS = ("Pulumi.yaml", "Pulumi.dev.yaml", ".gitignore")
 SCHEMA = "stack.schema.json"
 _MAIN = b"from gpu_platform_components import GpuPlatform\n\nGpuPlatform.from_config()\n"
+_RELAY = f"{_projects.RELAY}/pulumi-language-python"
+_RELAY_SCRIPT = b'#!/bin/sh\nexec "$(dirname "$0")/../.venv/bin/python" -m gpuctl._relay "$@"\n'
+_RELAY_SETTING = f"plugins:\n  languages:\n    - {{name: python, path: {_projects.RELAY}}}\n"
 
 
-def _requirement() -> str:
-    """Where this installation came from, so that another machine gets the same."""
-    ours = importlib.metadata.distribution("gpu-platform")
-    origin, name = json.loads(ours.read_text("direct_url.json") or "{}"), "gpu-platform[cgpu,deployments]"
-    if vcs := origin.get("vcs_info"):
-        return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}\n"
-    return f"{name} @ {origin['url']}\n" if origin else f"{name}=={ours.version}\n"
-
-
-def write(folder: pathlib.Path, *, force: bool, thin: bool = False) -> list[str]:
+def write(folder: pathlib.Path, *, force: bool, thin: bool = False, _for_runners: bool = False) -> list[str]:
     """Return the names of the files written. Stack files, and other files that users edit, are never overwritten.
 
     Where the project has a copy of the program, `force` renews that and `thin` drops it.
     """
-    project = folder / "Pulumi.yaml"
-    if project.exists() and b"name: gpu-platform" not in project.read_bytes():
+    project = _projects.at(folder)
+    if project and project.name != "gpu-platform":
         raise errors.PlatformError(
             f"{folder} is another Pulumi project. Choose another folder; to add a platform to it, see docs/library.md."
         )
-    starters = _program_copy.shipped(*_STARTERS) | {"__main__.py": _MAIN, "requirements.txt": _requirement().encode()}
+    starters = _program_copy.shipped(*_STARTERS) | {"__main__.py": _MAIN}
+    is_checkout = _program_copy.is_checkout(folder)
+    if is_checkout and _for_runners:
+        raise errors.PlatformError(f"{folder} is a checkout of gpu-platform. Give --ci a folder for your own project.")
+    starters |= {} if is_checkout else _shipped_in("examples/project")
+    if project:
+        del starters["Pulumi.yaml"]
+        if project.stack_file("dev") != folder / "Pulumi.dev.yaml":
+            del starters["Pulumi.dev.yaml"]
     files = {name: data for name, data in starters.items() if not (folder / name).exists()}
     files[SCHEMA] = reference.schema().encode()
+    files |= {} if is_checkout else _requirements.renewed(folder, for_runners=_for_runners)
     if _program_copy.exists(folder):
         files |= _program_copy.drop(folder, _MAIN) if thin else _program_copy.renewed(folder, force=force)
     for name, data in files.items():
         cache.write_atomically(folder / name, data)
+    _requirements.drop_older_wheels(folder)
     _environment(folder / ".venv")
     return sorted(files)
+
+
+def _write_workflows(folder: pathlib.Path) -> tuple[list[pathlib.Path], list[pathlib.Path]]:
+    """Those written, and those that differ from ours and were left. GitHub looks at the top of the repository."""
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    place = f"PROJECT: {json.dumps(folder.relative_to(top).as_posix())}".encode()
+    written, kept = [], []
+    for name, data in _shipped_in("examples/workflows").items():
+        path, data = top / ".github/workflows" / name, data.replace(b'PROJECT: "."', place)
+        if not path.exists():
+            cache.write_atomically(path, data)
+            written.append(path)
+        elif path.read_bytes() != data:
+            kept.append(path)
+    return written, kept
+
+
+def _add_relay(folder: pathlib.Path) -> None:
+    project = _projects.at(folder)
+    assert project
+    cache.write_atomically(folder / _RELAY, _RELAY_SCRIPT)
+    (folder / _RELAY).chmod(0o755)
+    if project.has_relay:
+        return
+    if project.has_plugins:
+        raise errors.PlatformError(f"{project.file.name} has `plugins` already. Merge this into it:\n{_RELAY_SETTING}")
+    cache.write_atomically(project.file, project.file.read_bytes().rstrip(b"\n") + b"\n" + _RELAY_SETTING.encode())
+
+
+def _shipped_in(folder: str) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(_program_copy.source(folder).iterdir())}
 
 
 def _environment(folder: pathlib.Path) -> None:

@@ -6,7 +6,6 @@ import json
 import os
 import pathlib
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from pulumi import automation
@@ -25,24 +24,24 @@ from gpu_platform.reviews import review as reviews
 from gpu_platform.runs import _ledger_updates as ledger_updates
 from gpu_platform.runs import _pulumi_state
 from gpu_platform.runs import workspace as workspaces
-from gpu_platform.settings import parsing
+from gpu_platform.settings import _projects, _sharing, parsing
 from gpu_platform.settings import stack as stack_settings
 from gpu_platform.tools import programs
 
-from . import project, state, terminal
+from . import _environments, _pulumi, _stack_config, project, state, terminal
 from .history import updates
 
-_QUIET = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+_SHOW_NAME = ("stack", "--show-name", "--fully-qualify-stack-names")
 
 
 def every() -> list["Stack"]:
-    with _explained():
-        return [Stack(entry["name"]) for entry in json.loads(_run("stack", "ls", "--json"))]
+    with _pulumi.explained():
+        return [Stack(entry["name"]) for entry in json.loads(_pulumi.run("stack", "ls", "--json"))]
 
 
 def create_or_select(name: str) -> "Stack":
-    with _explained():
-        _run("stack", "select", "--create", name)
+    with _pulumi.explained():
+        _pulumi.run("stack", "select", "--create", name)
     return Stack(name)
 
 
@@ -50,18 +49,38 @@ class Stack:
     def __init__(self, name: str | None) -> None:
         """Without a name, the selected stack. Naming one does not select it."""
         self.root = project.root()
-        with _explained():
-            self.name = name or _run("stack", "--show-name").strip()
+        self.name = name or self._selected()
+
+    def _selected(self) -> str:
+        """Its short name, unless Pulumi would take that for a stack of the user's default organization."""
+        with _pulumi.explained():
+            self._full_name = _pulumi.run(*_SHOW_NAME).strip()
+        organization, short = self._full_name.partition("/")[0], self._full_name.rpartition("/")[2]
+        # A backend of your own has this one organization, or none.
+        if organization == "organization" or "/" not in self._full_name:
+            return short
+        with contextlib.suppress(errors.PlatformError):
+            if Stack(short)._full_name == self._full_name:
+                return short
+        return f"{organization}/{short}"
 
     @property
     def file(self) -> pathlib.Path:
         return project.stack_file(self.root, self.name)
 
+    @property
+    def _config(self) -> _stack_config.StackConfig:
+        return self._config_in(self.file)
+
+    def _config_in(self, file: pathlib.Path) -> _stack_config.StackConfig:
+        """As it would be with this as the stack file."""
+        return _stack_config.StackConfig(file.absolute(), project._required(), functools.partial(self._json, "config"))
+
     @functools.cached_property
     def _full_name(self) -> str:
         """As ORGANIZATION/PROJECT/NAME."""
-        with _explained():
-            return _run("stack", "--show-name", "--fully-qualify-stack-names", f"--stack={self.name}").strip()
+        with _pulumi.explained():
+            return _pulumi.run(*_SHOW_NAME, f"--stack={self.name}").strip()
 
     @functools.cached_property
     def _given_access(self) -> client.Access | None:
@@ -69,8 +88,8 @@ class Stack:
         return state._access(self._export_with_secrets())
 
     def _export_with_secrets(self) -> trees.Tree:
-        with _explained():
-            return dict(json.loads(_run("stack", "export", "--show-secrets", f"--stack={self.name}")))
+        with _pulumi.explained():
+            return dict(json.loads(_pulumi.run("stack", "export", "--show-secrets", f"--stack={self.name}")))
 
     def _manifests(self, space: workspaces.Workspace) -> list[bodies.Body]:
         """As they were last applied, whatever the stack file says by now. Each comes after those that it needs."""
@@ -98,7 +117,7 @@ class Stack:
         """Whether the cluster is as the update with this config left it. A killed run may be in no history."""
         if late.MASK in config.values():
             return False
-        today = {key: value for key, value in parsing.read_raw(self.file).items() if key in ("cluster", "allow")}
+        today = {key: value for key, value in self._config.raw().items() if key in ("cluster", "allow")}
         space = self.workspace(config | today)
         held = self._holdings(space)
         last_begun = held.memory.own.config
@@ -138,13 +157,15 @@ class Stack:
 
     def workspace(self, config: trees.Tree | None = None) -> workspaces.Workspace:
         """The stack's config, decrypted, as the program would see it; or another config, with its secrets."""
-        entries = self._json("config", "--show-secrets")
+        entries = self._config.decrypted()
+        remarks = _sharing.findings(_stack_config.masked(entries), _projects.at(self.root)) if config is None else []
         if config is not None:
             entries = {key: entry for key, entry in entries.items() if key == f"{stack_settings.PROJECT}:secrets"}
         texts = {key: entry.get("value") or "" for key, entry in entries.items()}
         settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
         settings = settings if config is None else parsing.parse(config)
         space = workspaces.Workspace(settings, secrets, self.root, self.name, owner=self._full_name)
+        space._remarks = remarks
         space._outputs = functools.cache(self.outputs)
         space._given_access = lambda: self._given_access
         return space
@@ -180,47 +201,46 @@ class Stack:
             raise errors.PlatformError("\n".join([str(failure), *left])) from None
 
     def backend(self) -> str:
-        with _explained():
-            return str(json.loads(_run("whoami", "--json"))["url"])
+        return _pulumi.backend()
 
     def export(self) -> trees.Tree:
-        with _explained():
-            return dict(json.loads(_run("stack", "export", f"--stack={self.name}")))
+        with _pulumi.explained():
+            return dict(json.loads(_pulumi.run("stack", "export", f"--stack={self.name}")))
 
     def replace_state(self, state: trees.Tree) -> None:
-        with cache.scratch() as scratch, _explained():
+        with cache.scratch() as scratch, _pulumi.explained():
             (scratch / "state.json").write_text(json.dumps(state))
-            _run("stack", "import", f"--stack={self.name}", f"--file={scratch / 'state.json'}")
+            _pulumi.run("stack", "import", f"--stack={self.name}", f"--file={scratch / 'state.json'}")
 
     def _started_state(self) -> trees.Tree:
         """The exported state, able to hold secrets."""
         if state._can_hold_secrets(exported := self.export()):
             return exported
         # A refresh of no resources runs no program, and writes a state that knows the stack's secrets provider.
-        with _explained():
-            _run("refresh", "--yes", "--skip-preview", "--message=Start the state", f"--stack={self.name}")
+        with _pulumi.explained():
+            _pulumi.run("refresh", "--yes", "--skip-preview", "--message=Start the state", f"--stack={self.name}")
         return self.export()
 
     def cancel(self) -> None:
-        with _explained():
-            _run("cancel", "--yes", f"--stack={self.name}")
+        with _pulumi.explained():
+            _pulumi.run("cancel", "--yes", f"--stack={self.name}")
 
     def config(self, file: pathlib.Path, *arguments: str, stdin: str = "") -> str:
         """`pulumi config` on another file. The Automation API would put a secret in the argument list."""
         options = [f"--stack={self.name}", f"--config-file={file}", "--non-interactive"]
-        return programs.run(
-            "pulumi", ["config", *arguments, *options], stdin=stdin, env=os.environ | _QUIET, cwd=self.root
-        )
+        with _environments.left():
+            env = os.environ | _pulumi.QUIET
+        return programs.run("pulumi", ["config", *arguments, *options], stdin=stdin, env=env, cwd=self.root)
 
     def _json(self, *arguments: str) -> Any:
-        with _explained():
-            return json.loads(_run(*arguments, "--json", f"--stack={self.name}"))
+        with _pulumi.explained():
+            return json.loads(_pulumi.run(*arguments, "--json", f"--stack={self.name}"))
 
     def _stream(self, *arguments: str) -> None:
         colour = "always" if terminal.wants_colour(sys.stderr) else "never"
         options = [f"--stack={self.name}", f"--color={colour}", "--suppress-outputs", "--suppress-progress"]
         try:
-            _run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)
+            _pulumi.run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)
         except automation.CommandError:
             raise errors.PlatformError(f"`pulumi {arguments[0]}` failed; the reason is above.") from None
 
@@ -236,25 +256,3 @@ def _completed(name: str, beside: Stack) -> str:
 def _named(name: str, beside: Stack) -> Stack:
     """Pulumi completes a short name with the user's default organization, which need not be that of `beside`."""
     return Stack(_completed(name, beside) if "/" in beside.name else name)
-
-
-@functools.cache
-def _command() -> automation.PulumiCommand:
-    # It takes a program on the PATH, or in ROOT/bin alone.
-    os.environ["PATH"] = os.pathsep.join([str(programs.find("pulumi").parent), os.environ["PATH"]])
-    return automation.PulumiCommand()
-
-
-def _run(*arguments: str, **callbacks: Any) -> str:
-    return _command().run(list(arguments), str(project.root()), _QUIET, **callbacks).stdout
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except automation.CommandError as error:
-        reason = str(error).partition("stderr:")[2].strip().removeprefix("error: ")
-        raise errors.PlatformError(
-            f'Pulumi: {reason}\nCheck --stack and `pulumi login`. For the sandbox, run: eval "$(gpuctl sandbox env)"'
-        ) from None

@@ -1,6 +1,7 @@
 """Editing an exported Pulumi state. Its secrets stay encrypted throughout."""
 
 import copy
+import itertools
 import json
 import uuid
 from collections.abc import Collection, Mapping
@@ -132,6 +133,22 @@ def _access(state: trees.Tree) -> client.Access | None:
             context, kubeconfig = (_revealed(entry["inputs"].get(name)) for name in ("context", "kubeconfig"))
             return client.Access(context, kubeconfig) if kubeconfig else None
     return None
+
+
+def _with_login(state: trees.Tree, shown: trees.Tree, today: client.Access) -> trees.Tree:
+    """With today's kubeconfig in place of each older one for that server. `shown` is the state with its secrets."""
+    from gpu_platform.cluster import _stored_logins
+
+    result = copy.deepcopy(state)
+    entries, readable = (trees.get(each, "deployment.resources", []) for each in (result, shown))
+    for entry, plain in zip(entries, readable, strict=True):
+        if not (entry["urn"].endswith(f"::{_PROVIDER}::cluster") or "/gpu-platform:" in entry["type"]):
+            continue
+        for side, key in itertools.product(("inputs", "outputs"), ("kubeconfig", "controlKubeconfig")):
+            stored = client.Access(today.context, _revealed(trees.get(plain, [side, key])))
+            if _stored_logins.is_renewal(stored, today):
+                entry[side][key] = _secret(today.kubeconfig or "")
+    return result
 
 
 def _revealed(value: trees.Tree | str | None) -> str:

@@ -8,7 +8,7 @@ from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.reviews import offline
 
-from . import backups, config_file, stack, terminal
+from . import _offline, backups, config_file, stack, terminal
 
 
 class UpdateError(errors.PlatformError):
@@ -17,9 +17,9 @@ class UpdateError(errors.PlatformError):
 
 def deploy(chosen: stack.Stack, wanted: trees.Tree, message: str, *, yes: bool, dry_run: bool, backup: bool) -> None:
     """The stack file changes only after the preview has passed and the user has agreed."""
-    before = chosen.file.read_bytes()
+    before = config_file._content(chosen.file)
     _apply(chosen, wanted, message, yes=yes, dry_run=dry_run, backup=backup)
-    if not dry_run and chosen.file.read_bytes() != before:
+    if not dry_run and config_file._content(chosen.file) != before:
         terminal.say(_done(chosen.file.name))
 
 
@@ -39,12 +39,12 @@ def _apply(
     going_back: bool = False,
 ) -> None:
     """For a caller that has more to do before it can say "Done". `note` follows the preview, where it is seen."""
-    before = chosen.file.read_bytes()
-    after = config_file.rewritten(chosen.file, wanted)
+    before = config_file._content(chosen.file)
+    after = chosen._config.rewritten(wanted)
     lenient = None
     if going_back and trees.get(wanted, "verify.afterUpdate"):
         # A failed check holds back Pulumi's deletions, and a sick cluster is the one that most needs to go back.
-        lenient = config_file.rewritten(chosen.file, trees.merge(wanted, {"verify": {"onFailure": "warn"}}))
+        lenient = chosen._config.rewritten(trees.merge(wanted, {"verify": {"onFailure": "warn"}}))
     with _in_place_of_file(chosen, lenient or after) as option:
         try:
             chosen.preview(option)
@@ -84,11 +84,13 @@ def _in_place_of_file(chosen: stack.Stack, content: bytes) -> Iterator[str]:
 
 def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) -> None:
     """Only edit the file, after the guards that need no cluster."""
-    before = chosen.file.read_bytes()
-    after = config_file.rewritten(chosen.file, wanted)
+    before = config_file._content(chosen.file)
+    after = chosen._config.rewritten(wanted)
     with cache.scratch() as scratch:
         (candidate := scratch / chosen.file.name).write_bytes(after)
-        found = offline.check(candidate, chosen.root, chosen.file)
+        found = offline._check(
+            candidate, chosen.root, chosen.file, None, _offline.Reader(chosen.root, chosen.name).config
+        )
     if refusals := [finding for finding in found if finding.severity == "error"]:
         raise errors.RefusedError(refusals)
     if not dry_run:
@@ -98,6 +100,6 @@ def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) 
 
 
 def replace_file(chosen: stack.Stack, before: bytes, after: bytes) -> None:
-    if chosen.file.read_bytes() != before:
+    if config_file._content(chosen.file) != before:
         raise errors.PlatformError(f"{chosen.file.name} was edited in the meantime. Run this again.")
     cache.write_atomically(chosen.file, after)

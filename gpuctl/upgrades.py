@@ -8,7 +8,7 @@ from gpu_platform.catalog import upgrade_paths
 from gpu_platform.data import trees, versions
 from gpu_platform.nvcf import products, runbooks
 from gpu_platform.problems import errors
-from gpu_platform.settings import _by_component, _table, parsing
+from gpu_platform.settings import _by_component, _table
 
 from . import stack
 from .history import updates
@@ -97,7 +97,7 @@ def _unverified_move(chosen: stack.Stack, key: str, past: Sequence[updates.Updat
     failed = chosen._unverified()
     if not (key in failed or (failed and last.message.startswith("Upgrade "))):
         return []
-    config = parsing.read_raw(chosen.file)
+    config = chosen._config.raw()
     version, step = (trees.get(config, f"{key}.{name}") for name in ("version", "step"))
     if (version, step) != tuple(trees.get(last.config, f"{key}.{name}") for name in ("version", "step")):
         return []
@@ -105,7 +105,7 @@ def _unverified_move(chosen: stack.Stack, key: str, past: Sequence[updates.Updat
 
 
 def _plain(chosen: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:
-    config = parsing.read_raw(chosen.file)
+    config = chosen._config.raw()
     moved = _at(trees.get(config, key) or {}, version, bundle)
     return Move(chosen, key, version, _by_component.replaced(config, key, moved))
 
@@ -124,7 +124,7 @@ def _runbook(chosen: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | No
         if step.name == runbooks.COMPUTE:
             yield from _compute_planes(chosen, runbook.goal, bundle)
             continue
-        config = parsing.read_raw(chosen.file)
+        config = chosen._config.raw()
         nvcf = _at(config["nvcf"], runbook.goal, bundle)
         if step.name == runbooks.FINISH:
             spent = {"step", "previous", *["hold"] * (trees.get(nvcf, "hold.version") == runbook.goal)}
@@ -148,9 +148,9 @@ def _previous(in_force: trees.Tree, wanted: trees.Tree, version: str) -> trees.T
 
 def _gpu_stacks(chosen: stack.Stack) -> list[str]:
     """Those that the config lists, and those of this project that name this stack as their control plane."""
-    found = list(trees.get(parsing.read_raw(chosen.file), "nvcf.gpuStacks", []))
+    found = list(trees.get(chosen._config.raw(), "nvcf.gpuStacks", []))
     for other in stack.every():
-        named = trees.get(parsing.read_raw(other.file), "nvca.controlPlane", "") if other.file.is_file() else ""
+        named = trees.get(other._config.raw(), "nvca.controlPlane", "")
         if not named or stack._completed(named, other) != chosen._full_name:
             continue
         if other._full_name not in (stack._completed(name, chosen) for name in found):

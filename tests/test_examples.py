@@ -1,14 +1,11 @@
 import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
 from gpu_platform.cluster import kinds
 from gpu_platform.data import documents
 from gpu_platform.settings import parsing
-from gpu_platform.tools import programs
 from gpuctl.sandbox import certificates
 from gpuctl.sandbox.simulator import cloud
 from tests.support import configs, sites
@@ -141,10 +138,11 @@ def test_production_installs_on_two_clusters(new_site):
     assert gpu.cluster.get(kinds.NVCF_BACKEND, "gpu-east", "nvca-operator")["status"]["agentStatus"] == "Healthy"
 
 
-def test_the_workflows_pass_actionlint(tmp_path):
-    shutil.copytree(EXAMPLES / "workflows", tmp_path / ".github/workflows")
-    (tmp_path / ".git").mkdir()
-    done = subprocess.run(
-        [programs.find("actionlint"), "-verbose"], cwd=tmp_path, capture_output=True, text=True, timeout=60
-    )
-    assert "Found 0 errors in 3 files" in done.stderr, done.stdout
+def test_the_example_fleet_shares_its_defaults_and_has_an_order(gpuctl, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / "fleet")
+    names = [each["name"] for each in json.loads(gpuctl("stacks", "--json")[1])["stacks"]]
+    assert names == ["staging", "prod-east", "prod-west"]
+    for name, replicas in zip(names, (1, 2, 2), strict=True):
+        assert json.loads(gpuctl("check", "--stack", name, "--kubernetes", "1.36", "--json")[1]) == {"findings": []}
+        certs, gpu, _ = json.loads(gpuctl("releases", "--stack", name, "--json")[1])["releases"]
+        assert (certs["values"]["replicaCount"], gpu["values"]["driver"]["version"]) == (replicas, "595.91.07")

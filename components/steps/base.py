@@ -62,11 +62,24 @@ def access_props(access: client.Access) -> _Reach:
 
 
 def connect(props: _Reach) -> client.Client:
-    return _client(client.Access(props["context"], props.get("kubeconfig")))
+    return _client(_renewed(client.Access(props["context"], props.get("kubeconfig"))))
+
+
+# The logins that this update has given to steps.
+_logins: set[client.Access] = set()
 
 
 # One process runs every step, and a cloud's login can take seconds.
 _client = functools.cache(client.Client)
+
+
+def _renewed(stored: client.Access) -> client.Access:
+    """A deletion is given the inputs of its step's last run, whose token may have expired since."""
+    if stored in _logins or not stored.inline:
+        return stored
+    from gpu_platform.cluster import _stored_logins
+
+    return next((today for today in list(_logins) if _stored_logins.is_renewal(stored, today)), stored)
 
 
 @contextlib.contextmanager
@@ -110,6 +123,7 @@ class RepeatableProvider(dynamic.ResourceProvider, abc.ABC, Generic[_Inputs]):
             return dynamic.UpdateResult(_news | self.run(cast(_Inputs, _news)))
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
+        _logins.add(client.Access(_news["context"], _news.get("kubeconfig")))
         with plain_errors():
             return dynamic.DiffResult(changes=_has_moved(_olds, _news) or self._is_due(_olds, _news))
 

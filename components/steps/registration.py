@@ -97,7 +97,7 @@ def _registrar(props: _Inputs) -> api.Registrar:
     else:
         assert props["controlContext"]
         control = client.Access(props["controlContext"], props.get("controlKubeconfig"))
-        route = routes.through_api_server(client.Client(control))
+        route = routes.through_api_server(base._client(base._renewed(control)))
     return api.Registrar(route, props["domain"], props["ncaId"], props.get("adminToken"))
 
 

@@ -1,7 +1,7 @@
 # Production's control plane, on a cluster with no GPUs. Deploy it before prod-gpu-east.
 config:
   gpu-platform:cluster: {context: prod-control, platform: eks}
-  gpu-platform:promotion: {soak: 24h}
+  gpu-platform:promotion: {soak: 24h, after: [staging]}
   gpu-platform:logins:
     - {host: helm.ngc.nvidia.com, username: $oauthtoken, password: {secretRef: ngcApiKey}}
   gpu-platform:pullSecrets:

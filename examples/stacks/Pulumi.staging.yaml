@@ -45,6 +45,7 @@ config:
   gpu-platform:deployments:
     repository: example/gpu-platform
     oidc:
-      aws: {roleArn: "arn:aws:iam::111122223333:role/gpu-platform-staging"}
+      # The role's maximum session duration must allow this.
+      aws: {roleArn: "arn:aws:iam::111122223333:role/gpu-platform-staging", duration: 6h}
     preRunCommands:
       - aws eks update-kubeconfig --name staging --alias staging --region us-east-1

@@ -1,39 +1,32 @@
-# Deploys the stacks in order. Each job is a matrix, so more clusters are more names.
+# Deploys and verifies one stack after another. The first failure stops the rest.
 name: deploy
 on:
   push:
-    branches: [main]
+    branches: [main, master]
+  workflow_dispatch:
 
 permissions:
   contents: read
   id-token: write
 
-# Cancelling an update halfway would leave work for `gpuctl recover`.
+# So that an older commit is never deployed over a newer one.
 concurrency: {group: deploy, cancel-in-progress: false}
 
 jobs:
-  staging:
+  stacks:
+    uses: ./.github/workflows/stacks.yml
+  deploy:
+    needs: stacks
+    if: fromJSON(needs.stacks.outputs.stacks).stacks[0]
+    name: ${{ matrix.stack.name }}
     strategy:
-      matrix:
-        stack: [staging]
-    uses: ./.github/workflows/deploy-stack.yml
-    with: {stack: "${{ matrix.stack }}"}
-    secrets: inherit
-  prod-control:
-    needs: staging
-    strategy:
-      matrix:
-        stack: [prod-control]
-    uses: ./.github/workflows/deploy-stack.yml
-    with: {stack: "${{ matrix.stack }}"}
-    secrets: inherit
-  prod-gpu:
-    needs: prod-control
-    strategy:
-      fail-fast: false
+      fail-fast: true
       max-parallel: 1
       matrix:
-        stack: [prod-gpu-east]
-    uses: ./.github/workflows/deploy-stack.yml
-    with: {stack: "${{ matrix.stack }}", control: prod-control}
+        stack: ${{ fromJSON(needs.stacks.outputs.stacks).stacks }}
+    uses: ./.github/workflows/stack.yml
+    with:
+      task: deploy
+      stack: ${{ matrix.stack.name }}
+      contexts: ${{ join(matrix.stack.contexts, ' ') }}
     secrets: inherit

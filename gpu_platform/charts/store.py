@@ -5,6 +5,7 @@ and changed content is a change.
 """
 
 import dataclasses
+import functools
 import pathlib
 from collections.abc import Mapping
 
@@ -89,15 +90,14 @@ class Store:
             return content.Content(chart.files)
         if folder := self._folder(chart):
             return folders.find(folder, chart.name, chart.version)
-        repository = _repository(chart)
-
-        def download(into: pathlib.Path) -> None:
-            archive, logins = into / "chart.tgz", _logins.filled(self.settings.logins, self.secrets)
-            repositories.download(repository, chart.name, chart.version, self._login(chart), archive, logins)
-            content.read(archive)  # a login page served with status 200 must not be cached
-
-        key = cache.fingerprint(chart.repository, chart.name, chart.version)
+        key = cache.fingerprint(_repository(chart), chart.name, chart.version)
+        download = functools.partial(self._download, chart)
         return cache._read_folder(f"charts/{key[:32]}", download, lambda kept: content.read(kept / "chart.tgz"))
+
+    def _download(self, chart: specs.Chart, into: pathlib.Path) -> content.Content:
+        archive, logins = into / "chart.tgz", _logins.filled(self.settings.logins, self.secrets)
+        repositories.download(_repository(chart), chart.name, chart.version, self._login(chart), archive, logins)
+        return content.read(archive)  # a login page served with status 200 must not be cached
 
     def _folder(self, chart: specs.Chart) -> pathlib.Path | None:
         location, key = chart._folder or (self.settings.charts.folder, "charts.folder")

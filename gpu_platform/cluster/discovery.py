@@ -69,14 +69,15 @@ def _ask_one(cluster: client.Client, path: str) -> trees.Tree:
     return {"resources": resources}
 
 
-def denied(cluster: client.Client, rights: Iterable[str]) -> list[str]:
-    """Those of `verb resource.group[/subresource]` that we lack, cluster-wide. Asking stores nothing."""
+def denied(cluster: client.Client, rights: Iterable[str], namespace: str | None = None) -> list[str]:
+    """Those of `verb resource.group[/subresource]` that we lack, in a namespace or everywhere. It stores nothing."""
 
     def allowed(right: str) -> bool:
         verb, target = right.split()
         qualified, _, subresource = target.partition("/")
         resource, _, group = qualified.partition(".")
         attributes = {"verb": verb, "resource": resource, "group": group, "subresource": subresource}
+        attributes |= {"namespace": namespace} if namespace else {}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool(cluster.call("POST", path, {"spec": {"resourceAttributes": attributes}})["status"]["allowed"])
 

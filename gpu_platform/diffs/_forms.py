@@ -61,7 +61,7 @@ class Forms:
             return type(leaf) in (int, float) and len(str(leaf)) > 1 and str(leaf) in (*self._words, *self._distinct)
         if only_whole or leaf in self._words:
             return leaf in self._words
-        without_versions = re.sub(r"\d+(\.\d+){2,}", "", leaf)
+        without_versions = re.sub(r"(?<!\d)\d+(\.\d+){2,}", "", leaf)
         is_part = any(re.search(_alone(word), without_versions) for word in self._words)
         return is_part or self.mask_words(leaf) != leaf
 

@@ -9,6 +9,7 @@ from . import (
     _acceptance,
     _addons,
     _crds,
+    _deployments,
     _manifests,
     _nim_needs,
     _numbers,
@@ -52,6 +53,7 @@ _MODULES = (
     failures,
     _crds,
     _acceptance,
+    _deployments,
 )
 
 

@@ -79,8 +79,7 @@ def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
     with cache.scratch() as scratch:
         root = scratch.resolve()
         as_json = {name: json.dumps(tree, ensure_ascii=False, indent=1).encode() for name, tree in written.items()}
-        archives.write({**bundle.files, **as_json, "helm": _INERT_HELM.encode()}, root)
-        (root / "helm").chmod(0o700)
+        archives.write({**bundle.files, **as_json}, root)
         env = {
             **inputs.variables,
             "PATH": "/usr/bin:/bin",
@@ -90,7 +89,7 @@ def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
             "HELMFILE_UPGRADE_NOTICE_DISABLED": "true",
             "OUTPUT_DIR": str(root / bundle.stack / "out"),
         }
-        arguments = [f"--helm-binary={root / 'helm'}", "build", "--embed-values", "--sequential-helmfiles"]
+        arguments = [f"--helm-binary={_inert_helm()}", "build", "--embed-values", "--sequential-helmfiles"]
         try:
             with programs._verdict("helmfile", f"evaluate NVIDIA's {bundle.stack} stack"):
                 printed = programs.run("helmfile", arguments, env=env, cwd=root / bundle.stack, timeout=120)
@@ -101,6 +100,21 @@ def _build(bundle: bundles.Bundle, inputs: Inputs) -> trees.Tree:
         "environment": trees.merge(*(state.get("renderedvalues") or {} for state in states)),
         "stages": [list(_releases(state, _folder(state, bundle, root))) for state in states],
     }
+
+
+def _inert_helm() -> pathlib.Path:
+    """It is in the cache, since the temporary folder may be mounted noexec."""
+
+    def write(into: pathlib.Path) -> None:
+        archives.write({"helm": _INERT_HELM.encode()}, into)
+        (into / "helm").chmod(0o755)
+
+    def check(folder: pathlib.Path) -> pathlib.Path:
+        if (folder / "helm").read_bytes() != _INERT_HELM.encode():
+            raise errors.ToolError(f"{folder} is damaged. Delete it, then run this again.")
+        return folder / "helm"
+
+    return cache._read_folder(f"tools/inert-helm-{cache.fingerprint(_INERT_HELM)[:12]}", write, check)
 
 
 def _folder(state: trees.Tree, bundle: bundles.Bundle, root: pathlib.Path) -> str:

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import re
-import time
 from collections.abc import Mapping
 from typing import Literal
 
@@ -31,11 +30,14 @@ def decide(
     known: Mapping[late.Token, str],
     *,
     vanished: bool = False,
+    _last_install: str = "",
 ) -> Change:
+    """`_last_install` tells the install that has vanished from each one before it."""
     stamp = _stamp(prepared)
     if history is None:
         # Pulumi may still believe in a release that was uninstalled, and must not find it unchanged.
-        again = f" again={time.time():.0f}" if vanished else ""
+        # A preview and its update must agree on this text, or an update plan would reject it.
+        again = f" again={_last_install}" if vanished else ""
         return Change(prepared, None, "install", known, f"{stamp} revision=1{again}")
     record = history.latest
     known = {**_learn(prepared.values, history.baseline.values), **known}

@@ -19,6 +19,11 @@ def deployed_once(past: memory.Memory) -> set[str]:
     return {*past.listed, *(name for name, claim in past.own.releases.items() if claim.first_deployed)}
 
 
+def last_installs(past: memory.Memory) -> dict[str, str]:
+    times = {name: claim.first_deployed for name, claim in past.own.releases.items()}
+    return {name: f"{time.timestamp():.0f}" for name, time in times.items() if time}
+
+
 def registered(past: memory.Memory, facts: model.Facts) -> str | None:
     """The name whose record in the control plane is this stack's, so that taking it over locks nobody out."""
     if past.own.restored:

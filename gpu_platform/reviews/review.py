@@ -18,29 +18,16 @@ from ..guards import _manifests as manifest_guards
 from ..guards import failures, runbook, situation, verdict
 from ..nim import _supplies
 from ..nvcf import nats, openbao
+from ..operations import _rights
 from ..plans import memo, whole
 from ..problems import errors
 from ..problems.findings import Finding
 from ..releases import changes, ordering, preparation
 from ..rollouts import fleets, model
 from ..runs import _pulumi_state, workspace
-from . import _image_check, _manifests, _standing, observation
+from . import _image_check, _manifests, _standing, _surroundings, observation
 from . import nim_observation as nim
 
-_RIGHTS = (
-    "list secrets",
-    "create secrets",
-    "patch namespaces",
-    "update configmaps",
-    "create leases.coordination.k8s.io",
-    "list nodes",
-    "list pods",
-    "create deployments.apps",
-    "create jobs.batch",
-    "patch customresourcedefinitions.apiextensions.k8s.io",
-    "escalate clusterroles.rbac.authorization.k8s.io",
-    "bind clusterroles.rbac.authorization.k8s.io",
-)
 # What the first release's `stacks/` deploys. It does not go by the table.
 _FIRST_COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")
 
@@ -87,6 +74,7 @@ def review(
         held = _holdings(space, plan, previous)
         now, more = _with_cluster(space, now, held)
         found += more
+    found += _surroundings.findings(space, now, held)
     found, bound = verdict._conclude(now, found), held.memory.own.waivers if held else {}
     waivers = verdict._bindings(found, space.settings.allow, bound)
     found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live), bound=bound)
@@ -133,8 +121,7 @@ def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
 def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
     """With any of these, nothing else that the cluster says is worth reading."""
     try:
-        rights = [*_RIGHTS, *["create pods/portforward"] * bool(space.settings.nvcf and space.settings.nvca)]
-        if denied := discovery.denied(space.cluster, rights):
+        if denied := discovery.denied(space.cluster, _rights.basic(space.settings)):
             yield Finding(
                 id="rights",
                 key="cluster.context",
@@ -173,6 +160,7 @@ def _with_cluster(
     plan, past = now.plan, holdings.memory
     facts = memories.for_guards(past.own, ledger.Facts.model_validate(memo.of(plan)))
     space.vanished = _standing.deployed_once(past) - space.histories.keys()
+    space._last_installs = _standing.last_installs(past)
     space._registered = _standing.registered(past, facts)
     found: list[Finding] = [] if past.has_facts or not holdings.own else [failures._spoilt(space.stack)]
     decided: list[changes.Change] = []

@@ -52,12 +52,16 @@ class Workspace:
         self._registered: str | None = None
         # The stack's last outputs, for commands that run no review.
         self._outputs: Callable[[], trees.Tree] = dict
+        # What is amiss in how the stack's config was put together.
+        self._remarks: list[findings.Finding] = []
         self.project = project or pathlib.Path.cwd()
         # The late values that exist before anything is registered.
         self.known = {late.Token("secret", name): value for name, value in (secrets or {}).items()}
         self.histories: dict[str, helm_records.History] = {}
         # Releases that the last update had and Helm has not.
         self.vanished: set[str] = set()
+        # By release, what tells its last install from earlier ones.
+        self._last_installs: dict[str, str] = {}
         self._names_read: set[str] = set()
         self._prepared: dict[str, preparation.Prepared] = {}
         self._control_plane: tuple[nvcf.Nvcf, specs.Part] | None = None
@@ -139,7 +143,11 @@ class Workspace:
     def _decide(self, prepared: preparation.Prepared) -> changes.Change:
         release = prepared.release
         change = changes.decide(
-            prepared, self.histories.get(release.id), self.known, vanished=release.id in self.vanished
+            prepared,
+            self.histories.get(release.id),
+            self.known,
+            vanished=release.id in self.vanished,
+            _last_install=self._last_installs.get(release.id, ""),
         )
         if change.action == "install" and not release.stateful and release.id not in self._vacant:
             return dataclasses.replace(change, description=change.description + _NOT_ATOMIC)

@@ -1,6 +1,7 @@
 """Find a suitable program on the PATH, or install the pinned one into the user's cache."""
 
 import contextlib
+import fnmatch
 import functools
 import hashlib
 import os
@@ -10,13 +11,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..data import documents, versions
+from ..data import documents
 from ..files import cache, downloads
 from ..problems import errors
+from . import _on_path
 
 _PINS = documents.load(pathlib.Path(__file__).with_name("pins.yaml").read_bytes())
 _looking = threading.Lock()
@@ -101,15 +104,15 @@ def _verdict(name: str, task: str) -> Iterator[None]:
 @functools.cache
 def _find(name: str) -> pathlib.Path:
     wanted = _PINS["programs"][name]
-    if (found := shutil.which(name)) and _suitable(pathlib.Path(found).resolve(), found, wanted):
-        return pathlib.Path(found).resolve() if "beside" in wanted else pathlib.Path(found).absolute()
-    system = f"{sys.platform}-{platform.machine()}"
+    if found := _on_path.find(name, wanted):
+        return found
+    system, needed = _system(), f"version {wanted['from']} or newer, below {wanted['below']}"
     packages = _PINS["packages"].get(system, {}).get(name)
     if not packages:
         names = ", ".join([name, *wanted.get("beside", [])])
         raise errors.ToolError(
             f"No suitable {name} is on the PATH, and no build is pinned for {system}. "
-            f"Install {names} (version {wanted['from']} or newer, below {wanted['below']}) and run again."
+            f"Install {names} ({needed}) and run again."
         )
     folder = f"tools/{name}-{cache.fingerprint([package['sha256'] for package in packages])[:12]}"
 
@@ -119,36 +122,27 @@ def _find(name: str) -> pathlib.Path:
             raise errors.ToolError(f"{path} is missing or empty. Delete {installed}, then run this again.")
         return path
 
-    return cache._read_folder(folder, lambda into: install(packages, into), program)
-
-
-def _suitable(real: pathlib.Path, command: str, wanted: Mapping[str, Any]) -> bool:
-    if not all(real.with_name(companion).exists() for companion in wanted.get("beside", [])):
-        return False
     try:
-        answer = subprocess.run(
-            [command, *wanted["ask"]],
-            env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
-            capture_output=True,
-            text=True,
-            timeout=20,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    match = re.search(r"\d+\.\d+\.\d+", answer.stdout)
-    return bool(match and versions.parse(wanted["from"]) <= versions.parse(match[0]) < versions.parse(wanted["below"]))
+        return cache._read_folder(folder, lambda into: install(packages, into), program)
+    except errors.FetchError as error:
+        raise errors.FetchError(f"{error} Or put {name} ({needed}) anywhere on the PATH.") from None
+
+
+def _system() -> str:
+    return f"{sys.platform}-{platform.machine()}"
+
+
+def _is_pinned(name: str) -> bool:
+    return name in _PINS["packages"].get(_system(), {})
 
 
 def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
-    """Download conda packages, check each against its pin, and unpack them."""
-    import rattler
-    from rattler import package_streaming
-
-    channel = rattler.Channel(os.environ.get("GPU_PLATFORM_CONDA_CHANNEL", "conda-forge")).base_url
+    """Download conda packages or makers' releases, check each against its pin, and unpack them."""
     for package in packages:
-        archive = into / package["file"]
-        report(f"Downloading {archive.name} ({package['megabytes']} MB)")
-        downloads.save(f"{channel}linux-64/{archive.name}", archive, progress=_show_megabytes)
+        url = package.get("url") or f"{_channel()}linux-64/{package['file']}"
+        archive = into / url.rpartition("/")[2]
+        report(f"Downloading {archive.name}" + f" ({package.get('megabytes')} MB)" * ("megabytes" in package))
+        downloads.save(url, archive, progress=_show_megabytes, as_stored=True)
         with archive.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         if digest != package["sha256"]:
@@ -156,15 +150,44 @@ def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
                 f"{archive.name} has SHA-256 {digest}, not the pinned {package['sha256']}. "
                 "Nothing was installed. Check for a proxy that alters downloads, then run again."
             )
-        # Extraction empties its destination first, and some programs come in two packages.
-        with cache.scratch(into) as unpacked:
-            try:
-                package_streaming.extract(archive, unpacked / "package")
-            except Exception as error:
-                # It has its own types, and the archive is known to be whole.
-                raise errors.ToolError(f"Cannot unpack into {into}: {error}. Free some space there.") from None
-            shutil.copytree(unpacked / "package", into, symlinks=True, dirs_exist_ok=True, copy_function=os.replace)
+        if "url" in package:
+            _unpack_release(archive, package.get("take"), into / "bin")
+        else:
+            _unpack_conda(archive, into)
         archive.unlink()
+
+
+def _channel() -> str:
+    import rattler
+
+    return rattler.Channel(os.environ.get("GPU_PLATFORM_CONDA_CHANNEL", "conda-forge")).base_url
+
+
+def _unpack_release(download: pathlib.Path, take: str | None, into: pathlib.Path) -> None:
+    """`take` is a pattern for the programs in a .tar.gz. With none, the download is the program."""
+    into.mkdir(exist_ok=True)
+    if take:
+        with tarfile.open(download) as archive:
+            for member in archive:
+                if fnmatch.fnmatch(member.name, take) and (content := archive.extractfile(member)):
+                    (into / member.name.rpartition("/")[2]).write_bytes(content.read())
+    else:
+        shutil.copyfile(download, into / download.name)
+    for program in into.iterdir():
+        program.chmod(0o755)
+
+
+def _unpack_conda(archive: pathlib.Path, into: pathlib.Path) -> None:
+    from rattler import package_streaming
+
+    # Extraction empties its destination first, and some programs come in two packages.
+    with cache.scratch(into) as unpacked:
+        try:
+            package_streaming.extract(archive, unpacked / "package")
+        except Exception as error:
+            # It has its own types, and the archive is known to be whole.
+            raise errors.ToolError(f"Cannot unpack into {into}: {error}. Free some space there.") from None
+        shutil.copytree(unpacked / "package", into, symlinks=True, dirs_exist_ok=True, copy_function=os.replace)
 
 
 def _show_megabytes(size: int) -> None:

@@ -48,7 +48,7 @@ def adopt(
     chosen = stacks.Stack(stack)
     adoption = adoptions.plan(chosen, trees.nest({"context": context}), given)
     made, findings = adoption.proposal, adoption.reviewed.findings
-    edits = list(updates.edits(parsing.read_raw(chosen.file), made.config))
+    edits = list(updates.edits(chosen._config.raw(), made.config))
     terminal.say("\n  ".join(["To take over:", *made.records, *made.notes]))
     settings = history.describe([edit for edit in edits if ".environment." not in edit.key])
     terminal.say("\n  ".join([f"{chosen.file.name} gets your environment files, and:", *settings]))

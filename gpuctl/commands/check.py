@@ -19,12 +19,13 @@ def check(
     """Run the guards that need no cluster. Exits with 1 if any finding is an error."""
     from gpu_platform.reviews import offline
 
-    from .. import project, terminal
+    from .. import _offline, terminal
 
     if kubernetes and not re.match(r"v?\d+\.\d+", kubernetes):
         raise typer.BadParameter(f"found {kubernetes!r}; allowed: a version such as 1.34", param_hint="--kubernetes")
     file = options.config_file(config, stack)
-    found = offline.check(file, project.of_config(file), earlier, kubernetes)
+    reader = _offline.reader(file, stack)
+    found = offline._check(file, reader.root, earlier, kubernetes, reader.config)
     failures = sum(finding.severity == "error" for finding in found)
     if json:
         terminal.print_json({"findings": [finding.as_json() for finding in found]})

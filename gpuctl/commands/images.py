@@ -28,9 +28,8 @@ def images(
     from gpu_platform.operations import inventory
     from gpu_platform.problems import errors
     from gpu_platform.runs import workspace
-    from gpu_platform.settings import parsing
 
-    from .. import project, terminal
+    from .. import _offline, terminal
     from .. import stack as stacks
 
     for system in systems or ():
@@ -40,9 +39,8 @@ def images(
                 param_hint="--os",
             )
     if config:
-        space = workspace.Workspace(
-            parsing.read_file(options.config_file(config, stack)), {}, project.of_config(config)
-        )
+        reader = _offline.reader(options.config_file(config, stack), None)
+        space = workspace.Workspace(reader.settings(config), {}, reader.root)
     else:
         space = stacks.Stack(stack).workspace()
     found = inventory.take(space, systems or [_USUAL_SYSTEM], catalog.compatibility().newest_kubernetes)

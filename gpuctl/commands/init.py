@@ -1,3 +1,4 @@
+import enum
 import pathlib
 import shlex
 from typing import Annotated
@@ -5,18 +6,38 @@ from typing import Annotated
 import typer
 
 
+class _Ci(enum.StrEnum):
+    GITHUB = "github"
+
+
 def init(
     folder: Annotated[pathlib.Path, typer.Argument(help="It is made if need be.")] = pathlib.Path(),
     force: Annotated[bool, typer.Option("--force", help="Renew an older project's copy of the program.")] = False,
     thin: Annotated[bool, typer.Option("--thin", help="Drop that copy, and run the installed program.")] = False,
+    ci: Annotated[_Ci | None, typer.Option(help="Also write workflows that review, deploy and look for drift.")] = None,
+    large_config: Annotated[
+        bool, typer.Option("--large-config", help="Let a stack's config be larger than Pulumi's 128 KiB.")
+    ] = False,
 ) -> None:
     """Write a Pulumi project that runs the installed program."""
+    from gpu_platform.tools import programs
+
     from .. import scaffold, terminal
 
     if force and thin:
         raise typer.BadParameter("--force renews the copy that --thin drops; give one of them")
-    written = scaffold.write(folder.absolute(), force=force, thin=thin)
+    written = scaffold.write(folder.absolute(), force=force, thin=thin, _for_runners=bool(ci))
     kept = "" if "__main__.py" in written else " Its __main__.py is as it was."
     terminal.say(f"Wrote {len(written)} files in {folder.absolute()}.{kept}")
-    steps = [f"cd {shlex.quote(str(folder))}", "gpuctl sandbox up", 'eval "$(gpuctl sandbox env)"', "pulumi up"]
-    print("Next:", *steps, sep="\n  ")
+    if large_config:
+        scaffold._add_relay(folder.absolute())
+    if ci:
+        new, differing = scaffold._write_workflows(folder.resolve())
+        if new:
+            terminal.say(f"Wrote {len(new)} workflows in {new[0].parent}. stack.yml lists the variables to set.")
+        for path in differing:
+            terminal.say(f"{path} differs from ours, and is as it was. To get ours, delete it and run this again.")
+    steps = ["gpuctl sandbox up", 'eval "$(gpuctl sandbox env)"', "pulumi up"]
+    if ci or not programs._is_pinned("kube-apiserver"):
+        steps = ['eval "$(sh setup.sh)"', "pulumi login", "pulumi stack init staging", "gpuctl doctor"]
+    print("Next:", f"cd {shlex.quote(str(folder))}", *steps, sep="\n  ")

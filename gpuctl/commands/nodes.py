@@ -30,7 +30,6 @@ def nodes(
     from gpu_platform.operations import _node_list
     from gpu_platform.problems import errors
     from gpu_platform.rollouts import _driver, fleets
-    from gpu_platform.settings import parsing
 
     from .. import stack as stacks
     from .. import terminal, transition
@@ -38,7 +37,7 @@ def nodes(
     if (approve and close) or (wipe and not approve):
         raise typer.BadParameter("give --approve, with --wipe-system-disks if need be, or --close")
     chosen = stacks.Stack(stack)
-    space, config = chosen.workspace(), parsing.read_raw(chosen.file)
+    space, config = chosen.workspace(), chosen._config.raw()
     consent = space.settings.consent
     every = chosen.review(space).fleets if approve else [*fleets.survey(space, {}), *fleets._unpaced(space, None)]
     found = [fleet for fleet in every if fleet._is_paced]

@@ -10,8 +10,8 @@ import typer
 def _stacks(incomplete: str) -> list[str]:
     from .. import project
 
-    files = (project.above(pathlib.Path.cwd()) or pathlib.Path.cwd()).glob("Pulumi.*.yaml")
-    return sorted(name for file in files if (name := file.stem.removeprefix("Pulumi.")).startswith(incomplete))
+    here = project._here()
+    return [name for name in (here.stacks() if here else ()) if name.startswith(incomplete)]
 
 
 Stack = Annotated[
@@ -57,7 +57,6 @@ def _component_of(stack: str | None, name: str, hint: str, *, ever: bool = False
 
     def configs() -> Iterable[dict[str, Any]]:
         from gpu_platform.problems import errors
-        from gpu_platform.settings import parsing
 
         from .. import stack as stacks
         from ..history import updates
@@ -65,7 +64,7 @@ def _component_of(stack: str | None, name: str, hint: str, *, ever: bool = False
         try:
             chosen = stacks.Stack(stack)
             past = updates.read(chosen.history) if ever else ()
-            return [parsing.read_raw(chosen.file), *(update.config for update in past)]
+            return [chosen._config.raw(), *(update.config for update in past)]
         except errors.PlatformError:
             # Without its stack, an add-on's own key is taken at its word, and the command says what is wrong.
             return [{"addons": {name.partition(".")[2]: {}}}] if name.startswith("addons.") else []

@@ -35,7 +35,7 @@ def promote(
     origin, chosen = stacks.Stack(source), stacks.Stack(target)
     if source == target or (origin.file == chosen.file and origin._full_name == chosen._full_name):
         raise typer.BadParameter("--from and --to name the same stack")
-    current = parsing.read_raw(chosen.file)
+    current = chosen._config.raw()
     config, records = _proven(origin, parsing.parse(current).promotion.soak_time, allow_unchecked)
     wanted = promotion.promoted(current, config, records)
     edits = list(updates.edits(current, wanted))

@@ -5,12 +5,12 @@ def releases(config: options.Config = None, stack: options.Stack = None, json: o
     """List the Helm releases that a config declares. Needs no cluster, secret or chart."""
     from gpu_platform.data import credentials
     from gpu_platform.plans import whole
-    from gpu_platform.settings import parsing
 
-    from .. import project, terminal
+    from .. import _offline, terminal
 
     file = options.config_file(config, stack)
-    plan = whole.plan(parsing.read_file(file), project.of_config(file))
+    reader = _offline.reader(file, stack)
+    plan = whole.plan(reader.settings(file), reader.root)
     report = [
         {
             "name": release.name,

@@ -29,7 +29,6 @@ def rollback(
     wait: Annotated[int, typer.Option(min=0, help="Seconds that each step of a longer path has to verify.")] = 300,
 ) -> None:
     """Deploy an earlier update's config again, as ordinary guarded updates, with today's safety settings."""
-    from gpu_platform.settings import parsing
 
     from .. import _walks, terminal
     from .. import stack as stacks
@@ -43,7 +42,7 @@ def rollback(
     target = rollback.choose(past, to, component, across_nvcf=hold_data, in_force=in_force)
     for remark in _remarks.on_default(past, target, component, in_force=in_force) if to is None else ():
         terminal.say(remark)
-    current, last = parsing.read_raw(chosen.file), last or {}
+    current, last = chosen._config.raw(), last or {}
     wanted, kept = _restored(chosen, current, target.config, component, last)
     if hold_data:
         wanted = rollback.holding_data(wanted, last)
@@ -53,6 +52,7 @@ def rollback(
     for line in history.describe(edits) or [f"{chosen.file.name} already has its settings"]:
         terminal.say(f"  {line}")
     _say_kept(kept, f"update {target.number}")
+    chosen._config.rewritten(wanted)  # a walk that cannot reach its end does not begin
     walk = _walks.Walk(yes=yes, dry_run=dry_run, backup=not no_backup, going_back=True)
     with walk.reported():
         again = ["gpuctl rollback", f"--to {target.number}", *[f"--stack {stack}"] * bool(stack)]

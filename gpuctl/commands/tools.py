@@ -1,4 +1,8 @@
+import pathlib
 import shlex
+import shutil
+import sys
+from typing import Annotated
 
 import typer
 
@@ -7,16 +11,28 @@ app = typer.Typer(help="The programs that gpuctl and the Pulumi program run.", n
 
 @app.command()
 def install() -> None:
-    """Find or install all of them now, the sandbox's too, instead of on first use."""
+    """Find or install all of them now, instead of on first use. So too the sandbox's, where it can run."""
+    from gpu_platform.tools import programs
+
     from ..sandbox import lifecycle
 
-    lifecycle.install_tools()
+    if programs._is_pinned("kube-apiserver"):
+        lifecycle.install_tools()
+    else:
+        for name in ("pulumi", "helm", "helmfile"):
+            programs.find(name)
 
 
 @app.command()
-def env() -> None:
+def env(
+    with_gpuctl: Annotated[bool, typer.Option("--with-gpuctl", help="Put this gpuctl there too.")] = False,
+) -> None:
     """Put pulumi, helm and kubectl on the PATH, for a real cluster: eval "$(gpuctl tools env)"."""
     from gpu_platform.tools import programs
 
-    folders = dict.fromkeys(str(programs.find(name).parent) for name in ("pulumi", "helm", "kubectl"))
-    print(f'export PATH={shlex.quote(":".join(folders))}:"$PATH"')
+    # A user's own helm and kubectl stay theirs, in any version. The program finds its Helm by itself.
+    lacking = [name for name in ("helm", "kubectl") if not shutil.which(name)]
+    found = {name: programs.find(name) for name in ("pulumi", *lacking)}
+    folders = [pathlib.Path(sys.executable).parent] * with_gpuctl
+    folders += [path.parent for name, path in found.items() if pathlib.Path(shutil.which(name) or "").resolve() != path]
+    print("export PATH=" + ":".join([*(shlex.quote(str(folder)) for folder in dict.fromkeys(folders)), '"$PATH"']))

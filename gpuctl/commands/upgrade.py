@@ -40,7 +40,7 @@ def upgrade(
         raise typer.BadParameter("name one add-on, as addons.NAME", param_hint="COMPONENT")
     if not (key in _table.charts() or key in _table.planes() or _table.is_addon(key)):
         raise typer.BadParameter(f"{key} has no path to walk; edit it and run `pulumi up`", param_hint="COMPONENT")
-    config, start = parsing.read_raw(chosen.file), upgrades.deployed(chosen, key)
+    config, start = chosen._config.raw(), upgrades.deployed(chosen, key)
     parsing.parse(trees.merge(config, trees.nest({key: {"version": to}})))
     stops = upgrades.path(key, start, to)
     if bundle and (key not in _table.planes() or len(stops) > 1):
@@ -85,11 +85,10 @@ def upgrade(
 
 
 def _take(walk: "_walks.Walk", move: "upgrades.Move", message: str, before: "trees.Tree") -> None:
-    from gpu_platform.settings import parsing
 
     from .. import upgrades
 
-    others = history.describe(upgrades._pending(before, parsing.read_raw(move.stack.file), move.key))
+    others = history.describe(upgrades._pending(before, move.stack._config.raw(), move.key))
     heading = f"{move.stack.file.name} has other pending edits, which this update ships too:"
     walk.step(move.stack, move.config, message, note="\n  ".join([heading, *others]) if others else None)
 

@@ -41,6 +41,11 @@ def up(
     real_operators: pathlib.Path | None = None,
 ) -> None:
     """Start whatever is not running. After a failure nothing is left running."""
+    if not (programs._is_pinned("kube-apiserver") or shutil.which("kube-apiserver")):
+        raise errors.PlatformError(
+            f"The sandbox has builds for Linux on x86-64, WSL 2 included, and this is {programs._system()}. "
+            "Use a real cluster, as docs/first-cluster.md shows; `gpuctl doctor` checks that this machine is ready."
+        )
     install_tools()
     _claim(sandbox)
     with _exclusive(sandbox):

@@ -1,7 +1,13 @@
+import importlib.metadata
+import json
+import re
+import shutil
 import subprocess
+import types
 
 import pytest
 
+from gpu_platform.tools import programs
 from tests.compatibility import releases
 from tests.support import sites
 
@@ -59,3 +65,80 @@ def test_a_checkout_keeps_its_source(gpuctl, older):
     (older / "gpu_platform").mkdir()
     status, _, err = gpuctl("init", older, "--thin")
     assert (status, "is a checkout" in err, (older / "stacks").is_dir()) == (1, True, True)
+
+
+@pytest.fixture
+def installed_from(monkeypatch):
+    def pretend(origin):
+        ours = importlib.metadata.distribution("gpu-platform")
+        files = {name: ours.read_text(name) for name in ("METADATA", "entry_points.txt")}
+        files["direct_url.json"] = origin and json.dumps(origin)
+        fake = types.SimpleNamespace(version=ours.version, read_text=files.get)
+        monkeypatch.setattr(importlib.metadata, "distribution", lambda name: fake)
+
+    return pretend
+
+
+GIT = {"url": "https://git.example.com/gpu-platform", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
+
+
+@pytest.mark.parametrize(
+    ("origin", "flags", "line"),
+    [
+        (GIT, [], "gpu-platform[cgpu,deployments] @ git+https://git.example.com/gpu-platform@abc"),
+        (None, [], "gpu-platform[cgpu,deployments]==0.1.0"),
+        (GIT, ["--ci", "github"], "./vendor/gpu_platform-0.1.0+g"),
+        ({"url": "file:///home/ada/gpu_platform-0.1.0-py3-none-any.whl"}, [], "./vendor/gpu_platform-0.1.0+g"),
+    ],
+)
+def test_the_requirements_are_pinned_and_name_nothing_on_this_machine(gpuctl, tmp_path, installed_from, origin, flags, line):  # fmt: skip
+    installed_from(origin)
+    assert gpuctl("init", tmp_path, *flags)[0] == 0
+    package, *pins = (each for each in (tmp_path / "requirements.txt").read_text().splitlines() if each[0] != "#")
+    assert (package.startswith(line), all("==" in pin for pin in pins)) == (True, True)
+    assert {"pulumi-kubernetes==4.25.0", "pulumi-pulumiservice==1.5.0"} <= set(pins)
+    assert (tmp_path / "vendor").exists() == ("vendor" in line)
+
+
+def test_a_second_init_renews_our_requirements_and_keeps_the_users(gpuctl, tmp_path):
+    (file := tmp_path / "requirements.txt").write_text("gpu-platform[cgpu] @ file:///home/ada/x.whl\npulumi_kubernetes>=4.30\n")  # fmt: skip
+    (tmp_path / "vendor").mkdir()
+    for name in ("gpu_platform-0.1.0+g0ld-py3-none-any.whl", "mine.whl"):
+        (tmp_path / "vendor" / name).touch()
+    for _ in range(2):
+        assert gpuctl("init", tmp_path)[0] == 0
+        text = file.read_text()
+        assert ("file://" in text, re.findall(r"pulumi.kubernetes.*", text)) == (False, ["pulumi_kubernetes>=4.30"])
+        assert sorted(path.name for path in (tmp_path / "vendor").iterdir()) == [
+            re.findall(r"vendor/(.*whl)", text)[0],
+            "mine.whl",
+        ]
+
+
+def test_the_sandbox_is_suggested_only_where_it_runs_and_windows_is_sent_to_wsl(gpuctl, tmp_path, monkeypatch):
+    monkeypatch.setattr(programs, "_system", lambda: "linux-x86_64")
+    assert "gpuctl sandbox up" in gpuctl("init", tmp_path)[1]
+    monkeypatch.setattr(programs, "_system", lambda: "darwin-arm64")
+    assert "gpuctl sandbox" not in gpuctl("init", tmp_path)[1]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "")
+    status, _, err = gpuctl("sandbox", "up")
+    assert (status, "this is darwin-arm64" in err, (tmp_path / ".sandbox").exists()) == (1, True, False)
+    monkeypatch.setattr("sys.platform", "win32")
+    assert "WSL 2" in gpuctl("check")[0]
+
+
+def test_stacks_are_listed_in_the_order_of_deployment(gpuctl, tmp_path, monkeypatch):
+    gpuctl("init", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for file in (sites.CHECKOUT / "examples/stacks").iterdir():
+        shutil.copy(file, tmp_path)
+    assert json.loads(gpuctl("stacks", "--json")[1])["stacks"] == [
+        {"name": "staging", "contexts": ["staging"]},
+        {"name": "prod-control", "contexts": ["prod-control"]},
+        {"name": "prod-gpu-east", "contexts": ["prod-gpu-east", "prod-control"]},
+    ]
+    for after, words in (("prod-gpu-east", "leads in a circle"), ("prod-contrl", "did you mean prod-control?")):
+        (tmp_path / "Pulumi.staging.yaml").write_text(f"config: {{promotion: {{after: [{after}]}}}}")
+        status, _, err = gpuctl("stacks")
+        assert (status, words in err) == (1, True)

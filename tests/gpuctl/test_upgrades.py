@@ -7,8 +7,15 @@ import pytest
 
 from gpu_platform._ledger import model
 from gpu_platform.problems import errors
+from gpu_platform.settings import parsing
 from gpuctl import upgrades
 from tests.support import configs
+
+
+def in_file(file):
+    """What a stack that inherits nothing has."""
+    return {"file": file, "_config": types.SimpleNamespace(raw=lambda: parsing.read_raw(file))}
+
 
 OLD = {"version": "1.0.4", "bundle": "old", "bundleSha256": "a" * 64}
 
@@ -21,7 +28,7 @@ def walk(tmp_path, monkeypatch):
         config, file = {"nvcf": nvcf, "nvca": {"version": "1.0.4"}}, tmp_path / "Pulumi.s.yaml"
         file.write_text(json.dumps({"config": config}))
         facts = model.Facts.model_validate({"nvcf": memo, "nvca": {"version": "1.0.4"}})
-        chosen = types.SimpleNamespace(name="s", file=file, _memo=lambda: facts, last_good_config=lambda: config)
+        chosen = types.SimpleNamespace(name="s", **in_file(file), _memo=lambda: facts, last_good_config=lambda: config)
         for move in upgrades.moves(chosen, "nvcf", memo["version"], ["1.1.1"] * (memo["version"] != "1.1.1"), bundle):
             file.write_text(json.dumps({"config": move.config}))
             yield f"{move.key} {move.label}", move.config[move.key]
@@ -64,7 +71,7 @@ def stacks(tmp_path, monkeypatch):
         full = "/".join([*given, *["acme", "gpu-platform"][len(given) :], alone])
         facts = {"nvca": {"version": "1.0.4"}} if alone != "control" else {}
         memos = dict.fromkeys(("_memo", "_exported_memo"), lambda: model.Facts.model_validate(facts))
-        return types.SimpleNamespace(name=name, _full_name=full, file=tmp_path / alone, **memos)
+        return types.SimpleNamespace(name=name, _full_name=full, **in_file(tmp_path / alone), **memos)
 
     def make(name, config):
         listed.append(made := named(name))
@@ -124,6 +131,6 @@ def test_another_projects_stack_is_not_updated_from_the_file_of_its_namesake(sta
 def test_a_walk_takes_an_unverified_step_again(tmp_path, last, failed, edits, labels):
     config = {"verify": {"afterUpdate": True}, "nvcf": {"version": "1.1.1", "step": "services"}}
     (file := tmp_path / "Pulumi.s.yaml").write_text(json.dumps({"config": configs.edited(config, edits)}))
-    chosen = types.SimpleNamespace(file=file, _unverified=lambda: failed)
+    chosen = types.SimpleNamespace(**in_file(file), _unverified=lambda: failed)
     past = [upgrades.updates.Update(number=1, config=config, **{"result": "failed"} | last)]
     assert [move.label for move in upgrades._unverified_move(chosen, "nvcf", past)] == labels

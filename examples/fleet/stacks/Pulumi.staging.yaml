@@ -1,0 +1,6 @@
+# Versions stay in the stack files, so that a change reaches staging first and `gpuctl promote` moves it on.
+config:
+  gpu-platform:cluster: {context: staging}
+  gpu-platform:certManager: {version: v1.21.1, replicas: 1}
+  gpu-platform:gpuOperator: {version: v26.7.3}
+  gpu-platform:nimOperator: {version: "3.1.4"}

@@ -1,0 +1,67 @@
+"""What a stack's update does in its cluster, as `verb resource.group[/subresource]`."""
+
+import collections
+from collections.abc import Iterable, Mapping
+
+from ..charts import surveys
+from ..cluster import client, discovery
+from ..plans import whole
+from ..releases import preparation
+from ..rollouts import backends
+from ..settings import stack
+
+_ALWAYS = (
+    "list secrets",
+    "create secrets",
+    "patch namespaces",
+    "update configmaps",
+    "create leases.coordination.k8s.io",
+    "list nodes",
+    "list pods",
+    "create deployments.apps",
+    "create jobs.batch",
+    "patch customresourcedefinitions.apiextensions.k8s.io",
+    "escalate clusterroles.rbac.authorization.k8s.io",
+    "bind clusterroles.rbac.authorization.k8s.io",
+)
+PORT_FORWARD = "create pods/portforward"
+_ON_AN_OBJECT = ("get", "create", "patch", "delete")
+
+
+def basic(settings: stack.Stack) -> list[str]:
+    """Those that every preview asks for."""
+    return [*_ALWAYS, *[PORT_FORWARD] * bool(settings.nvcf and settings.nvca)]
+
+
+def lacking(cluster: client.Client, plan: whole.Plan, prepared: Iterable[preparation.Prepared]) -> list[str]:
+    """With those for each kind that the charts and the config have, where the cluster serves it already."""
+    settings = plan.settings
+    paced = backends.configured(settings)
+    everywhere = [
+        *basic(settings),
+        *[PORT_FORWARD] * bool(settings.nvcf or plan.workloads),
+        *["patch nodes", "create pods/eviction", "delete pods"] * bool(paced),
+        *["create pods/exec"] * ("cgpu" in paced),
+    ]
+    objects = [*(each.item for each in plan._manifests), *(each.manifest for each in plan.workloads)]
+    used = [(surveys.kind_of(item), item["metadata"].get("namespace")) for item in objects]
+    used += [(kind, each.release.namespace) for each in prepared for kind in each.survey["uses"]]
+    wanted = _by_namespace(used, discovery.served(cluster))
+    wanted[None] = [*everywhere, *wanted[None]]
+    return [
+        f"{right} in {namespace}" if namespace else right
+        for namespace, rights in wanted.items()
+        for right in discovery.denied(cluster, dict.fromkeys(rights), namespace)
+    ]
+
+
+def _by_namespace(
+    used: Iterable[tuple[str, str | None]], served: Mapping[str, discovery.Served]
+) -> dict[str | None, list[str]]:
+    by_group = {f"{each.kind.api_version.rpartition('/')[0]}/{each.name}": each for each in served.values()}
+    wanted = collections.defaultdict(list)
+    for kind, namespace in used:
+        if found := by_group.get(kind):
+            resource = f"{found.kind.plural}.{kind.partition('/')[0]}".rstrip(".")
+            wanted[namespace if found.namespaced else None] += [f"{verb} {resource}" for verb in _ON_AN_OBJECT]
+    return wanted

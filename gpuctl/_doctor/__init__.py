@@ -1,0 +1,1 @@
+"""`gpuctl doctor`: whether this machine and this login can update a stack."""

@@ -1,0 +1,67 @@
+"""The checks that need no cluster: programs, the project's Python, the backend and the stack's secrets."""
+
+import pathlib
+import shutil
+import subprocess
+
+from gpu_platform.data import documents, trees
+from gpu_platform.files import cache
+from gpu_platform.problems import errors
+from gpu_platform.settings import _projects
+from gpu_platform.tools import programs
+
+from .. import _pulumi, config_file, stack
+from . import results
+
+
+def program(found: results.Results, name: str) -> bool:
+    path = found.attempt(name, lambda: programs.find(name), "install it, or let this machine download it")
+    if path and name == "pulumi" and not shutil.which(name):
+        found.failed(name, f"it is in {path.parent}, which is not on the PATH", 'run: eval "$(gpuctl tools env)"')
+    elif path:
+        found.passed(name, str(path))
+    return bool(path)
+
+
+def python(found: results.Results, project: _projects.Project) -> None:
+    """Pulumi runs the program in the project's environment, which need not be ours."""
+    folder = trees.get(documents.read_mapping(project.file), "runtime.options.virtualenv")
+    if not folder:
+        return
+    interpreter = project.file.parent / folder / "bin/python"
+    command = [interpreter, "-Bc", "import gpu_platform, pip, pulumi_kubernetes"]
+    if interpreter.exists() and not subprocess.run(command, cwd="/", capture_output=True, timeout=120).returncode:
+        found.passed("python", str(interpreter))
+    else:
+        advice = 'eval "$(sh setup.sh)"' if project.file.with_name("setup.sh").exists() else "pulumi install"
+        found.failed("python", f"{folder} is missing, or lacks the program's packages", f"run: {advice}")
+
+
+def chosen(found: results.Results, name: str | None) -> stack.Stack | None:
+    def select() -> stack.Stack:
+        made = stack.Stack(name)
+        found.passed("stack", made._full_name)
+        return made
+
+    if not (backend := found.attempt("backend", _pulumi.backend)):
+        found.unchecked("the backend", "stack")
+        return None
+    found.passed("backend", backend)
+    return found.attempt("stack", select)
+
+
+def passphrase(found: results.Results, chosen: stack.Stack) -> bool:
+    """An update needs it even where the config has no secret. So one is encrypted, in a copy of the stack file."""
+
+    def encrypt(copy: pathlib.Path) -> bool:
+        copy.write_bytes(config_file._content(chosen.file) or b"{}")
+        try:
+            chosen.config(copy, "set", "--secret", "gpuctl:doctor", stdin="text")
+        except errors.ToolError as error:
+            raise _pulumi.failure(str(error)) from None
+        return True
+
+    with cache.scratch() as scratch:
+        if works := found.attempt("passphrase", lambda: encrypt(scratch / chosen.file.name)):
+            found.passed("passphrase", "the stack's secrets can be read and written")
+    return bool(works)
