@@ -8,6 +8,7 @@ from pulumi.runtime import rpc
 
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
+from gpu_platform.runs import _pulumi_state
 
 
 async def own_outputs() -> trees.Tree:
@@ -41,30 +42,37 @@ async def gpu_stacks(names: list[str], prefix: str = "") -> dict[str, trees.Tree
 
 
 async def _of_another(key: str, name: str, stack: str) -> trees.Tree:
+    # The engine ends the program over a stack that it cannot read, and says only that the stack is unknown.
+    if os.environ.get("PULUMI_CI_SYSTEM") == "Pulumi Deployments" and _pulumi_state.is_hidden(_in_full(stack)):
+        raise errors.invalid(
+            key,
+            found=f"the stack {stack} does not exist, or this deployment may not read it",
+            allowed="a stack that it may read; one from a push or a pull request may read only its own stack",
+            next_step="give this stack's deployments a Pulumi Cloud role that reads the other, "
+            "or set deployments.variables.PULUMI_ACCESS_TOKEN",
+        )
     try:
         return await _outputs(name, stack)
     except Exception as error:
-        # The engine reports every reason through a plain Exception.
-        advice = "see `pulumi stack ls`, and that your login may read that stack"
-        if os.environ.get("PULUMI_CI_SYSTEM") == "Pulumi Deployments":
-            advice = (
-                "a deployment from a push or a pull request may read only its own stack. Give this stack's "
-                "deployments a Pulumi Cloud role that reads the other, or set deployments.variables.PULUMI_ACCESS_TOKEN"
-            )
+        # The SDK reports every reason through a plain Exception.
         raise errors.invalid(
             key,
             found=f"the stack {stack} cannot be read: {str(error).strip().rstrip('.')}",
             allowed="a stack that this login may read, as NAME or ORGANIZATION/PROJECT/NAME",
-            next_step=advice,
+            next_step="see `pulumi stack ls`",
         ) from None
 
 
-async def _outputs(name: str, stack: str) -> trees.Tree:
+def _in_full(stack: str) -> str:
     match stack.split("/"):
         case [alone]:
-            stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{alone}"
+            return f"{pulumi.get_organization()}/{pulumi.get_project()}/{alone}"
         case [organization, alone]:
-            stack = f"{organization}/{pulumi.get_project()}/{alone}"
+            return f"{organization}/{pulumi.get_project()}/{alone}"
+    return stack
+
+
+async def _outputs(name: str, stack: str) -> trees.Tree:
     # One output that a failed update left unknown must not hide the others, nor pass for absent.
-    found = await pulumi.StackReference(name, stack).outputs.future(with_unknowns=True)
+    found = await pulumi.StackReference(name, _in_full(stack)).outputs.future(with_unknowns=True)
     return dict(trees.map_leaves(found or {}, lambda _, leaf: rpc.UNKNOWN if isinstance(leaf, Unknown) else leaf))

@@ -6,7 +6,7 @@ from typing import Any
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
 from gpu_platform.problems.findings import Finding
-from gpu_platform.settings import _projects, stack
+from gpu_platform.settings import _projects, parsing, stack
 
 from .history import updates
 
@@ -27,7 +27,7 @@ def own_config(
     reached = current if result == own else merge(result)
     dropped = (path for path in _dropped(current, wanted, ()) if _has(current, path))
     if stays := [path for path in dropped if _has(reached, path) or not _has(own, path)]:
-        raise errors.RefusedError(_not_ours(trees.spell(path), project, environments) for path in stays)
+        raise errors.RefusedError(_not_ours(path, inherited, project, environments) for path in stays)
     if hiding := [key for key in wanted if reached.get(key) != wanted[key]]:
         edits = (edit.key for key in hiding for edit in updates.edits(current.get(key), wanted[key], (key,)))
         raise errors.RefusedError(_would_hide(key, project) for key in edits)
@@ -72,12 +72,15 @@ def _in_project(key: str, project: _projects.Project) -> str | None:
     return None
 
 
-def _not_ours(key: str, project: _projects.Project, environments: Sequence[str]) -> Finding:
-    places = [*environments, *[project.file.name] * bool(_in_project(key, project))]
+def _not_ours(
+    path: trees.Path, inherited: trees.Tree, project: _projects.Project, environments: Sequence[str]
+) -> Finding:
+    is_the_projects = trees.get(inherited, path) == trees.get(parsing.own_keys(project.merged({})), path)
+    place = project.file.name if is_the_projects or not environments else " or ".join(environments)
     return Finding(
         id="config",
-        key=key,
-        found=f"comes from {' or '.join(places)}, so this stack's file cannot take it away",
+        key=trees.spell(path),
+        found=f"comes from {place}, so this stack's file cannot take it away",
         allowed="an edit of what is the stack's own",
         next_step="remove it there, or move it into the stacks that are to keep it. Then run this again",
     )

@@ -7,6 +7,7 @@ is, except that `Run` gets our keys in a file. Secrets stay where they were.
 import concurrent.futures
 import json
 import pathlib
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -59,6 +60,8 @@ def main() -> None:
     host = pathlib.Path(psutil.Process(psutil.Process().ppid()).exe()).with_name("pulumi-language-python")
     with subprocess.Popen([host, *sys.argv[1:]], stdout=subprocess.PIPE) as process:
         assert process.stdout
+        # Pulumi asks a host to end this way. We end when the host has.
+        signal.signal(signal.SIGINT, lambda number, _: process.send_signal(number))
         relay = _Relay(int(process.stdout.readline()))
         server = grpc.server(concurrent.futures.ThreadPoolExecutor(), [relay], options=_OPTIONS)
         port = server.add_insecure_port("127.0.0.1:0")

@@ -59,7 +59,7 @@ def _by_namespace(
     used: Iterable[tuple[str, str | None]], served: Mapping[str, discovery.Served]
 ) -> dict[str | None, list[str]]:
     by_group = {f"{each.kind.api_version.rpartition('/')[0]}/{each.name}": each for each in served.values()}
-    wanted = collections.defaultdict(list)
+    wanted: dict[str | None, list[str]] = collections.defaultdict(list)
     for kind, namespace in used:
         if found := by_group.get(kind):
             resource = f"{found.kind.plural}.{kind.partition('/')[0]}".rstrip(".")

@@ -42,6 +42,16 @@ def read(owner: str, project: pathlib.Path, prefix: str = "") -> State | None:
         return None
 
 
+def is_hidden(stack: str) -> bool:
+    """Whether the backend says that there is no such stack, as it does of one that this login may not read."""
+    arguments = ["stack", "--show-name", f"--stack={stack}", "--non-interactive"]
+    try:
+        programs.run("pulumi", arguments, env=os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}, timeout=60)
+    except errors.PlatformError as error:
+        return "no stack named" in str(error)
+    return False
+
+
 def is_release(entry: trees.Tree, prefix: str = "") -> bool:
     """A program of the user's own may have Helm releases too, and only the provider tells ours from those."""
     return bool(entry["type"] == RELEASE and f"{PROVIDER}::{prefix}cluster::" in entry.get("provider", ""))

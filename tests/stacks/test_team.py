@@ -59,7 +59,7 @@ def test_a_stack_of_another_organization_with_its_config_and_kubeconfig_in_esc(s
         share(site, {"gpuOperator": {"value": dev["gpu-platform:gpuOperator"]}})
         site.up()
         refusal = site.gpuctl("rollback", "--yes", status=1)
-        assert ("gpuOperator: comes from Pulumi.yaml" in refusal, "Done" in refusal) == (True, False)
+        assert ("gpuOperator: comes from Pulumi.yaml" in refusal, "Done" in refusal) == (True, False), refusal
         assert (site.file.read_text(), len(site.records())) == (own, 2)
 
         site.pulumi("config", "set", "--path", "gpuOperator.version", "v26.3.3")
@@ -85,7 +85,7 @@ def test_a_stack_of_another_organization_with_its_config_and_kubeconfig_in_esc(s
         site.env["PULUMI_CI_SYSTEM"] = "Pulumi Deployments"
         site.configure({"nvca": dev["gpu-platform:nvca"] | {"controlPlane": "prod"}})
         refusal = site.pulumi("preview", fails=True)
-        assert 'cannot be read: unknown stack "acme/gpu-platform/prod"' in refusal
+        assert "the stack prod does not exist, or this deployment may not read it" in refusal
         assert "may read only its own stack" in refusal
     assert entries(site)[1]["token"] not in site.transcript
 
