@@ -28,7 +28,7 @@ def own_config(
     dropped = (path for path in _dropped(current, wanted, ()) if _has(current, path))
     if stays := [path for path in dropped if _has(reached, path) or not _has(own, path)]:
         raise errors.RefusedError(_not_ours(path, inherited, project, environments) for path in stays)
-    if hiding := [key for key in wanted if reached.get(key) != wanted[key]]:
+    if hiding := [key for key in wanted if key in inherited and reached.get(key) != wanted[key]]:
         edits = (edit.key for key in hiding for edit in updates.edits(current.get(key), wanted[key], (key,)))
         raise errors.RefusedError(_would_hide(key, project) for key in edits)
     return result

@@ -2,10 +2,14 @@
 
 import json
 import pathlib
+import shlex
 import sysconfig
 import venv
 
+import yaml
+
 import gpu_platform
+from gpu_platform.data import documents
 from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.settings import _projects, reference
@@ -15,8 +19,6 @@ from . import _program_copy, _requirements
 _STARTERS = ("Pulumi.yaml", "Pulumi.dev.yaml", ".gitignore")
 SCHEMA = "stack.schema.json"
 _MAIN = b"from gpu_platform_components import GpuPlatform\n\nGpuPlatform.from_config()\n"
-_RELAY = f"{_projects.RELAY}/pulumi-language-python"
-_RELAY_SCRIPT = b'#!/bin/sh\nexec "$(dirname "$0")/../.venv/bin/python" -m gpuctl._relay "$@"\n'
 _RELAY_SETTING = f"plugins:\n  languages:\n    - {{name: python, path: {_projects.RELAY}}}\n"
 
 
@@ -66,16 +68,19 @@ def _write_workflows(folder: pathlib.Path) -> tuple[list[pathlib.Path], list[pat
     return written, kept
 
 
-def _add_relay(folder: pathlib.Path) -> None:
-    project = _projects.at(folder)
-    assert project
-    cache.write_atomically(folder / _RELAY, _RELAY_SCRIPT)
-    (folder / _RELAY).chmod(0o755)
+def _add_relay(project: _projects.Project) -> None:
+    python = shlex.quote(f"{project.virtualenv or '.venv'}/bin/python")
+    script = f'#!/bin/sh\nexec "$(dirname "$0")"/../{python} -m gpuctl._relay "$@"\n'
+    cache.write_atomically(file := project.file.parent / _projects.RELAY / "pulumi-language-python", script.encode())
+    file.chmod(0o755)
     if project.has_relay:
         return
-    if project.has_plugins:
-        raise errors.PlatformError(f"{project.file.name} has `plugins` already. Merge this into it:\n{_RELAY_SETTING}")
-    cache.write_atomically(project.file, project.file.read_bytes().rstrip(b"\n") + b"\n" + _RELAY_SETTING.encode())
+    content = project.file.read_bytes().rstrip(b"\n") + b"\n" + _RELAY_SETTING.encode()
+    try:
+        documents.load_bounded(content, unique_keys=True)
+    except (ValueError, yaml.YAMLError):
+        raise errors.PlatformError(f"Now merge this into {project.file.name} yourself:\n{_RELAY_SETTING}") from None
+    cache.write_atomically(project.file, content)
 
 
 def _shipped_in(folder: str) -> dict[str, bytes]:

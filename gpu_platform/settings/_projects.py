@@ -9,7 +9,7 @@ from typing import Any
 
 from ..data import documents, trees
 from ..problems import errors
-from . import parsing
+from . import parsing, stack
 
 _NAMES = ("Pulumi.yaml", "Pulumi.yml")
 # The folder of the relay, which `gpuctl init --large-config` puts in the place of Pulumi's Python host.
@@ -33,7 +33,8 @@ class Project:
     stack_folder: pathlib.Path
     # In the order in which Pulumi applies them.
     defaults: tuple[Default, ...]
-    has_plugins: bool
+    # The folder of the Python that Pulumi runs the program with, if the file names one.
+    virtualenv: str | None
     has_relay: bool
 
     def stacks(self) -> list[str]:
@@ -42,8 +43,8 @@ class Project:
             file.stem.removeprefix("Pulumi.") for file in self.stack_folder.glob(f"Pulumi.*{self.file.suffix}")
         )
 
-    def stack_file(self, stack: str) -> pathlib.Path:
-        return self.stack_folder / f"Pulumi.{stack.rpartition('/')[2]}{self.file.suffix}"
+    def stack_file(self, name: str) -> pathlib.Path:
+        return self.stack_folder / f"Pulumi.{name.rpartition('/')[2]}{self.file.suffix}"
 
     def merged(self, config: trees.Tree) -> trees.Tree:
         """A stack file's `config` as Pulumi completes it, for commands that run without Pulumi."""
@@ -79,11 +80,14 @@ def at(folder: pathlib.Path) -> Project | None:
     entries = sorted(config.items()) if isinstance(config, dict) else []
     defaults = (_default(file, name, key, entry) for key, entry in entries)
     has_relay = any(trees.get(each, "path") == RELAY for each in trees.get(document, "plugins.languages", []))
-    return Project(file, name, folder / str(stacks), tuple(filter(None, defaults)), "plugins" in document, has_relay)
+    virtualenv = trees.get(document, "runtime.options.virtualenv")
+    return Project(file, name, folder / str(stacks), tuple(filter(None, defaults)), virtualenv, has_relay)
 
 
 def _default(file: pathlib.Path, project: str, key: str, entry: Any) -> Default | None:
-    if isinstance(entry, float) or (isinstance(entry, dict) and not entry.keys() <= _DECLARATION):
+    namespace, _, spelt = key.partition(":") if ":" in key else (project, "", key)
+    is_bare = isinstance(entry, float) or (isinstance(entry, dict) and not entry.keys() <= _DECLARATION)
+    if is_bare and namespace == stack.PROJECT:
         raise errors.invalid(
             f"config.{key}",
             found=f"is a bare {'mapping' if isinstance(entry, dict) else 'fraction'} in {file.name}, "
@@ -92,7 +96,6 @@ def _default(file: pathlib.Path, project: str, key: str, entry: Any) -> Default 
             next_step="put it under `value:`" if isinstance(entry, dict) else "put it in quotes",
         )
     value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
-    namespace, _, spelt = key.partition(":") if ":" in key else (project, "", key)
     steps = _STEP.findall(spelt)
     if value is None or not steps:
         return None

@@ -17,6 +17,12 @@ def find(name: str, wanted: Mapping[str, Any]) -> pathlib.Path | None:
     return next((program for program in _candidates(name, wanted) if _suits(program, wanted)), None)
 
 
+def is_first(program: pathlib.Path) -> bool:
+    """Whether a shell would run this one by its name."""
+    found = shutil.which(program.name)
+    return bool(found and _behind_shim(pathlib.Path(found).absolute()).resolve() == program.resolve())
+
+
 def _candidates(name: str, wanted: Mapping[str, Any]) -> Iterator[pathlib.Path]:
     for folder in dict.fromkeys(os.get_exec_path()):
         if found := shutil.which(name, path=folder):

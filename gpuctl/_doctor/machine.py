@@ -1,14 +1,12 @@
 """The checks that need no cluster: programs, the project's Python, the backend and the stack's secrets."""
 
 import pathlib
-import shutil
 import subprocess
 
-from gpu_platform.data import documents, trees
 from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.settings import _projects
-from gpu_platform.tools import programs
+from gpu_platform.tools import _on_path, programs
 
 from .. import _pulumi, config_file, stack
 from . import results
@@ -16,8 +14,10 @@ from . import results
 
 def program(found: results.Results, name: str) -> bool:
     path = found.attempt(name, lambda: programs.find(name), "install it, or let this machine download it")
-    if path and name == "pulumi" and not shutil.which(name):
-        found.failed(name, f"it is in {path.parent}, which is not on the PATH", 'run: eval "$(gpuctl tools env)"')
+    if path and name == "pulumi" and not _on_path.is_first(path):
+        found.failed(
+            name, f"the PATH does not lead to the suitable one, in {path.parent}", 'run: eval "$(gpuctl tools env)"'
+        )
     elif path:
         found.passed(name, str(path))
     return bool(path)
@@ -25,8 +25,7 @@ def program(found: results.Results, name: str) -> bool:
 
 def python(found: results.Results, project: _projects.Project) -> None:
     """Pulumi runs the program in the project's environment, which need not be ours."""
-    folder = trees.get(documents.read_mapping(project.file), "runtime.options.virtualenv")
-    if not folder:
+    if not (folder := project.virtualenv):
         return
     interpreter = project.file.parent / folder / "bin/python"
     command = [interpreter, "-Bc", "import gpu_platform, pip, pulumi_kubernetes"]

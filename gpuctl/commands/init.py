@@ -20,23 +20,30 @@ def init(
     ] = False,
 ) -> None:
     """Write a Pulumi project that runs the installed program."""
+    from gpu_platform.settings import _projects
     from gpu_platform.tools import programs
 
     from .. import scaffold, terminal
 
     if force and thin:
         raise typer.BadParameter("--force renews the copy that --thin drops; give one of them")
-    written = scaffold.write(folder.absolute(), force=force, thin=thin, _for_runners=bool(ci))
-    kept = "" if "__main__.py" in written else " Its __main__.py is as it was."
-    terminal.say(f"Wrote {len(written)} files in {folder.absolute()}.{kept}")
-    if large_config:
-        scaffold._add_relay(folder.absolute())
+    # A program of the user's own may need the relay, and nothing else of ours.
+    is_users_own = (existing := _projects.at(folder)) and existing.name != "gpu-platform"
+    if not (large_config and is_users_own and not ci):
+        written = scaffold.write(folder.absolute(), force=force, thin=thin, _for_runners=bool(ci))
+        kept = "" if "__main__.py" in written else " Its __main__.py is as it was."
+        terminal.say(f"Wrote {len(written)} files in {folder.absolute()}.{kept}")
+    if large_config and (project := _projects.at(folder)):
+        scaffold._add_relay(project)
+        terminal.say(f"{project.file.name} now uses the relay in {_projects.RELAY}/. Commit both.")
     if ci:
         new, differing = scaffold._write_workflows(folder.resolve())
         if new:
             terminal.say(f"Wrote {len(new)} workflows in {new[0].parent}. stack.yml lists the variables to set.")
         for path in differing:
             terminal.say(f"{path} differs from ours, and is as it was. To get ours, delete it and run this again.")
+    if is_users_own:
+        return
     steps = ["gpuctl sandbox up", 'eval "$(gpuctl sandbox env)"', "pulumi up"]
     if ci or not programs._is_pinned("kube-apiserver"):
         steps = ['eval "$(sh setup.sh)"', "pulumi login", "pulumi stack init staging", "gpuctl doctor"]

@@ -28,11 +28,11 @@ def env(
     with_gpuctl: Annotated[bool, typer.Option("--with-gpuctl", help="Put this gpuctl there too.")] = False,
 ) -> None:
     """Put pulumi, helm and kubectl on the PATH, for a real cluster: eval "$(gpuctl tools env)"."""
-    from gpu_platform.tools import programs
+    from gpu_platform.tools import _on_path, programs
 
     # A user's own helm and kubectl stay theirs, in any version. The program finds its Helm by itself.
     lacking = [name for name in ("helm", "kubectl") if not shutil.which(name)]
-    found = {name: programs.find(name) for name in ("pulumi", *lacking)}
-    folders = [pathlib.Path(sys.executable).parent] * with_gpuctl
-    folders += [path.parent for name, path in found.items() if pathlib.Path(shutil.which(name) or "").resolve() != path]
+    found = [programs.find(name) for name in ("pulumi", *lacking)]
+    folders = [pathlib.Path(sys.executable).parent] if with_gpuctl else []
+    folders += [program.parent for program in found if not _on_path.is_first(program)]
     print("export PATH=" + ":".join([*(shlex.quote(str(folder)) for folder in dict.fromkeys(folders)), '"$PATH"']))

@@ -142,3 +142,16 @@ def test_stacks_are_listed_in_the_order_of_deployment(gpuctl, tmp_path, monkeypa
         (tmp_path / "Pulumi.staging.yaml").write_text(f"config: {{promotion: {{after: [{after}]}}}}")
         status, _, err = gpuctl("stacks")
         assert (status, words in err) == (1, True)
+
+
+def test_a_program_of_the_users_own_gets_the_relay_alone_and_its_own_plugins_stay(gpuctl, tmp_path):
+    own = "name: infra\nruntime: {name: python, options: {virtualenv: my env}}\n"
+    (file := tmp_path / "Pulumi.yaml").write_text(own)
+    for _ in range(2):
+        assert gpuctl("init", tmp_path, "--large-config")[0] == 0
+    assert sorted(files(tmp_path)) == [".relay/pulumi-language-python", "Pulumi.yaml"]
+    assert (file.read_text().count("path: .relay"), b"'my env/bin/python'" in files(tmp_path)[".relay/pulumi-language-python"]) == (1, True)  # fmt: skip
+
+    file.write_text(own := f"{own}plugins: {{providers: []}}\n")
+    status, _, err = gpuctl("init", tmp_path, "--large-config")
+    assert (status, "merge this into Pulumi.yaml" in err, file.read_text()) == (1, True, own)

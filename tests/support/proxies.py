@@ -2,7 +2,7 @@
 
 import base64
 import contextlib
-import select
+import selectors
 import socket
 import socketserver
 import urllib.parse
@@ -13,6 +13,7 @@ PASSWORD = "p@ss:w/rd-marker"
 
 class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
+    request_queue_size = 128
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -64,8 +65,8 @@ class _Handler(socketserver.StreamRequestHandler):
         return self.rfile.read(self.rfile.read(1)[0])
 
     def _relay(self, far):
-        other = {self.connection: far, far: self.connection}
-        while ready := select.select(list(other), [], [], 30)[0]:
-            if not (data := ready[0].recv(2**16)):
-                return
-            other[ready[0]].sendall(data)
+        with selectors.DefaultSelector() as sides:
+            sides.register(self.connection, selectors.EVENT_READ, far)
+            sides.register(far, selectors.EVENT_READ, self.connection)
+            while (ready := sides.select(30)) and (data := ready[0][0].fileobj.recv(2**16)):
+                ready[0][0].data.sendall(data)
