@@ -28,7 +28,7 @@ def python(found: results.Results, project: _projects.Project) -> None:
     if not (folder := project.virtualenv):
         return
     interpreter = project.file.parent / folder / "bin/python"
-    command = [interpreter, "-Bc", "import gpu_platform, pip, pulumi_kubernetes"]
+    command = [str(interpreter), "-Bc", "import gpu_platform, pip, pulumi_kubernetes"]
     if interpreter.exists() and not subprocess.run(command, cwd="/", capture_output=True, timeout=120).returncode:
         found.passed("python", str(interpreter))
     else:
