@@ -5,6 +5,8 @@ import json
 import pathlib
 import re
 
+from gpu_platform.problems import errors
+
 from . import _program_copy, _wheel
 
 FILE = "requirements.txt"
@@ -20,7 +22,7 @@ _ONE_LINE = re.compile(r"(?m)^gpu-platform(\[.*?\])? *(@|==).*\n?")
 
 def renewed(folder: pathlib.Path, *, for_runners: bool) -> dict[str, bytes]:
     """The files to write. A file that does not have our block gets one only if a runner needs it."""
-    text = (folder / FILE).read_text() if (folder / FILE).exists() else ""
+    text = _read(folder)
     if not (for_runners or not text or _BEGIN in text or _is_local(text)):
         return {}
     own = _ONE_LINE.sub("", _BLOCK.sub("", text))
@@ -39,8 +41,15 @@ def renewed(folder: pathlib.Path, *, for_runners: bool) -> dict[str, bytes]:
 
 def drop_older_wheels(folder: pathlib.Path) -> None:
     for wheel in (folder / VENDOR).glob("gpu_platform-*+g*.whl"):
-        if wheel.name not in (folder / FILE).read_text():
+        if wheel.name not in _read(folder):
             wheel.unlink()
+
+
+def _read(folder: pathlib.Path) -> str:
+    try:
+        return (folder / FILE).read_text(encoding="utf-8-sig") if (folder / FILE).exists() else ""
+    except UnicodeDecodeError:
+        raise errors.invalid(FILE, found="is not UTF-8 text", allowed="UTF-8", next_step="save it as that") from None
 
 
 def _source() -> str | None:

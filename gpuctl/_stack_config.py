@@ -36,12 +36,15 @@ class StackConfig:
         """Our keys. `secrets` is the stack file's own, still encrypted."""
         return self._merged(self._own())
 
-    def rewritten(self, wanted: trees.Tree) -> bytes:
-        """The content of a stack file that makes `raw` equal to `wanted`."""
+    def rewritten(self, wanted: trees.Tree, *, whole: trees.Tree | None = None) -> bytes:
+        """The content of a stack file that makes `raw` equal to `wanted`.
+
+        `whole` is for a file that serves one run: those keys go into it in full, whatever they would hide.
+        """
         environments = _environments.names(config_file._document(self._file))
         if environments or self._has_defaults():
             wanted = _inheritance.own_config(self._own(), wanted, self._merged, self._project, environments)
-        return config_file.rewritten(self._file, wanted)
+        return config_file.rewritten(self._file, wanted | (whole or {}))
 
     def _own(self) -> trees.Tree:
         return parsing.raw_of(config_file._document(self._file), self._file)

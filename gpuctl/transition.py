@@ -44,7 +44,7 @@ def _apply(
     lenient = None
     if going_back and trees.get(wanted, "verify.afterUpdate"):
         # A failed check holds back Pulumi's deletions, and a sick cluster is the one that most needs to go back.
-        lenient = chosen._config.rewritten(trees.merge(wanted, {"verify": {"onFailure": "warn"}}))
+        lenient = chosen._config.rewritten(wanted, whole={"verify": wanted["verify"] | {"onFailure": "warn"}})
     with _in_place_of_file(chosen, lenient or after) as option:
         try:
             chosen.preview(option)

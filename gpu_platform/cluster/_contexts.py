@@ -8,13 +8,17 @@ import pathlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import yaml
 from kubernetes.client import Configuration
-from kubernetes.config import ConfigException, incluster_config, kube_config
+from kubernetes.config import ConfigException, incluster_config
 
 from ..data import documents, trees
+from ..files import cache
 from ..problems import errors
 
 IN_CLUSTER = "in-cluster"
+# A relative path in a kubeconfig that is given as content starts at the working directory.
+_NO_FILE = pathlib.Path("content")
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -39,29 +43,17 @@ class Context:
         return _unusable(self.name, f"{self.place} {reason}")
 
 
-class _Merger(kube_config.KubeConfigMerger):  # type: ignore[misc]
-    def load_config(self, path: str) -> None:
-        # It raises this for an empty file alone, which kubectl skips.
-        with contextlib.suppress(ConfigException):
-            super().load_config(path)
-
-    def save(self) -> None:
-        self.paths = list(self.config_files)
-        self.save_changes()
-
-
 def find(name: str, *, content: str | None, paths: str | None, environment: Mapping[str, str]) -> Context:
     """In `content`, or else in the files of `paths`, or else in those that kubectl would read."""
     place = "the secret kubeconfig" if content else paths or _default_paths(environment)
     try:
-        merger = None if content else _Merger(place)
-        merged = merger.config_merged.value if merger and merger.config else documents.load(content or "{}")
-        contexts = _entries(merged, "context")
-        if name in contexts:
-            cluster = _entries(merged, "cluster").get(contexts[name].get("cluster", ""), {})
-            user = _entries(merged, "user").get(contexts[name].get("user", ""), {})
+        files = {_NO_FILE: _load(content)} if content else _read(place)
+        contexts = _entries(files, "context")
+        _, context = contexts.get(name, (_NO_FILE, {}))
+        _, cluster = _entries(files, "cluster").get(str(context.get("cluster")), (_NO_FILE, {}))
+        users_file, user = _entries(files, "user").get(str(context.get("user")), (_NO_FILE, {}))
     except Exception as error:
-        # The loader raises many types, and their text may quote a credential.
+        # A file of another shape raises many types, and their text may quote a credential.
         raise _unusable(name, f"{place} cannot be loaded ({type(error).__name__})") from None
     if name not in contexts:
         in_pod = f", or {IN_CLUSTER} for this pod's own login" * ("KUBERNETES_SERVICE_HOST" in environment)
@@ -73,7 +65,13 @@ def find(name: str, *, content: str | None, paths: str | None, environment: Mapp
         )
     if "server" not in cluster:
         raise _unusable(name, f"{place} has no server for the context {name!r}")
-    return Context(name, place, cluster, user, merger.save if merger else None)
+    if not isinstance(cluster.get("insecure-skip-tls-verify", False), bool):
+        raise _unusable(name, f"{place} has text in insecure-skip-tls-verify, where true or false belongs")
+
+    def save() -> None:
+        cache.write_atomically(users_file, yaml.safe_dump(files[users_file]).encode())
+
+    return Context(name, place, cluster, user, None if content else save)
 
 
 def of_pod() -> str | None:
@@ -109,11 +107,23 @@ def _default_paths(environment: Mapping[str, str]) -> str:
     return environment.get("KUBECONFIG") or str(pathlib.Path.home() / ".kube/config")
 
 
-def _entries(merged: trees.Tree, kind: str) -> dict[str, trees.Tree]:
-    found = {}
-    for node in merged.get(f"{kind}s") or []:
-        entry, folder = (node, "") if isinstance(node, dict) else (node.value, pathlib.Path(node.path).parent)
-        found[str(entry["name"])] = _settled(entry.get(kind) or {}, pathlib.Path(folder).absolute())
+def _read(paths: str) -> dict[pathlib.Path, trees.Tree]:
+    """The official client refuses an empty file and one in UTF-16, both of which kubectl takes."""
+    files = (pathlib.Path(path).expanduser() for path in paths.split(os.pathsep) if path)
+    return {file: _load(file.read_bytes()) for file in files if file.exists()}
+
+
+def _load(data: str | bytes) -> trees.Tree:
+    """kubectl has Helm's YAML, in which `no` is false."""
+    return yaml.load(data, documents._ValuesLoader) or {}
+
+
+def _entries(files: Mapping[pathlib.Path, trees.Tree], kind: str) -> dict[str, tuple[pathlib.Path, trees.Tree]]:
+    """By name, each with its file. The first file that has a name wins."""
+    found: dict[str, tuple[pathlib.Path, trees.Tree]] = {}
+    for file, document in files.items():
+        for entry in document.get(f"{kind}s") or []:
+            found.setdefault(str(entry["name"]), (file, _settled(entry.get(kind) or {}, file.absolute().parent)))
     return found
 
 

@@ -244,3 +244,14 @@ def test_a_missing_or_wrong_passphrase_is_called_that(project, gpuctl, monkeypat
     missing = gpuctl("status")[2]
     assert ("another passphrase" in wrong, "Set PULUMI_CONFIG_PASSPHRASE" in missing) == (True, True)
     assert "sandbox" not in wrong + missing
+
+
+def test_adoptions_secrets_go_into_a_stack_that_has_no_file(project):
+    project.write(shared=BY_FIELD)
+    project.file.unlink()
+    (sealed := project.root / "sealed.yaml").touch()
+    chosen = stack.Stack("acme/prod")
+    chosen.config(sealed, "set", "--secret", "--path", "gpu-platform:secrets.key", stdin="text")
+    project.file.write_bytes(chosen._config.rewritten(chosen._config_in(sealed).raw()))
+    assert list(documents.read_mapping(project.file)["config"]) == ["gpu-platform:secrets"]
+    assert list(chosen.workspace().known.values()) == ["text"]

@@ -56,14 +56,20 @@ def test_a_stack_of_another_organization_with_its_config_and_kubeconfig_in_esc(s
         ]
 
         # A shared component comes in. Its stack cannot take it out again.
-        share(site, {"gpuOperator": {"value": dev["gpu-platform:gpuOperator"]}})
+        share(
+            site,
+            {"gpuOperator": {"value": dev["gpu-platform:gpuOperator"]}, "verify": {"value": {"afterUpdate": True}}},
+        )
         site.up()
         refusal = site.gpuctl("rollback", "--yes", status=1)
         assert ("gpuOperator: comes from Pulumi.yaml" in refusal, "Done" in refusal) == (True, False), refusal
         assert (site.file.read_text(), len(site.records())) == (own, 2)
 
         site.pulumi("config", "set", "--path", "gpuOperator.version", "v26.3.3")
-        assert "[hidden-default] gpuOperator: " in site.up(fails=True)
+        site.pulumi("config", "set", "kubernetes:context", "other")
+        refusal = site.up(fails=True)
+        assert "[hidden-default] gpuOperator: " in refusal
+        assert "[provider-config] kubernetes:context: " in refusal
         site.file.write_text(own)
 
         base["pulumiConfig"]["gpu-platform:certManager"] = {"version": "v1.20.3"}

@@ -1,5 +1,6 @@
 """What a run meets over an hour: tokens that expire, throttling, errors and restarts."""
 
+import base64
 import concurrent.futures
 import json
 import os
@@ -101,6 +102,18 @@ def test_a_new_login_in_the_kubeconfig_is_taken_up_and_a_new_server_is_not(conne
     connect({"token": "new"})
     cluster.call("GET", "/")
     assert tokens(server) == ["old", "old", "old", "new"]
+
+
+def test_a_legacy_oidc_login_is_renewed_and_stored(connect, server, tmp_path):
+    def expiring_at(when):
+        return "e30." + base64.urlsafe_b64encode(json.dumps({"exp": when}).encode()).decode().rstrip("=") + ".x"
+
+    new = {"access_token": "a", "token_type": "Bearer", "id_token": expiring_at(2**32), "refresh_token": "second"}
+    server.pages = {"/.well-known/openid-configuration": {"token_endpoint": f"{server.url}/token"}, "/token": new}
+    issuer = {"idp-issuer-url": server.url, "idp-certificate-authority": str(tmp_path / "ca.crt")}
+    config = issuer | {"client-id": "c", "client-secret": "s", "id-token": expiring_at(1), "refresh-token": "first"}
+    connect({"auth-provider": {"name": "oidc", "config": config}}).call("GET", "/")
+    assert (tokens(server)[-1], "refresh-token: second" in (tmp_path / "config").read_text()) == (new["id_token"], True)
 
 
 @pytest.mark.parametrize(

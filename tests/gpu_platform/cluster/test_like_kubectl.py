@@ -61,6 +61,8 @@ CASES = [
     case("another CA", FAILS, {"certificate-authority": "stranger.crt"}, SSL_CERT_FILE="FILE:ca.crt"),
     case("a missing CA", FAILS, {"certificate-authority": "gone.crt"}),
     case("no verification", "Bearer", {"certificate-authority": None, "insecure-skip-tls-verify": True}),
+    case("a quoted false does not switch verification off", FAILS, {"certificate-authority": None, "insecure-skip-tls-verify": "false"}),
+    case("a file in UTF-16, as PowerShell writes it", "Bearer wide-marker", KUBECONFIG="FILE:wide:FILE:config"),
     case("another name for TLS", "Bearer", {"tls-server-name": api_servers.NAME}),
     case("a wrong name for TLS", FAILS, {"tls-server-name": "other.invalid"}),
     case("a path prefix", "/k8s/c-1/whoami", {"server": "https://127.0.0.1:PORT/k8s/c-1"}),
@@ -109,6 +111,7 @@ def test_we_do_what_kubectl_does(seen, cluster, user, plugin, environment, serve
     first = json.dumps({"users": [{"name": "u", "user": {"tokenFile": "token"}}]})
     for name, text in {"token": "file-marker\n", "empty": "", "first/config": first, "first/token": "first-marker"}.items():  # fmt: skip
         (tmp_path / name).write_text(text)
+    (tmp_path / "wide").write_text("users:\n- {name: u, user: {token: wide-marker}}\n", encoding="utf-16")
     user = user | (api_servers.plugin(tmp_path, **plugin) if plugin is not None else {})
     entries = (
         {key: filled(value) for key, value in entry.items()} for entry in ({"server": server.url} | cluster, user)
