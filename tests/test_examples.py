@@ -134,6 +134,7 @@ def test_production_installs_on_two_clusters(new_site):
     gpu.env = {"PULUMI_BACKEND_URL": control.environment["PULUMI_BACKEND_URL"]}
     gpu.pulumi("stack", "init", "gpu")
     gpu.set_secret("ngcApiKey", "a-key")
+    assert "passed     control plane: dev can be reached" in gpu.gpuctl("doctor")
     assert not re.findall(r"\[(split-endpoints|worker-trust|smb-driver)\]", gpu.up())
     assert gpu.cluster.get(kinds.NVCF_BACKEND, "gpu-east", "nvca-operator")["status"]["agentStatus"] == "Healthy"
 

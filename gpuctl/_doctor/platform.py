@@ -27,10 +27,10 @@ def check(found: results.Results, space: workspace.Workspace, chosen: stack.Stac
     kubernetes = _cluster(found, space, chosen)
     with cache.scratch() as scratch:
         charts = _charts(found, space, plan, scratch)
-        if not kubernetes:
+        if kubernetes:
+            found.attempt("permissions", lambda: _permissions(found, space, plan, charts))
+        else:
             found.unchecked("the cluster", "permissions")
-            return
-        found.attempt("permissions", lambda: _permissions(found, space, plan, charts))
     if chosen and (nvca := space.settings.nvca) and nvca.control_plane:
         found.attempt("control plane", lambda: _control_plane(found, space, chosen, nvca))
 
