@@ -8,11 +8,11 @@ from . import findings
 
 
 class PlatformError(Exception):
-    """Its text says what happened and what to do next."""
+    """A failure whose text says what happened and what to do next."""
 
 
 class RefusedError(PlatformError):
-    """Nothing was changed, for these reasons."""
+    """The run was refused for the reasons in `findings`, before it changed anything."""
 
     def __init__(self, reasons: Iterable[findings.Finding]) -> None:
         self.findings = tuple(reasons)
@@ -28,7 +28,7 @@ class FetchError(PlatformError):
 
 
 class ClusterError(PlatformError):
-    """The API server was unreachable (`status` is None) or said no."""
+    """The API server was unreachable (`status` is None) or it rejected the request."""
 
     def __init__(self, message: str, status: int | None = None, answer: Mapping[str, Any] | None = None) -> None:
         super().__init__(message)
@@ -37,12 +37,13 @@ class ClusterError(PlatformError):
         self.answer = answer or {}
 
 
-def invalid(key: str, *, found: str, allowed: str, next_step: str) -> RefusedError:
-    """The refusal of one setting."""
+def invalid(key: str, *, found: str, allowed: str = "", next_step: str) -> RefusedError:
+    """Return the error that refuses one setting."""
     return RefusedError([findings.Finding(id="config", key=key, found=found, allowed=allowed, next_step=next_step)])
 
 
 def suggestion(word: str, known: Iterable[str]) -> str | None:
+    """Return a question that offers the closest known name, or None if no name is close."""
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f"did you mean {by_lower[close[0]]}?" if close else None

@@ -9,10 +9,15 @@ Severity = Literal["error", "warning"]
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Finding:
+    """A fault or a risk, with the config key behind it. An error refuses the update, and a warning does not."""
+
     id: str
     key: str
+    # A sentence with a subject. It follows the key and a colon, so it has no capital and no full stop.
     found: str
-    allowed: str
+    # The values that would be accepted. It stays empty where `found` and `next_step` already say that.
+    allowed: str = ""
+    # Whole sentences that name the real keys and commands, or one command to paste.
     next_step: str
     severity: Severity = "error"
     # What it is about, and the transition as `from..to` or `@version`. Only a finding that has one can be waived.
@@ -24,17 +29,20 @@ class Finding:
 
     @property
     def token(self) -> str | None:
-        """What `allow` must hold to waive this finding, and no later one."""
+        """The entry of `allow` that waives this finding and no later one, or None if it cannot be waived."""
         if not self.subject or self.severity != "error":
             return None
         return f"{self.id}:{self.subject}@{self.at}" if self.at else f"{self.id}:{self.subject}"
 
     @property
     def message(self) -> str:
-        text = f"{self.key}: {self.found}.\n  Allowed: {self.allowed}.\n  Next: {self.next_step}"
+        lines = [f"{self.key}: {self.found}."]
+        if self.allowed:
+            lines.append(f"Allowed: {self.allowed}.")
+        lines.append(f"Next: {self.next_step}")
         if self.token:
-            text += f"\n  To go ahead regardless, add to `allow`: {self.token}"
-        return text
+            lines.append(f"To go ahead regardless, add to `allow`: {self.token}")
+        return "\n  ".join(lines)
 
     def scrubbed(self, scrub: Callable[[str], str]) -> "Finding":
         return dataclasses.replace(
