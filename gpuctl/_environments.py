@@ -9,24 +9,26 @@ from collections.abc import Iterator, Mapping
 
 from gpu_platform.data import trees
 
-# Under this config key, Pulumi is made to hand them over.
+# Pulumi is made to report the variables and files under this config key.
 KEY = "gpuctl:environment"
-# For each variable that an environment has set, the user's own value.
-_users: dict[str, str | None] = {}
-# Each is removed as the process ends.
+# The user's own value of each variable that an environment has overwritten.
+_original_values: dict[str, str | None] = {}
+# The folders that hold the environments' files. They are removed when the process ends.
 _folders: list[tempfile.TemporaryDirectory[str]] = []
 
 
 def names(document: trees.Tree) -> list[str]:
-    """The environments of a stack file, for messages."""
+    """Return the environments of a stack file, named as a message would name them."""
     declared = document.get("environment") or []
     imports = declared if isinstance(declared, list) else trees.get(declared, "imports", [])
     named = [f"the environment {next(iter(each)) if isinstance(each, dict) else each}" for each in imports]
-    return named + ["the stack file's `environment.values`"] * bool(trees.get(declared, "values"))
+    if trees.get(declared, "values"):
+        named.append("the stack file's `environment.values`")
+    return named
 
 
 def asking(document: trees.Tree) -> trees.Tree:
-    """The stack file with one more config key, which ESC fills in after it has merged the imports."""
+    """Return the stack file with one more config key, which ESC fills in after it has merged the imports."""
     declared = document["environment"]
     question = {"variables": "${environmentVariables}", "files": "${files}"}
     values = {"environmentVariables": {}, "files": {}, "pulumiConfig": {KEY: question}}
@@ -35,7 +37,7 @@ def asking(document: trees.Tree) -> trees.Tree:
 
 
 def enter(answer: trees.Tree) -> None:
-    """Set these in place of those of the stack before."""
+    """Set a stack's variables in this process, after undoing those of the previous stack."""
     variables = {
         name: value if isinstance(value, str) else "" if value is None else json.dumps(value)
         for name, value in (answer.get("variables") or {}).items()
@@ -46,15 +48,15 @@ def enter(answer: trees.Tree) -> None:
         for number, (name, content) in enumerate(files.items()):
             (path := pathlib.Path(folder.name, str(number))).write_text(str(content))
             variables[name] = str(path)
-    _assign(_users)
-    _users.clear()
-    _users.update(_assign(variables))
+    _assign(_original_values)
+    _original_values.clear()
+    _original_values.update(_assign(variables))
 
 
 @contextlib.contextmanager
 def left() -> Iterator[None]:
-    """Pulumi is run as the user would run it, and never with the login of another stack."""
-    entered = _assign(_users)
+    """Restore the user's own variables for the block, so that Pulumi never runs with another stack's login."""
+    entered = _assign(_original_values)
     try:
         yield
     finally:
@@ -62,7 +64,7 @@ def left() -> Iterator[None]:
 
 
 def _assign(variables: Mapping[str, str | None]) -> dict[str, str | None]:
-    """Return what they were."""
+    """Set the variables, remove those that are None, and return their previous values."""
     before = {name: os.environ.pop(name, None) for name in variables}
     os.environ.update({name: value for name, value in variables.items() if value is not None})
     return before

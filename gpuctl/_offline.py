@@ -18,7 +18,7 @@ class Reader:
     stack_name: str | None = None
 
     def config(self, file: pathlib.Path) -> trees.Tree:
-        """By full key. Raises offline._UnopenedError if its environments cannot be opened."""
+        """Return the config by full key. Raise offline._UnopenedError if its environments cannot be opened."""
         document = documents.read_mapping(file, may_be_empty=True)
         if not document.get("environment"):
             return offline._merged(file, self.root)
@@ -27,8 +27,8 @@ class Reader:
 
         parsing.raw_of(document, file)
         try:
-            chosen = stacks.Stack(self.stack_name or _named_after(file))
-            return _stack_config.masked(chosen._config_in(file).decrypted())
+            pulumi_stack = stacks.Stack(self.stack_name or _named_after(file))
+            return _stack_config.masked(pulumi_stack._config_in(file).decrypted())
         except errors.PlatformError as error:
             reason = str(error).splitlines()[0].rstrip(".")
             raise offline._UnopenedError(

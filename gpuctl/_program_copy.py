@@ -18,7 +18,7 @@ _INSTALLED = pathlib.Path(__file__).parents[1]
 
 
 def shipped(*names: str) -> dict[str, bytes]:
-    """These files of ours, and the Python files in these folders."""
+    """Return the content of these installed files, and of the Python files in these installed folders, by path."""
     found: dict[str, bytes] = {}
     for name in names:
         place = source(name)
@@ -41,7 +41,7 @@ def exists(folder: pathlib.Path) -> bool:
 
 
 def renewed(folder: pathlib.Path, *, force: bool) -> dict[str, bytes]:
-    """The files of today's copy."""
+    """Return the files of an up-to-date copy. Without `force`, refuse to overwrite a file that differs."""
     files = shipped(*_PACKAGES)
     differing = [
         name for name, data in files.items() if (folder / name).exists() and (folder / name).read_bytes() != data
@@ -49,9 +49,8 @@ def renewed(folder: pathlib.Path, *, force: bool) -> dict[str, bytes]:
     if differing and not force:
         raise errors.invalid(
             str(folder),
-            found=f"has its own {', '.join(differing[:3])}",
-            allowed="a new folder, or a project whose program is unchanged",
-            next_step="commit it; then pass --thin to drop its copy of the program, or --force to renew it",
+            found=f"the project has its own {', '.join(differing[:3])}",
+            next_step="Commit the project. Then pass --thin to drop its copy of the program, or --force to renew it.",
         )
     return files
 
@@ -65,9 +64,8 @@ def drop(folder: pathlib.Path, main: bytes) -> dict[str, bytes]:
     if not is_stock and re.search(rb"^\s*(from|import) +(components|stacks)\b", own, re.MULTILINE):
         raise errors.invalid(
             "__main__.py",
-            found="is your own, and imports `components` or `stacks`",
-            allowed="a program that imports gpu_platform_components in their place",
-            next_step="change those imports, as docs/library.md shows, then run this again",
+            found="the file is your own, and imports `components` or `stacks`",
+            next_step="Import gpu_platform_components instead, as docs/library.md shows, then run this command again.",
         )
     aside = folder / f".backups/program-{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}"
     cache.write_atomically(aside / "__main__.py", own)

@@ -16,12 +16,12 @@ _LOCKS = ("requirements.txt", "requirements-cgpu.txt", "requirements-deployments
 _BEGIN = "# gpu-platform: `gpuctl init` renews this block. Put your own lines after it; they win over these.\n"
 _END = "# gpu-platform: end\n"
 _BLOCK = re.compile(rf"(?ms)^{re.escape(_BEGIN)}.*?^{re.escape(_END)}")
-# As the first release wrote it.
+# The first release wrote one line, and no block.
 _ONE_LINE = re.compile(r"(?m)^gpu-platform(\[.*?\])? *(@|==).*\n?")
 
 
 def renewed(folder: pathlib.Path, *, for_runners: bool) -> dict[str, bytes]:
-    """The files to write. A file that does not have our block gets one only if a runner needs it."""
+    """Return the files to write. A requirements.txt without our block gets one only if a CI runner needs it."""
     text = _read(folder)
     if not (for_runners or not text or _BEGIN in text or _is_local(text)):
         return {}
@@ -49,11 +49,11 @@ def _read(folder: pathlib.Path) -> str:
     try:
         return (folder / FILE).read_text(encoding="utf-8-sig") if (folder / FILE).exists() else ""
     except UnicodeDecodeError:
-        raise errors.invalid(FILE, found="is not UTF-8 text", allowed="UTF-8", next_step="save it as that") from None
+        raise errors.invalid(FILE, found="the file is not UTF-8 text", next_step="Save it as UTF-8.") from None
 
 
 def _source() -> str | None:
-    """Where this installation came from, if another machine can get it there."""
+    """Return a requirement for this installation's source, or None if another machine cannot reach that source."""
     ours = importlib.metadata.distribution("gpu-platform")
     origin = json.loads(ours.read_text("direct_url.json") or "{}")
     if not origin:

@@ -16,7 +16,7 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: gpuctl\nRoot-Is-Purelib: true\nTag: py
 
 
 def packed() -> tuple[str, bytes]:
-    """Its file name and its content. The version names the content, or pip would keep an earlier one."""
+    """Return the wheel's file name and content. Its version holds a digest, or pip would keep an earlier wheel."""
     ours, files = importlib.metadata.distribution("gpu-platform"), _files()
     version = f"{ours.version.partition('+')[0]}+g{archives.digest(files)[:10]}"
     about = f"gpu_platform-{version}.dist-info"

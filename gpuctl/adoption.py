@@ -25,7 +25,7 @@ class Adoption:
     proposal: proposals.Proposal
     # What the stack's outputs would be, had it installed these releases.
     outputs: trees.Tree
-    # Of the first update.
+    # The review of the first update after the adoption.
     reviewed: review.Review
     original: bytes = dataclasses.field(repr=False)
 
@@ -35,26 +35,31 @@ class Adoption:
 
     @property
     def changes_driver(self) -> bool:
-        """The operator replaces those pods, so no release's diff lists them as restarts."""
-        policies = (
-            changed for diff in self.diffs for changed in diff.changed if changed.name.startswith("ClusterPolicy ")
-        )
-        return any(_driver_pod_inputs.goes_into_the_pod(edit.path) for policy in policies for edit in policy.fields)
+        """Whether the first update changes the driver pods. The operator replaces them, so no diff lists them."""
+        for diff in self.diffs:
+            for changed in diff.changed:
+                if not changed.name.startswith("ClusterPolicy "):
+                    continue
+                if any(_driver_pod_inputs.goes_into_the_pod(edit.path) for edit in changed.fields):
+                    return True
+        return False
 
 
 def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Adoption:
-    """`cluster` goes over the config's key of that name."""
+    """Plan the adoption without changing anything. `cluster` is merged over the config's `cluster` key."""
     original = config_file._content(chosen.file)
     config = trees.merge(chosen._config.raw(), {"cluster": cluster} if cluster else {})
     shared = {key: value for key, value in config.items() if key not in _table.top_keys()}
     start = chosen.workspace(shared)
     if chosen._exports().other_cluster(start.cluster_uid):
-        raise errors.PlatformError("That is another cluster than this stack's. Make a stack for it.")
+        raise errors.PlatformError(
+            "The context leads to another cluster than this stack's. Create a separate stack for that cluster."
+        )
     proposal = proposals.Proposal(start, config, given, state.releases(chosen.export()))
     if not proposal.keys:
-        nothing = "The cluster has nothing that this stack lacks and could take over."
+        nothing = "The cluster has no release left for this stack to take over."
         raise errors.PlatformError("\n  ".join([nothing, *proposal.notes]))
-    chosen._config.rewritten(proposal.config)  # a dry run, too, is refused over a shared setting
+    chosen._config.rewritten(proposal.config)  # This raises if a shared setting would change, in a dry run too.
     # The memo says nothing of add-ons.
     built_in = {key: proposal.config[key] for key in proposal.keys if not _table.is_addon(key)}
     adopted = whole.plan(parsing.parse(shared | built_in), chosen.root)
@@ -72,7 +77,7 @@ def plan(chosen: stack.Stack, cluster: trees.Tree, given: proposals.Given) -> Ad
 
 
 def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
-    """The state comes last: until it is written, this can be run again."""
+    """Write the config, the ledger and the state. The state comes last, so an interrupted run can be repeated."""
     proposal, space = adoption.proposal, adoption.proposal.space()
     with cache.scratch() as scratch:
         (sealed := scratch / chosen.file.name).write_bytes(adoption.original)
@@ -103,7 +108,9 @@ def _facts(adoption: Adoption) -> model.Facts:
 
 def _with_adopted(ledger: model.Ledger, adoption: Adoption, now: datetime.datetime) -> model.Ledger:
     parts, records = adoption.reviewed.plan.parts, adoption.proposal.records
-    keys = {release.id: key for key, part in parts.items() for release in part.releases}
+    keys: dict[str, str] = {}
+    for key, part in parts.items():
+        keys |= {release.id: key for release in part.releases}
     claims = {
         name: model.Claim(key=keys.get(name), since=now, first_deployed=each._first_deployed, revision=each.revision)
         for name, each in records.items()

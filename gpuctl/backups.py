@@ -7,7 +7,7 @@ import pathlib
 import re
 
 from gpu_platform._ledger import memory, model
-from gpu_platform.data import documents, trees
+from gpu_platform.data import _prose, documents, trees
 from gpu_platform.files import cache
 from gpu_platform.nvcf import openbao, passwords
 from gpu_platform.operations import backup_files, snapshots
@@ -50,9 +50,10 @@ def take(chosen: stack.Stack, path: pathlib.Path | None = None) -> trees.Tree:
 
 def _lacks(plan: whole.Plan, content: trees.Tree) -> list[str]:
     absent = [release for release in plan.releases if release.id not in content["values"]]
-    more = f" and {len(absent) - 3} more" * (len(absent) > 3)
-    names = ", ".join(release.id for release in absent[:3])
-    found = [f"the values of {names}{more}, which this stack has not installed"] if absent else []
+    found = []
+    if absent:
+        names = _prose.first_few([release.id for release in absent], 3)
+        found.append(f"the values of {names}, which this stack has not installed")
     if any(release.role == "cassandra" for release in absent) and passwords.generated(plan.parts["nvcf"]):
         found.append("Cassandra's generated passwords, which only Pulumi's state may have")
     secrets = {item["metadata"]["name"]: item.get("data") for item in content["objects"] if item["kind"] == "Secret"}
@@ -63,7 +64,7 @@ def _lacks(plan: whole.Plan, content: trees.Tree) -> list[str]:
 
 
 def _listed(chosen: stack.Stack) -> dict[pathlib.Path, trees.Tree]:
-    """The manifest of each of the stack's backups in the project. Their names sort by age."""
+    """Return the manifest of each of the stack's backups in the project. The paths sort by age."""
     name = re.escape(chosen.name.rpartition("/")[2])
     paths = [path for path in (chosen.root / FOLDER).glob("*.tgz") if re.fullmatch(rf"{name}-\d+T[\d.]+", path.stem)]
     return {path: backup_files._manifest(path) for path in paths}
@@ -74,7 +75,7 @@ def read(chosen: stack.Stack, path: pathlib.Path) -> tuple[trees.Tree, trees.Tre
 
 
 def _seal(chosen: stack.Stack, key: str) -> trees.Tree:
-    """A stack file of its own, holding only the key."""
+    """Encrypt the key with the stack's secrets provider, and return a stack file that holds only that key."""
     header = config_file.header(chosen.file)
     with cache.scratch() as scratch:
         (file := scratch / "key.yaml").write_text(

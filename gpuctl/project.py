@@ -27,12 +27,12 @@ def _required() -> _projects.Project:
 
 
 def _name() -> str:
-    """A project of the user's own has a name of its own. Our config keys keep their namespace there."""
+    """Return the Pulumi project's name. A user's own project has its own name, and still uses our config namespace."""
     return found.name if (found := _here()) else "gpu-platform"
 
 
 def of_config(file: pathlib.Path) -> pathlib.Path:
-    """What the relative paths in a config file start from. `stackConfigDir` may lie outside its project."""
+    """Return the folder that a config file's relative paths start from. `stackConfigDir` may be outside the project."""
     if (here := _here()) and here.stack_folder.resolve() == file.parent.resolve():
         return here.file.parent
     return above(file.parent) or file.parent.absolute()

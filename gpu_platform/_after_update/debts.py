@@ -11,37 +11,37 @@ Scope = Mapping[str, frozenset[str]]
 _DUE = "due"
 
 
-def opened(earlier: model.Unverified | None, now: model.Marks) -> model.Unverified:
-    """What an update starts from. The marks of one that was never verified come before those of `now`."""
+def opened(earlier: model.Unverified | None, current: model.Marks) -> model.Unverified:
+    """Return what an update must verify. Marks that an earlier update left unverified win over the `current` ones."""
     earlier = earlier or model.Unverified()
     return model.Unverified(
-        marks={key: marks | earlier.marks.get(key, {}) for key, marks in now.items()},
-        failed={key: names for key, names in earlier.failed.items() if key in now},
+        marks={key: marks | earlier.marks.get(key, {}) for key, marks in current.items()},
+        failed={key: names for key, names in earlier.failed.items() if key in current},
     )
 
 
-def scope(debt: model.Unverified, now: model.Marks, expected: Scope | None = None) -> Scope:
-    """The items whose marks have moved, with those that a preview expects to."""
+def scope(unverified: model.Unverified, current: model.Marks, expected: Scope | None = None) -> Scope:
+    """Return the items whose marks have changed, together with those that a preview expects to change."""
     due = {}
-    for key, before in debt.marks.items():
-        moved = {item for item, mark in before.items() if now.get(key, {}).get(item) != mark}
+    for key, before in unverified.marks.items():
+        moved = {item for item, mark in before.items() if current.get(key, {}).get(item) != mark}
         due[key] = moved | (expected or {}).get(key, set())
     if "nim" in due:
-        services = now["nim"]
+        services = current["nim"]
         if due.get("nimOperator"):
-            # One that has no mark has not been made: `--target` left it out.
+            # A service without a mark was not created, because `--target` left it out.
             due["nim"] |= {name for name, mark in services.items() if mark}
         due["nim"] &= services.keys()
     return {key: frozenset(items) for key, items in due.items() if items}
 
 
 def closed(
-    debt: model.Unverified, due: Scope, results: Sequence[verification.Result], postponed: Collection[str] = ()
+    unverified: model.Unverified, due: Scope, results: Sequence[verification.Result], postponed: Collection[str] = ()
 ) -> model.Unverified | None:
-    """What is left for the next update. A check that has failed is cleared by a pass, and not by going unchecked."""
-    failed = {key: names for key, names in debt.failed.items() if key in postponed}
+    """Return what the next update must still verify. Only a pass clears a failed check; going unchecked does not."""
+    failed = {key: names for key, names in unverified.failed.items() if key in postponed}
     for result in results:
-        has_failed = result.check in debt.failed.get(result.component, ())
+        has_failed = result.check in unverified.failed.get(result.component, ())
         if result.outcome == "failed" or (result.outcome == "unchecked" and has_failed):
             failed.setdefault(result.component, []).append(result.check)
     # Each NIM service has a check of its own, under its name.

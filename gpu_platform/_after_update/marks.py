@@ -22,18 +22,18 @@ def before(space: workspace.Workspace, reviewed: review.Review) -> ledger.Marks:
     return _read(space, reviewed.plan, {fleet.key: fleet.nodes for fleet in reviewed.fleets})
 
 
-def after(space: workspace.Workspace, plan: whole.Plan, debt: ledger.Unverified) -> ledger.Marks:
-    """Nodes can be slow to read, so only those of a rollout that had work are."""
+def after(space: workspace.Workspace, plan: whole.Plan, unverified: ledger.Unverified) -> ledger.Marks:
+    """Return the marks after an update. Nodes can be slow to read, so only those of a rollout with work are read."""
     nodes = {
         key: backends.of(args, space).nodes()
         for key, args in backends.configured(plan.settings).items()
-        if any(item.startswith(_NODE) for item in debt.marks[key])
+        if any(item.startswith(_NODE) for item in unverified.marks[key])
     }
     return _read(space, plan, nodes)
 
 
 def expected(space: workspace.Workspace, reviewed: review.Review) -> debts.Scope:
-    """The items that a whole update would change."""
+    """Return the items that a whole update would change."""
     plan, changing = reviewed.plan, {diff.release for diff in reviewed.diffs}
     found = {key: {each.id for each in part.releases} & changing for key, part in plan.parts.items()}
     for fleet in (fleet for fleet in reviewed.fleets if fleet._is_paced):
@@ -50,7 +50,7 @@ def expected(space: workspace.Workspace, reviewed: review.Review) -> debts.Scope
 
 
 def _read(space: workspace.Workspace, plan: whole.Plan, nodes: Mapping[str, Sequence[model.Node]]) -> ledger.Marks:
-    # A record's UID, since a release that is replaced starts again at revision 1.
+    # The mark is the record's UID, because a release that is replaced starts again at revision 1.
     deployed = space.cluster.items(kinds.SECRET, metadata_only=True, labelSelector="owner=helm,status=deployed")
     records = {"{namespace}/{labels[name]}".format(**each["metadata"]): each["metadata"]["uid"] for each in deployed}
     marks = {key: {each.id: records.get(each.id, "") for each in part.releases} for key, part in plan.parts.items()}

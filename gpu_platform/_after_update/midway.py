@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Sequence
 
+from ..data import _prose
 from ..nvcf import runbooks
 from ..operations import checks
 from ..plans import whole
@@ -10,15 +11,15 @@ from ..rollouts import model
 
 
 class LeftError(Exception):
-    """The check is for a later update to make. It has neither passed nor failed."""
+    """A later update must make this check. It has neither passed nor failed."""
 
 
 def drivers(nodes: Sequence[model.Node], window: Collection[str]) -> str:
-    """The check `drivers`, for the nodes of the window alone."""
+    """Run the `drivers` check on only the nodes of the window."""
     judged = [node for node in nodes if node.name in window or node.owed]
     if sick := [node for node in judged if node.state in ("failed", "working")]:
         raise checks.FailedError(_listed(sick))
-    # A whole update ends with none of these but an idle one, which a rollout passes over.
+    # After a whole update, the only such nodes are idle ones, which a rollout skips.
     if unreached := [node for node in judged if node.state != "done"]:
         raise checks.UncheckedError(f"in the window, {_listed(unreached)}")
     if not (rest := [node for node in nodes if node.state != "done"]):
@@ -30,7 +31,7 @@ def drivers(nodes: Sequence[model.Node], window: Collection[str]) -> str:
 
 
 def held_back(nodes: Sequence[model.Node], window: Collection[str], target: str) -> list[str]:
-    """The nodes that stay on another driver. One that is only starting its driver is worth waiting for."""
+    """Return the nodes that stay on another driver. A node that is only starting its driver is not among them."""
     return [
         node.name
         for node in nodes
@@ -41,7 +42,7 @@ def held_back(nodes: Sequence[model.Node], window: Collection[str], target: str)
 
 
 def reached(plan: whole.Plan, changed: Collection[str]) -> whole.Plan:
-    """The plan with only those of NVCF's releases that its runbook has moved so far, or that are among `changed`."""
+    """Return the plan with only those NVCF releases that the runbook has moved so far, or that are in `changed`."""
     if not (taken := plan.settings.nvcf and runbooks.chosen(plan.settings.nvcf)):
         return plan
     (runbook, step), part = taken, plan.parts["nvcf"]
@@ -50,5 +51,4 @@ def reached(plan: whole.Plan, changed: Collection[str]) -> whole.Plan:
 
 
 def _listed(nodes: Sequence[model.Node]) -> str:
-    named = [f"{node.name} is {node.state}" + f" ({node.detail})" * bool(node.detail) for node in nodes[:5]]
-    return ", ".join(named) + f" and {len(nodes) - 5} more" * (len(nodes) > 5)
+    return _prose.first_few([checks._described(node) for node in nodes])

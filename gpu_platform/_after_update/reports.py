@@ -27,7 +27,8 @@ _LOOK = {
 def intended(checks: Iterable[tuple[str, str]], failed: Mapping[str, Collection[str]], seconds: int) -> str:
     by_component: dict[str, list[str]] = {}
     for key, name in checks:
-        by_component.setdefault(key, []).append(name + " (failed last time)" * (name in failed.get(key, ())))
+        label = f"{name} (failed last time)" if name in failed.get(key, ()) else name
+        by_component.setdefault(key, []).append(label)
     if not by_component:
         return "verify.afterUpdate: this update changes nothing that has a check."
     lines = [f"  {key}: {', '.join(names)}" for key, names in by_component.items()]
@@ -35,7 +36,7 @@ def intended(checks: Iterable[tuple[str, str]], failed: Mapping[str, Collection[
 
 
 def seen(made: rounds.Round) -> str:
-    """Empty if no check passed, and none was left."""
+    """Return the report of the checks that passed or were left for later. It is empty if there are none."""
     lines = [_line(result) for result in made.having("passed")]
     lines += [f"  {key} {name} is left: {reason}" for (key, name), reason in made.left.items()]
     return "\n".join(["verify.afterUpdate:", *lines]) if lines else ""
@@ -43,7 +44,8 @@ def seen(made: rounds.Round) -> str:
 
 def unchecked(results: Sequence[verification.Result], stack: str) -> str:
     heading = "verify.afterUpdate: these checks could not be made, so they have not passed."
-    return "\n".join([heading, *map(_line, results), f"Next: once they can be, run `gpuctl verify --stack {stack}`."])
+    advice = f"Next: fix the causes above, then run `gpuctl verify --stack {stack}`."
+    return "\n".join([heading, *map(_line, results), advice])
 
 
 def postponed(keys: Iterable[str]) -> str:
@@ -62,9 +64,11 @@ def failure(results: Sequence[verification.Result], plan: whole.Plan, stack: str
             look = f"kubectl describe nimservice {result.check} -n {nim.namespace}"
         lines += [_line(result), f"    See: {look}"]
     advice = (
-        "Next: mend the cause and run `pulumi up`, which checks them again. If they need longer, raise verify.timeout."
+        "Next: fix the cause and run `pulumi up`, which checks them again. If they need longer, raise verify.timeout."
     )
-    return "\n".join([*lines, advice + f" To go back: gpuctl rollback --stack {stack}" * (verify.on_failure == "fail")])
+    if verify.on_failure == "fail":
+        advice += f" To go back: gpuctl rollback --stack {stack}"
+    return "\n".join([*lines, advice])
 
 
 def _line(result: verification.Result) -> str:

@@ -37,7 +37,7 @@ def run(space: workspace.Workspace, plan: whole.Plan, due: debts.Scope) -> Round
 
 
 def chosen(space: workspace.Workspace, plan: whole.Plan, due: debts.Scope) -> dict[tuple[str, str], Check]:
-    """By component and name. It reads nothing until a check is called."""
+    """Return the checks that are due, by component and name. Nothing is read until a check is called."""
     found = {
         (key, name): check
         for key, name, check in verification._checks(space, plan, completion=False)
@@ -75,7 +75,7 @@ def _not_reached() -> str:
 
 
 def _cluster_policy(space: workspace.Workspace, check: Check, held: Callable[[], list[str]] | None) -> str:
-    """The operator reports `notReady` for as long as one node has an older driver pod."""
+    """Check the ClusterPolicy, allowing for held nodes. It is `notReady` while any node has an older driver pod."""
     try:
         return check()
     except checks.FailedError:

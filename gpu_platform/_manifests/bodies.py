@@ -21,26 +21,28 @@ _UNSHOWN = (OWNER, DIGEST, "kubectl.kubernetes.io/last-applied-configuration")
 
 @dataclasses.dataclass(frozen=True)
 class Body:
-    # As the plan has it.
+    # The manifest as it is in the plan, with tokens in place of late values.
     item: trees.Tree
     stack: str
     known: Mapping[late.Token, str] = dataclasses.field(repr=False)
 
     @classmethod
     def of_step(cls, inputs: Mapping[str, Any]) -> "Body":
-        """From what Pulumi's state keeps of the step that writes it."""
+        """Build a body from the inputs that Pulumi's state keeps for the step that writes it."""
         values = json.loads(inputs.get("values") or "{}")
-        known = {token: value for text, value in values.items() for token in late.find(text)}
+        known: dict[late.Token, str] = {}
+        for text, value in values.items():
+            known |= dict.fromkeys(late.find(text), value)
         return cls(json.loads(inputs["object"]), inputs["stack"], known)
 
     @functools.cached_property
     def digest(self) -> str:
-        """Secrets are tokens here, since a digest would give a weak one away."""
+        """The manifest's digest. Secrets are still tokens in it, because a digest would give a weak one away."""
         return cache.fingerprint(self.item)[:16]
 
     @functools.cached_property
     def _late(self) -> trees.Tree:
-        """A server-side apply never removes a key that was given as `stringData`, so a Secret has all as `data`."""
+        """The manifest, with a Secret's `stringData` moved to `data`. A server-side apply never removes those keys."""
         if _manifests.kind_of(self.item) != _manifests.SECRET:
             return self.item
         given = self.item.get("stringData", {})
@@ -51,7 +53,7 @@ class Body:
         return trees.merge(rest, {"data": texts}, {"stringData": others} if others else {})
 
     def sent(self, namespace: str | None) -> trees.Tree:
-        """Values that are not known yet stay tokens."""
+        """Return the object to send to the API server. Values that are not known yet stay tokens."""
         marks = {"annotations": {OWNER: self.stack, DIGEST: self.digest}, "namespace": namespace}
         return dict(trees._without_nulls(trees.merge(late.fill(self._late, self.known), {"metadata": marks})))
 
@@ -65,7 +67,7 @@ class Body:
         return masking.Secrets(texts, [self.item["metadata"]["name"]])
 
     def was_written(self, live: trees.Tree) -> bool:
-        """Whether this is what was last applied. An edit by hand since then is drift, and does not count."""
+        """Return whether this body is what was last applied. A later edit by hand is drift, and does not count."""
         notes = trees.get(live, "metadata.annotations", {})
         if (notes.get(OWNER), notes.get(DIGEST)) != (self.stack, self.digest):
             return False
@@ -77,7 +79,7 @@ class Body:
         return all((_field(path), late.fill(leaf, self.known)) in present for path, leaf in wanted)
 
     def changes(self, live: trees.Tree, result: trees.Tree, once_secret: Collection[str]) -> tuple[fields.Field, ...]:
-        """Safe to show. `once_secret` are the fields that an earlier update gave a secret."""
+        """Return the changed fields with secrets masked. `once_secret` names fields that held a secret earlier."""
         secret = {*once_secret, *self.secret_fields}
 
         def hidden(path: trees.Path, leaf: Any) -> Any:
@@ -117,7 +119,7 @@ class Place:
 
 
 def places(served: Mapping[str, discovery.Served], item: trees.Tree) -> Iterator[Place]:
-    """One for each version in which the object's kind is served, its own first."""
+    """Yield the object's place under each API version that serves its kind, starting with its own version."""
     group, _, kind = _manifests.kind_of(item).partition("/")
     entries = [e for e in served.values() if e.name == kind and e.kind.api_version.rpartition("/")[0] == group]
     for entry in sorted(entries, key=lambda entry: entry.kind.api_version != item["apiVersion"]):
@@ -129,6 +131,6 @@ def label(kind: str, name: str, namespace: str | None) -> str:
 
 
 def applied(cluster: client.Client, place: Place, body: trees.Tree, *, dry_run: bool = False) -> trees.Tree:
-    """The object after a server-side apply. Fields that were applied earlier and are left out now are removed."""
+    """Apply the body on the server, and return the object. Fields that were applied before and are left out go."""
     query = FORCED | ({"dryRun": "All"} if dry_run else {})
     return dict(cluster.call("PATCH", place.path, body, query=query, headers={"Content-Type": APPLY}))

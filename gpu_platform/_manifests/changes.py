@@ -20,21 +20,21 @@ Action = Literal["none", "create", "update", "replace", "delete", "leave"]
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Change:
     action: Action
-    # Its manifest's identity.
+    # The manifest's identity.
     id: str
     key: str = _manifests.KEY
-    # As `Kind namespace/name`.
+    # The object's name, as `Kind namespace/name`.
     name: str
-    # What is sent, with the secrets. Empty for an object that goes.
+    # The object as it is sent, including its secrets. It is empty for an object that is removed.
     sent: trees.Tree = dataclasses.field(default_factory=dict, repr=False)
     live: trees.Tree | None = dataclasses.field(default=None, repr=False)
-    # Whether the cluster serves its kind, and with no namespaces.
+    # Whether the cluster serves the kind as a cluster-scoped one.
     is_cluster_wide: bool = False
-    # Someone else, whose it is.
+    # The live object's owner, if that is not this stack's `manifests`.
     owner: owners.Owner | None = None
     is_created: bool = False
     fields: tuple[Field, ...] = ()
-    # Of one that is replaced, the fields that cannot change.
+    # The immutable fields that force a replacement.
     fixed: tuple[str, ...] = ()
     # The data that its deletion would lose.
     holds: str | None = None
@@ -49,7 +49,7 @@ class Change:
 
     @property
     def subject(self) -> str:
-        """For a waiver, which then holds for this object and for no later one of its name."""
+        """The subject of a waiver. It has the UID, so that the waiver does not cover a later object of that name."""
         return f"{self.id}@{self.uid[:8]}"
 
 
@@ -66,7 +66,7 @@ class Observer:
         return self.ledgers[self.stack].manifests if self.stack in self.ledgers else {}
 
     def declared(self, manifest: _manifests.Manifest) -> Change:
-        """It takes one read where nothing changes."""
+        """Return the change to an object that the config declares. If nothing changes, that takes one read."""
         body, record = bodies.Body(manifest.item, self.stack, self.known), self.records.get(manifest.id)
         place = next(bodies.places(self.served, manifest.item), None)
         shown = place.namespace if place else trees.get(manifest.item, "metadata.namespace")
@@ -97,7 +97,7 @@ class Observer:
         )
 
     def _tried(self, place: bodies.Place, sent: trees.Tree) -> tuple[trees.Tree | None, tuple[str, ...]]:
-        """The object after the write; or the fixed fields that it changes. The dry run reports any other objection."""
+        """Try the write. Return the resulting object, or else the immutable fields that force a replacement."""
         if late.find(sent) or place.kind.api_version != sent["apiVersion"]:
             return None, ()
         try:
@@ -108,7 +108,7 @@ class Observer:
         return None, tuple(dict.fromkeys(cause.field for cause in reply.causes if cause.field and is_replaced))
 
     def dropped(self, declared: Sequence[Change]) -> Iterator[Change]:
-        """The objects that the stack has and the config no longer declares."""
+        """Yield a change for each object that the stack has and the config no longer declares."""
         ids, uids = {change.id for change in declared}, {change.uid for change in declared}
         deleted: list[str] = []
         # A CRD comes after the objects that may be all that it holds.
@@ -117,7 +117,8 @@ class Observer:
             if not found or (live := found[1])["metadata"]["uid"] in uids:
                 continue
             spared = writing.why_spared(record, live, self.stack)
-            deleted += [] if spared else [live["metadata"]["uid"]]
+            if not spared:
+                deleted.append(live["metadata"]["uid"])
             yield Change(
                 action="leave" if spared else "delete",
                 id=name,
@@ -129,7 +130,7 @@ class Observer:
 
 
 def diffs(changes: Sequence[Change]) -> list[releases.Diff]:
-    """One for all manifests, in the shape of a release's. An object that is replaced is removed and added."""
+    """Return one diff for all manifests, shaped like a release's. A replaced object is both removed and added."""
 
     def names(*actions: Action) -> tuple[str, ...]:
         return tuple(change.name for change in changes if change.action in actions and not change.is_unrecorded)

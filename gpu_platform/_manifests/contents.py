@@ -13,7 +13,7 @@ _STORES = {
     "snapshot.storage.k8s.io/VolumeSnapshot": "a snapshot",
     "snapshot.storage.k8s.io/VolumeSnapshotContent": "a snapshot",
 }
-# These are whole again as soon as they are made anew, and have no address or pods that should last.
+# These kinds lose nothing when they are created again, and have no address or pods that should last.
 _DISPOSABLE = (
     "/ConfigMap",
     "batch/Job",
@@ -31,7 +31,7 @@ def is_disposable(item: trees.Tree) -> bool:
 
 
 def evident(item: trees.Tree) -> str | None:
-    """The data that an object holds, as far as the object itself shows it."""
+    """Return what data an object holds, as far as the object itself shows that, or None."""
     kind = _manifests.kind_of(item)
     if kind == _manifests.SECRET and (item.get("data") or item.get("stringData")):
         return "keys"
@@ -41,12 +41,15 @@ def evident(item: trees.Tree) -> str | None:
 
 
 def held(cluster: client.Client, live: trees.Tree, leaving: Collection[str] = ()) -> str | None:
-    """`leaving` are the UIDs of objects that are deleted before this one."""
+    """Return what data would be lost with a live object, or None. `leaving` has the UIDs that are deleted first."""
     if found := evident(live):
         return found
     if _manifests.kind_of(live) == _manifests.CRD:
         names = [each.name for each in crds.instances(cluster, live) if each.body["metadata"]["uid"] not in leaving]
-        return f"objects ({', '.join(names[:3])}{', ...' * (len(names) > 3)})" if names else None
+        if not names:
+            return None
+        more = ", ..." if len(names) > 3 else ""
+        return f"objects ({', '.join(names[:3])}{more})"
     if is_disposable(live):
         return None
     # A database's operator makes volume claims, or a StatefulSet, that go with the object which asked for them.

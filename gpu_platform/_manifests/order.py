@@ -36,18 +36,18 @@ _BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public")
 
 
 class _Graph:
-    """By the ID of a release or a manifest, those that it waits for."""
+    """A graph from the ID of each release and manifest to those that it waits for."""
 
     def __init__(self, given: Mapping[str, Iterable[str]]) -> None:
         self._edges = {name: set(earlier) for name, earlier in given.items()}
         self.added: dict[str, set[str]] = {name: set() for name in given}
 
     def before(self, *names: str) -> set[str]:
-        """These, and all that they wait for at any remove."""
+        """Return these IDs, and everything that they wait for directly or indirectly."""
         return self._reach(names, self._edges)
 
     def wait(self, name: str, wanted: Iterable[str]) -> None:
-        """An earlier wish wins over one that would close a cycle."""
+        """Make `name` wait for `wanted`, except where that would close a cycle with the edges added earlier."""
         if not (wanted := set(wanted)):
             return
         followers: dict[str, set[str]] = {each: set() for each in self._edges}
@@ -71,7 +71,7 @@ class _Graph:
 def waits(
     manifests: Sequence[Manifest], releases: Sequence[preparation.Prepared], predecessors: Mapping[str, Sequence[str]]
 ) -> dict[str, list[str]]:
-    """By the ID of each manifest and release, what it waits for beyond the releases' own `predecessors`."""
+    """Return what each manifest and release waits for beyond the releases' own `predecessors`, by ID."""
     graph = _Graph({**_wired(releases, predecessors), **{each.id: () for each in manifests}})
     for manifest in manifests:
         graph.wait(manifest.id, _needs(manifest, manifests, releases))
@@ -98,7 +98,7 @@ def waits(
 
 
 def needed_by(item: trees.Tree, manifests: Sequence[Manifest]) -> list[str]:
-    """The manifests that a workload of another component waits for."""
+    """Return the manifests that another component's workload must wait for."""
     return sorted({*(each.id for each in manifests if _is_groundwork(each)), *_named_in(item, manifests)})
 
 
@@ -116,7 +116,7 @@ def _wired(releases: Sequence[preparation.Prepared], given: Mapping[str, Sequenc
 
 
 def _needs(manifest: Manifest, manifests: Sequence[Manifest], releases: Sequence[preparation.Prepared]) -> list[str]:
-    """What brings its CRD and its namespace."""
+    """Return the manifests and releases that create this manifest's CRD and namespace."""
     found = [each.id for each in manifests if each.defines == manifest.kind]
     for release in releases:
         if any(f"{crd['group']}/{crd['kind']}" == manifest.kind for crd in release.survey["ships"]):
@@ -133,6 +133,6 @@ def _named_in(tree: trees.Tree, manifests: Sequence[Manifest]) -> list[str]:
 
 
 def _names(manifest: Manifest) -> set[str]:
-    """Those by which something else may refer to it."""
+    """Return the names by which other objects may refer to the manifest, or to the Secret that it produces."""
     made = (trees.get(manifest.item, path) for path in _MADE_SECRETS)
     return {manifest.name, *(name for name in made if isinstance(name, str))}

@@ -1,4 +1,4 @@
-"""Whose a live object is."""
+"""Who owns a live object."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from . import bodies
 
 @dataclasses.dataclass(frozen=True)
 class Owner:
-    # `component`: a stack's, outside its `manifests`. `client`: whoever wrote it, such as kubectl.
+    # A `component` is a part of a stack other than its `manifests`. A `client` is a tool such as kubectl.
     kind: Literal["release", "stack", "component", "controller", "client"]
     name: str
 
@@ -27,12 +27,12 @@ class Owner:
 
     @property
     def would_write_again(self) -> bool:
-        """Then taking the object would start a fight, or end with its deletion."""
+        """Whether the owner would overwrite or delete the object if we took it."""
         return self.kind in ("release", "component", "controller")
 
 
 def other(live: trees.Tree, stack: str, ledgers: Iterable[model.Ledger]) -> Owner | None:
-    """None if it is an object of this stack's `manifests`."""
+    """Return the object's owner, or None if it belongs to this stack's `manifests`."""
     metadata, ledgers = live["metadata"], list(ledgers)
     if release := observed.resource(live["kind"], live).release:
         return Owner("release", release)

@@ -21,7 +21,7 @@ def place_of(record: model.Manifest) -> bodies.Place:
 
 
 def has_run(record: model.Manifest | None, body: bodies.Body) -> bool:
-    """A finished Job may be cleaned up, and making it again would run it again."""
+    """Return whether this is a Job that has already run. If it was cleaned up, creating it would run it again."""
     return bool(record and record.digest == body.digest and _manifests.kind_of(body.item) == "batch/Job")
 
 
@@ -34,7 +34,7 @@ def is_done(cluster: client.Client, body: bodies.Body) -> bool:
 
 
 def needs_replacing(cluster: client.Client, place: bodies.Place, sent: trees.Tree, reply: _replies.Reply) -> bool:
-    """`reply` is to an apply. What is invalid as a change and valid as a new object changes a field that is fixed."""
+    """Return whether a rejected apply changes an immutable field: it is invalid as a change, yet valid if new."""
     if reply.outcome != "invalid" or not any(cause.field for cause in reply.causes):
         return False
     anew = _replies.dry_run(cluster, "POST", place.kind.path(place.namespace), sent)
@@ -93,7 +93,7 @@ def _served_place(cluster: client.Client, item: trees.Tree) -> bodies.Place:
 
 
 def _applied_patiently(cluster: client.Client, place: bodies.Place, sent: trees.Tree) -> trees.Tree | _replies.Reply:
-    """The object; or the reply, once that is final. A webhook may be installed and not answer yet."""
+    """Apply the object, and return it or the final rejection. It retries, because a new webhook may not answer yet."""
     deadline = time.monotonic() + _SECONDS
     while True:
         try:
@@ -126,7 +126,7 @@ def has_created(ledger: model.Ledger, live: trees.Tree) -> bool:
 
 
 def is_created(record: model.Manifest, live: trees.Tree, stack: str) -> bool:
-    """Whether the record proves that its stack created this very object."""
+    """Return whether the record proves that its stack created this very object."""
     if not record.is_created or not _denotes(record, live):
         return False
     # A run may have died before it could note the UID.
@@ -146,7 +146,7 @@ def _denotes(record: model.Manifest, item: trees.Tree) -> bool:
 def _claim(
     cluster: client.Client, body: bodies.Body, place: bodies.Place, live: trees.Tree | None, *, is_created: bool
 ) -> None:
-    """Before the write, so that a run which dies leaves no object that the ledger lacks."""
+    """Record the object in the ledger before it is written, so that a killed run leaves no unrecorded object."""
     name = _manifests.identity(body.item)
 
     def edit(ledger: model.Ledger) -> model.Ledger:
@@ -178,7 +178,7 @@ def _edit_record(cluster: client.Client, body: bodies.Body, **changes: object) -
 
 
 def _without(ledger: model.Ledger, live: trees.Tree) -> model.Ledger:
-    """What is left when another stack has taken this object."""
+    """Return the ledger without an object that another stack has taken."""
     return ledger.but(
         manifests={name: record for name, record in ledger.manifests.items() if not _denotes(record, live)},
         created=[proof for proof in ledger.created if proof.uid != live["metadata"]["uid"]],
@@ -211,7 +211,7 @@ def remove(cluster: client.Client, stack: str, name: str) -> str | None:
 
 
 def foreseen(cluster: client.Client, ledger: model.Ledger) -> model.Ledger:
-    """The ledger with proof of what removing all its manifests would leave behind."""
+    """Return the ledger with proof of what would stay behind if all its manifests were removed."""
     served, left = discovery.served(cluster) if ledger.manifests else {}, []
     for record in ledger.manifests.values():
         found = find_own(cluster, served, record, ledger.stack, {ledger.stack: ledger})
@@ -221,7 +221,7 @@ def foreseen(cluster: client.Client, ledger: model.Ledger) -> model.Ledger:
 
 
 def why_spared(record: model.Manifest, live: trees.Tree, stack: str) -> str | None:
-    """Why no waiver would have an object deleted."""
+    """Return why the object is never deleted, even with a waiver, or None if it can be."""
     if not is_created(record, live, stack):
         return "this stack did not create it"
     return "no update deletes a namespace" if _manifests.kind_of(live) == _manifests.NAMESPACE else None
@@ -235,7 +235,7 @@ def _why_kept(cluster: client.Client, record: model.Manifest, live: trees.Tree, 
 
 
 def _proof(place: bodies.Place, live: trees.Tree) -> model.Created:
-    """By this, `gpuctl destroy --purge` may delete it."""
+    """Return the ledger entry that lets `gpuctl destroy --purge` delete the object."""
     where = {"api_version": place.kind.api_version, "plural": place.kind.plural, "namespace": place.namespace}
     return model.Created(**where, kind=live["kind"], name=place.name, uid=live["metadata"]["uid"])
 
@@ -251,14 +251,14 @@ def find_own(
     stack: str,
     ledgers: Mapping[str, model.Ledger],
 ) -> tuple[bodies.Place, trees.Tree] | None:
-    """A record's object, unless it is gone or someone else's by now. Its version may no longer be served."""
+    """Return a record's live object, unless it is gone or has another owner. Its API version may have changed."""
     place = next(bodies.places(served, as_item(record)), place_of(record))
     live = place.read(cluster)
     return (place, live) if live and not owners.other(live, stack, ledgers.values()) else None
 
 
 def _withdraw(cluster: client.Client, place: bodies.Place, live: trees.Tree, stack: str) -> None:
-    """A namespace is never deleted. It loses what its manifest gave it, and can be declared again."""
+    """Remove from a namespace what its manifest gave it. It is never deleted, and can be declared again."""
     metadata = {"name": place.name, "annotations": {bodies.OWNER: stack}}
     bodies.applied(cluster, place, {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata})
 

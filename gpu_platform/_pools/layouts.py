@@ -24,7 +24,7 @@ _BALANCED = {7: {1: 2, 2: 1, 3: 1}, 4: {1: 2, 2: 1}}
 
 @dataclasses.dataclass(frozen=True)
 class Gpus:
-    """Those of one node. None is unknown."""
+    """The GPUs of one node. A field is None where it is not known."""
 
     product: str | None = None
     count: int | None = None
@@ -36,7 +36,7 @@ class Gpus:
 
 
 class UnfitError(Exception):
-    """Its text says why these GPUs cannot have that layout."""
+    """These GPUs cannot have that layout, and the text says why."""
 
 
 @functools.cache
@@ -45,7 +45,7 @@ def _model(product: str) -> _drivers.MigModel | None:
 
 
 def _size(profile: str) -> tuple[int, int]:
-    """Compute slices and gigabytes."""
+    """Return a profile's compute slices and its gigabytes of memory."""
     slices, gigabytes, *_ = map(int, re.findall(r"\d+", profile))
     return slices, gigabytes
 
@@ -56,7 +56,7 @@ def _on_all(profiles: Mapping[str, int]) -> trees.Tree:
 
 @functools.cache
 def named() -> dict[str, Layout]:
-    """NVIDIA's own, for each GPU that the catalog knows."""
+    """Return NVIDIA's built-in layouts by name, for every GPU that the catalog knows."""
     found: dict[str, Layout] = {OFF: [{"devices": "all", "mig-enabled": False}], "all-enabled": [_on_all({})]}
     for model in catalog.mig().models:
         plain = (name for name in model.profiles if name.endswith("gb"))
@@ -69,18 +69,18 @@ def named() -> dict[str, Layout]:
 
 
 def could_be_nvidias(name: str) -> bool:
-    """The MIG manager makes its names up from the hardware, so a newer GPU has some that the catalog lacks."""
+    """Return whether the name may be a built-in layout. Names follow the hardware, so the catalog lacks the newest."""
     return name in named() or bool(re.fullmatch(r"all-[1-9]g\.[1-9]\d*gb([.-][a-z.]+)?", name))
 
 
 def own(given: Mapping[str, int] | Layout) -> tuple[str, Layout]:
-    """The name and the entries of a layout that the config spells out."""
+    """Return the name and the entries of a layout that the config spells out."""
     layout = given if isinstance(given, list) else [_on_all(given)]
     return targets.OURS + cache.fingerprint(json.dumps(layout, sort_keys=True))[:10], layout
 
 
 def is_uniform(layout: Layout) -> bool:
-    """Whether all devices that it makes on one node are alike, as the strategy `single` needs."""
+    """Return whether the layout makes only one kind of device on a node, as the strategy `single` requires."""
     by_filter: dict[str, set[str | None]] = {}
     for entry in layout:
         kinds = by_filter.setdefault(str(entry.get("device-filter")), set())
@@ -100,7 +100,7 @@ class _Entry(pydantic.BaseModel):
 
 
 def in_file(text: str | None) -> dict[str, Layout]:
-    """Those of a file of the MIG manager's. It reads none from a file with any mistake."""
+    """Return the layouts in a MIG manager's file. Like the manager, it reads none from a file with any mistake."""
     if not text:
         return {}
     try:
@@ -116,7 +116,7 @@ def as_file(layouts: Mapping[str, Layout]) -> str:
 
 
 def instances(layout: Layout, gpus: Gpus) -> list[dict[str, int] | None] | None:
-    """For each GPU its profiles, or None where MIG is off. None in all where too little is known of the GPUs."""
+    """Return each GPU's profiles, with None for a GPU whose MIG is off. Return None if too little is known."""
     if gpus.has_mig is False and any(entry.get("mig-enabled") for entry in layout):
         raise UnfitError("it has no MIG")
     model = gpus.model

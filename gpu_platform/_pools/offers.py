@@ -14,7 +14,7 @@ PRODUCT = f"{GPU}.product"
 @dataclasses.dataclass(frozen=True)
 class Offer:
     resources: Mapping[str, int]
-    # Those of which a container may ask for only one.
+    # The resources of which a container may request only one.
     one_each: frozenset[str] = frozenset()
     method: str = "none"
     # The label that GPU Feature Discovery gives the node, which pods often select.
@@ -38,7 +38,7 @@ class Menu:
         return found and dataclasses.replace(found, strategy=self.strategy or found.strategy)
 
     def offer(self, gpus: layouts.Gpus, labels: Mapping[str, str]) -> Offer | None:
-        """None where there is no telling. Raise UnfitError if the node would offer nothing."""
+        """Return what the node would advertise, or None if that is unknown. Raise UnfitError if it is nothing."""
         name, config = labels.get(targets.MIG) or layouts.OFF, self.config(labels)
         layout = self.mig.get(name) or (layouts.named()[name] if name == layouts.OFF else None)
         if layout is None and gpus.has_mig is False:
@@ -49,7 +49,7 @@ class Menu:
         return _offer(made, config, gpus.product) if made and config else None
 
     def gpus(self, labels: Mapping[str, str], advertised: int) -> layouts.Gpus:
-        """From GPU Feature Discovery's labels. `advertised` is how many `nvidia.com/gpu` the node has."""
+        """Read a node's GPUs from GPU Feature Discovery's labels. `advertised` is its count of `nvidia.com/gpu`."""
         product, profile = split_product(labels.get(PRODUCT, ""))
         has_mig = {"true": True, "false": False}.get(labels.get("nvidia.com/mig.capable", ""))
         found = layouts.Gpus(product or None, None, has_mig)
@@ -84,7 +84,7 @@ def _offer(made: list[dict[str, int] | None], config: sharing.Config, product: s
         devices = {GPU: whole} | {sharing.resource(profile): count for profile, count in slices.items()}
     if config.method == "mps" and (config.strategy == "mixed" or whole < len(made)):
         raise layouts.UnfitError("NVIDIA's device plugin does not support MPS with MIG")
-    shared = {name: name + ".shared" * config.renames for name in config.replicas}
+    shared = {name: f"{name}.shared" if config.renames else name for name in config.replicas}
     resources = {shared.get(name, name): n * config.replicas.get(name, 1) for name, n in devices.items() if n}
     if not resources:
         raise layouts.UnfitError("the layout makes no device")
@@ -94,13 +94,13 @@ def _offer(made: list[dict[str, int] | None], config: sharing.Config, product: s
 
 
 def split_product(label: str) -> tuple[str, str]:
-    """The GPU's model, and the MIG profile that GPU Feature Discovery has added to it, if any."""
+    """Return the GPU's model, and the MIG profile that GPU Feature Discovery has appended to it, if any."""
     model, _, profile = label.removesuffix("-SHARED").partition("-MIG-")
     return model, profile
 
 
 def of_node(amounts: Mapping[str, str]) -> dict[str, int]:
-    """NVIDIA's resources among a node's. The kubelet keeps one that has gone, at zero."""
+    """Return NVIDIA's resources among a node's. Those at zero are left out: the kubelet keeps ones that have gone."""
     found = ((name, str(amount)) for name, amount in amounts.items() if re.match(r"nvidia\.com/(gpu|mig-)", name))
     # The API server writes 1000 as 1k.
     counts = {name: int(amount.replace("k", "000")) for name, amount in found if re.fullmatch(r"\d+k?", amount)}

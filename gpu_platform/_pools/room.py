@@ -20,7 +20,7 @@ class Place:
     labels: Mapping[str, str]
     taints: Sequence[trees.Tree]
     before: offers.Offer
-    # None if it stays as it is.
+    # What the node will advertise, or None if that does not change.
     after: offers.Offer | None = None
 
 
@@ -33,7 +33,7 @@ class Claim:
     devices: Mapping[str, float]
     # The parts of its spec that the scheduler reads.
     placement: trees.Tree
-    # As `namespace/name`, the NIMService that it belongs to.
+    # The NIMService that the pod belongs to, as `namespace/name`.
     service: str | None = None
 
 
@@ -50,7 +50,7 @@ def claim(pod: trees.Tree, devices: Mapping[str, float]) -> Claim:
 
 
 def homeless(places: Sequence[Place], claims: Iterable[Claim]) -> Iterator[tuple[Claim, bool]]:
-    """Each claim that would fit nowhere, and whether that is only because the nodes that suit it would be full."""
+    """Yield each claim that would fit nowhere, and whether that is only because the suitable nodes would be full."""
     free = {place.name: dict[str, float]((place.after or place.before).resources) for place in places}
     changing = {place.name for place in places if place.after}
     alike = collections.defaultdict(list)
@@ -86,7 +86,7 @@ def _take(free: dict[str, float], devices: Mapping[str, float]) -> None:
 
 
 def _suited(places: Sequence[Place], wanted: Claim, *, after: bool) -> Iterator[str]:
-    """The nodes that would take it if they were empty."""
+    """Yield the nodes that would take the claim if they were empty."""
     allows = _scheduling.node_filter(wanted.placement)
     for place in places:
         offer = (after and place.after) or place.before

@@ -22,7 +22,7 @@ _METHODS = {"timeSlicing": "time-slicing", "mps": "mps"}
 class Config:
     strategy: str = "none"
     method: str = "none"
-    # By resource.
+    # The number of shares of each resource.
     replicas: Mapping[str, int] = dataclasses.field(default_factory=dict)
     renames: bool = False
     # A container that asks for several shares is turned away.
@@ -30,19 +30,20 @@ class Config:
 
 
 def resource(profile: str) -> str:
-    """The name of a MIG slice under the strategy `mixed`."""
+    """Return the resource name of a MIG profile under the strategy `mixed`."""
     return f"nvidia.com/mig-{profile.replace('+', '.')}"
 
 
 def entry(strategy: str, sharing: pools.Sharing | None = None) -> tuple[str, str]:
-    """Its name and its text."""
+    """Return the name and the text of the ConfigMap entry for this strategy and sharing."""
     words: list[str] = [strategy]
     body: trees.Tree = {"version": "v1", "flags": {"migStrategy": strategy}}
     if sharing and (count := sharing.time_slicing or sharing.mps):
         method, names = "mps" if sharing.mps else "timeSlicing", {GPU}
         if strategy == "mixed":
             # The plugin passes over those that a node lacks, so one entry serves every layout.
-            names |= {resource(profile) for model in catalog.mig().models for profile in model.profiles}
+            for model in catalog.mig().models:
+                names.update(map(resource, model.profiles))
         settings: trees.Tree = {"resources": [{"name": name, "replicas": count} for name in sorted(names)]}
         words += [_METHODS[method], str(count)]
         if sharing.rename_by_default:
@@ -57,7 +58,7 @@ def entry(strategy: str, sharing: pools.Sharing | None = None) -> tuple[str, str
 
 @functools.cache
 def parse(text: str) -> Config | None:
-    """None if the plugin could not read it."""
+    """Parse a ConfigMap entry. Return None if the device plugin could not read it."""
     try:
         body = documents.load(text) if text else {}
     except (yaml.YAMLError, ValueError):

@@ -17,7 +17,7 @@ class _Model(pydantic.BaseModel):
 
 
 class Driver(_Model):
-    # That of its NVIDIADriver.
+    # The name of the pool's NVIDIADriver.
     name: str
     version: str
     module_type: str = "auto"
@@ -27,7 +27,7 @@ class Pool(_Model):
     name: str
     selector: dict[str, str]
     driver: Driver | None = None
-    # Those that give a node its MIG layout and its sharing.
+    # The node labels that set the MIG layout and the sharing.
     labels: dict[str, str] = {}
 
     @property
@@ -36,7 +36,7 @@ class Pool(_Model):
 
     @property
     def joining(self) -> str:
-        """How a node gets these settings from the start."""
+        """Advice on how a new node gets these settings from the start."""
         labels = ",".join(f"{key}={value}" for key, value in (self.selector | self.labels).items())
         return f"give the pool's node group the labels {labels}"
 
@@ -50,12 +50,12 @@ class Configs(_Model):
     # Empty where the operand mounts none of the user's or ours.
     name: str = ""
     default: str = ""
-    # Those that the config tells. The ConfigMap may have more.
+    # The entries that the config defines. The ConfigMap may have more.
     entries: dict[str, str] = {}
 
 
 class Targets(_Model):
-    # The operator's, as `namespace/name`.
+    # The GPU Operator's release, as `namespace/name`.
     release: str = ""
     pools: list[Pool] = []
     # What the operator makes driver pods from: the ClusterPolicy, or NVIDIADrivers.

@@ -11,7 +11,7 @@ Records = Collection[helm_records.Record]
 
 
 def installed(key: str, settings: trees.Tree, records: Records) -> helm_records.Record | None:
-    """By its release's name. A cluster has one of each known neighbour, so that may have any name."""
+    """Find an add-on's release by its name. A chart in the catalog is installed once, so any name matches it."""
     name = key.partition(".")[2]
     chart = settings.get("chart") or name
     near = [record for record in records if settings.get("namespace") in (None, record.namespace)]
@@ -24,7 +24,7 @@ def installed(key: str, settings: trees.Tree, records: Records) -> helm_records.
             key,
             found=f"the cluster has {' and '.join(record.id for record in found)}",
             allowed="one release for each add-on",
-            next_step=f"say which, by {key}.namespace and {key}.releaseName",
+            next_step=f"Set {key}.namespace and {key}.releaseName to say which release to take over.",
         )
     return found[0] if found else None
 
@@ -42,7 +42,7 @@ def from_helm(key: str, record: helm_records.Record) -> trees.Tree:
 
 
 def unasked(records: Records) -> Iterator[str]:
-    """A note for each known neighbour among these. It may be another team's."""
+    """Yield a note for each of these releases whose chart the catalog knows. It may be another team's, so it stays."""
     for record in records:
         if record.chart in catalog.addons():
             yield f"{record.id} is left alone; to take it over, write `{record.chart}: {{}}` under `addons` first"

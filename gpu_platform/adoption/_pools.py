@@ -21,7 +21,7 @@ _GROUPS = (
     "alibabacloud.com/nodepool-id",
     "node.kubernetes.io/instance-type",
 )
-# These tell what a node has or is just now, or name one node, and not what it is for.
+# These labels describe a node's hardware or state, or name one node. They do not say what the node is for.
 _NO_GROUP = re.compile(r"([\w.-]+\.)?(nvidia\.com|kubernetes\.io|k8s\.io)/|gpu-platform/")
 _Labels = Mapping[str, str]
 
@@ -29,13 +29,14 @@ _Labels = Mapping[str, str]
 def propose(
     cluster: client.Client, config: trees.Tree, release: str, earlier: trees.Tree
 ) -> tuple[trees.Tree, list[str]]:
-    """The value of `gpuOperator.pools`, and notes on what is left alone. `earlier` pools lend their selectors."""
+    """Return the value for `gpuOperator.pools`, and notes on what is left alone. `earlier` selectors are preferred."""
     values, notes = trees.get(config, "gpuOperator.values", {}), list[str]()
     pools: trees.Tree = {}
     for item in cluster.items(kinds.NVIDIA_DRIVER) if trees.get(values, "driver.nvidiaDriverCRD.enabled") else ():
         name, owner = item["metadata"]["name"], observed.resource("", item).release
         if why := _why_not(item, owner):
-            notes += [f"the NVIDIADriver {name} is left alone: {why}"] * (owner != release)
+            if owner != release:
+                notes.append(f"the NVIDIADriver {name} is left alone: {why}")
         else:
             pools[_name(name)] = _of_driver(item)
     nodes = {_gpu_nodes.name(n): _gpu_nodes.labels(n) for n in cluster.items(kinds.NODE) if _gpu_nodes.has_gpus(n)}
@@ -70,7 +71,7 @@ def _name(text: str) -> str:
 
 
 def _of_driver(item: trees.Tree) -> trees.Tree:
-    """With `inherit` off its spec stays as it is, so its pods do."""
+    """Return the pool for an NVIDIADriver. `inherit` is off so that its spec stays the same and no pod restarts."""
     spec = {field: value for field, value in item["spec"].items() if field != "default"}
     selector, name = spec.pop("nodeSelector"), item["metadata"]["name"]
     driver = {"version": spec.pop("version"), "usePrecompiled": spec.pop("usePrecompiled", None) or None}
@@ -94,8 +95,9 @@ def _candidates(pools: trees.Tree, earlier: trees.Tree, nodes: Sequence[_Labels]
         if isinstance(selector := trees.get(pool, "nodeSelector"), dict) and selector:
             yield name, selector
     values = collections.defaultdict(set)
-    for key, value in (item for labels in nodes for item in labels.items()):
-        values[key].add(value)
+    for labels in nodes:
+        for key, value in labels.items():
+            values[key].add(value)
     others = sorted((key for key in values if not _NO_GROUP.match(key)), key=lambda key: ("pool" not in key, key))
     for key in dict.fromkeys([*_GROUPS[:-1], *others, _GROUPS[-1]]):
         yield from ((_name(value), {key: value}) for value in sorted(values.get(key, ())))
@@ -107,12 +109,12 @@ def _why_unfit(config: trees.Tree) -> str | None:
         assert settings.gpu_operator
         wanted = gpu_operator._targets(settings.gpu_operator, settings)
     except errors.RefusedError as refusal:
-        return f"{refusal.findings[0].key} {refusal.findings[0].found}"
+        return f"{refusal.findings[0].key}: {refusal.findings[0].found}"
     return "the device plugin would restart with another config" if wanted.plugin.name == targets.PLUGIN_MAP else None
 
 
 def give_to_release(cluster: client.Client, settings: stack.Stack) -> None:
-    """Helm takes over what has its marks, and writes none of its fields then. So the pace is written here."""
+    """Mark the pools' NVIDIADrivers as Helm's, and set their upgradePolicy. Helm writes no field when it adopts one."""
     assert settings.gpu_operator
     (release,) = gpu_operator.plan(settings.gpu_operator, settings).releases
     for name, driver in trees.get(release.values, _pool_values.DRIVERS, {}).items():

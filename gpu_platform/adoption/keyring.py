@@ -36,12 +36,12 @@ class Keyring:
         return {"secretRef": name}
 
     def _superuser(self, password: str) -> trees.Tree | str:
-        """The default stays text: Pulumi would mask it in all that it prints, and it is a name there too."""
+        """Return a reference, except for the default password. That is also a name, which Pulumi would mask."""
         is_default = password == credentials._PUBLISHED
         return password if is_default else self.reference(password, "cassandraSuperuserPassword")
 
     def without_secrets(self, tree: trees.Tree, hint: str) -> trees.Tree:
-        """The tree, with a reference in place of each leaf that is or looks like a credential."""
+        """Return the tree with a secretRef in place of each leaf that is or looks like a credential."""
         flagged = set(credentials.inline(tree))
 
         def hide(path: trees.Path, leaf: Any) -> Any:

@@ -17,7 +17,7 @@ def installed(key: str, records: Iterable[helm_records.Record]) -> helm_records.
             key,
             found=f"the cluster has {' and '.join(record.id for record in found)}",
             allowed="one release of each operator",
-            next_step=f"uninstall all but one, or set {key}.external",
+            next_step=f"Uninstall all but one of those releases, or set {key}.external to true.",
         )
     return found[0] if found else None
 
@@ -33,7 +33,7 @@ def from_helm(key: str, record: helm_records.Record) -> trees.Tree:
 
 
 def driver(record: helm_records.Record, defaults: trees.Tree) -> trees.Tree:
-    """Pinned even if it was the chart's default, or the next chart would change it."""
+    """Return the installed driver's settings. Even a default version is pinned, or the next chart would change it."""
     effective = trees.merge(defaults, record.values)
     if not trees.get(effective, "driver.enabled", True):
         return {"enabled": False}
@@ -42,7 +42,7 @@ def driver(record: helm_records.Record, defaults: trees.Tree) -> trees.Tree:
 
 
 def runs_without_helm(cluster: client.Client, key: str) -> bool:
-    """CRDs alone may be left over from an uninstall."""
+    """Return whether the operator runs. Its CRDs alone do not show that, because an uninstall leaves them behind."""
     facts = catalog.hazards().operators.releases.get(_table.charts()[key].release)
     if not facts or not facts.app or not facts.crds or facts.crds[0] not in crds.installed(cluster):
         return False
@@ -51,7 +51,7 @@ def runs_without_helm(cluster: client.Client, key: str) -> bool:
 
 
 def gateway(cluster: client.Client, environment: trees.Tree) -> trees.Tree:
-    """The Gateway that NVCF's routes use, which NVIDIA's guide makes with kubectl. Empty if there is none."""
+    """Return the settings of the Gateway that NVCF's routes use, which NVIDIA's guide creates with kubectl, or {}."""
     api = trees.get(environment, "ingress.gatewayApi", {})
     name = trees.get(api, "gateways.shared.name") or "nvcf-gateway"
     namespace = trees.get(api, "gateways.shared.namespace") or "envoy-gateway"

@@ -1,4 +1,4 @@
-"""What must go over our values for a release to stay as it is: the user's own edits, wherever they made them."""
+"""The values that must override ours so that a release stays as it is. They are the user's own edits."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,7 +21,7 @@ _OURS = (
 def needed(
     prepared: preparation.Prepared, record: helm_records.Record, known: Mapping[late.Token, str], kubernetes: str
 ) -> trees.Tree:
-    """It may hold secrets."""
+    """Return the values that keep the release as Helm recorded it. They may hold secrets."""
     release = prepared.release
     chart, given = prepared.original or (prepared.chart, prepared.values)
     defaults, ours = chart.content.all_defaults, late.fill(given, known)

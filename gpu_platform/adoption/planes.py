@@ -15,7 +15,7 @@ _IDENTITY = ("clusterName", "clusterID", "clusterGroupID", "ncaID", "region")
 
 
 def installed(plane: products.PlaneName, records: Iterable[helm_records.Record]) -> Records:
-    """By name. Empty unless NVIDIA's own charts are among them: anyone may run KAI or VictoriaMetrics."""
+    """Return the plane's releases by name, or none if no chart is NVIDIA's. Anyone may run KAI or VictoriaMetrics."""
     entries = catalog.nvcf().plane(plane).releases
     found = {
         record.name: record
@@ -55,7 +55,7 @@ def _registry(entry: trees.Tree, ring: keyring.Keyring) -> trees.Tree | None:
 
 
 def _login(host: str | None, encoded: str | None, ring: keyring.Keyring, hint: str) -> trees.Tree | None:
-    """None for what is not plainly `user:password`; the release's values then keep it as it is."""
+    """Return the login, or None unless it decodes to `user:password`. The release's values then keep it unchanged."""
     try:
         user, _, password = base64.b64decode(encoded or "", validate=True).decode().partition(":")
     except ValueError:
@@ -71,9 +71,8 @@ def registration(records: Records, given: trees.Tree | None) -> trees.Tree:
     if known.get("clusterID") != live.get("clusterID"):
         raise errors.invalid(
             "--registration",
-            found=f"it is for the cluster {known.get('clusterID')}, and this one runs as {live.get('clusterID')}",
-            allowed="this cluster's register-values file",
-            next_step="give that one, or leave the option out",
+            found=f"the file is for the cluster {known.get('clusterID')}, and this one runs as {live.get('clusterID')}",
+            next_step="Give this cluster's register-values file, or leave out --registration.",
         )
     name, account = known.get("clusterName") or live.get("clusterName"), live.get("ncaId") or known.get("ncaID")
     return trees.nest({"clusterName": name, "ncaId": account}) | {"registration": known}

@@ -1,11 +1,12 @@
 """The config that describes a cluster as it is."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection
 
 from ..cluster import helm_records
 from ..data import trees, versions
-from ..desired import specs
+from ..desired import _incomplete, specs
 from ..nvcf import products
 from ..plans import whole
 from ..problems import errors
@@ -14,7 +15,7 @@ from ..runs import workspace
 from ..settings import _by_component, _table, parsing
 from . import _addons, _pools, keyring, operators, overrides, planes
 
-# Of a component that the config has already, these say nothing about what is installed.
+# These settings say nothing about what is installed, so adoption keeps them where the config has them.
 _KEPT = ("repository", "timeout", "bundle", "bundleSha256", "protect", "controlPlane", "registrar", "rollout")
 _KEPT_OF_ADDON = ("repository", "folder", "timeout", "needs", "privileged", "upgradeCRD")
 
@@ -62,7 +63,7 @@ class Proposal:
         return workspace.Workspace(settings, self.ring.secrets, start.project, start.stack, owner=start._owner)
 
     def _is_taken(self, record: helm_records.Record) -> bool:
-        """Whether a stack has it. A note says which, unless that is this one and it knows."""
+        """Return whether a stack owns the release, and add a note unless it is already in this stack's state."""
         if record.id in self._managed:
             return True
         claim, is_deployed_by_us = self._past.own.releases.get(record.id), changes.recorded_digest(record)
@@ -88,17 +89,16 @@ class Proposal:
         if environment is None:
             raise errors.invalid(
                 "--environment" if key == "nvcf" else "--nvca-environment",
-                found=f"is not given, and the cluster has NVCF's {plane} plane",
-                allowed="the environment file that it was installed with",
-                next_step="give environments/NAME.yaml of that stack",
+                found=f"the option is not given, and the cluster has NVCF's {plane} plane",
+                next_step="Give the environment file that the plane was installed with (environments/NAME.yaml).",
             )
         version = self._given.version or planes.version(plane, records) or earlier.get("version")
         if not (version or self._given.bundle or earlier.get("bundle")):
             raise errors.invalid(
                 "--nvcf-version",
-                found=f"the charts of the {plane} plane are of no version that the catalog knows",
+                found=f"the charts of the {plane} plane match no version that the catalog knows",
                 allowed=f"{', '.join(products.known())}; or any other, with --bundle",
-                next_step="give the version, and its bundle",
+                next_step="Give the installed version with --nvcf-version, and its bundle with --bundle.",
             )
         settings = trees.nest({"version": version, "bundle": self._given.bundle})
         if plane == "control":
@@ -116,8 +116,8 @@ class Proposal:
             return
         settings = operators.from_helm(key, record) if record else {"external": True}
         if key == "gateway":
-            if door := operators.gateway(cluster, trees.get(self.config, "nvcf.environment", {})):
-                self._set(key, door | settings | ({"existing": True} if record else {}))
+            if gateway := operators.gateway(cluster, trees.get(self.config, "nvcf.environment", {})):
+                self._set(key, gateway | settings | ({"existing": True} if record else {}))
             elif record:
                 self.notes.append(f"{record.id} is left alone: NVCF has no Gateway with an address")
         elif key == "certManager" and "cert-manager" in planes.installed("control", self._live.values()):
@@ -126,10 +126,10 @@ class Proposal:
             self._set(key, settings)
 
     def _take_addons(self) -> None:
-        """No add-on is the release of a built-in, whatever the two are called."""
-        built_in = {
-            record.id for plane in products.KEYS for record in planes.installed(plane, self._live.values()).values()
-        }
+        """Adopt the add-ons' releases. A built-in component's release never counts as one, whatever its name."""
+        built_in = set()
+        for plane in products.KEYS:
+            built_in |= {record.id for record in planes.installed(plane, self._live.values()).values()}
         charts = {facts.chart for facts in _table.charts().values()}
         free = {name: each for name, each in self._live.items() if name not in built_in and each.chart not in charts}
         for key in _by_component.addons(self.config):
@@ -144,7 +144,7 @@ class Proposal:
         self.notes += _addons.unasked([each for each in free.values() if not changes.recorded_digest(each)])
 
     def _take_pools(self, earlier: trees.Tree) -> None:
-        """Last, since they go by the values that keep the operator as it is."""
+        """Adopt the pools. This runs last, because it reads the values that keep the operator unchanged."""
         release = next((name for name, record in self.records.items() if record.chart == "gpu-operator"), None)
         if release and "gpuOperator" in self.keys:
             pools, notes = _pools.propose(self._start.cluster, self.config, release, earlier)
@@ -163,9 +163,9 @@ class Proposal:
         space = self.space()
         plan = whole.plan(space.settings, space.project)
         parts = [plan.parts[key] for key in self.keys]
-        if notes := [note for part in parts if not part.complete for note in part.notes]:
+        if notes := _incomplete.notes(parts):
             raise errors.RefusedError(notes)
-        return space, [release for part in parts for release in part.releases]
+        return space, list(itertools.chain.from_iterable(part.releases for part in parts))
 
     def _change(self, release: specs.Release, settings: trees.Tree) -> None:
         self.config = trees.merge(self.config, trees.nest({release.key: settings}))
@@ -193,14 +193,19 @@ class Proposal:
                 self._change(release, {"values": self.ring.without_secrets(values, release.name)})
         for plane, key in products.KEYS.items():
             found = planes.installed(plane, self._live.values()).values() if key in self.keys else ()
-            self.notes += [f"{r.id} is left alone: the bundle has it off" for r in found if r.id not in self.records]
+            self.notes += [
+                f"{record.id} is left alone: the bundle has it switched off"
+                for record in found
+                if record.id not in self.records
+            ]
 
 
 def _require_deployed(record: helm_records.Record, release: specs.Release) -> None:
     if record.status != "deployed" or record.chart != release.chart.name:
         raise errors.invalid(
             release.key,
-            found=f"{record.id} is {record.chart} and {record.status}",
+            found=f"{record.id} has the chart {record.chart} and the status {record.status}",
             allowed=f"a deployed release of {release.chart.name}",
-            next_step=f"mend it with your own tool; see `helm history {record.name} -n {record.namespace}`",
+            next_step=f"See `helm history {record.name} -n {record.namespace}`. Fix the release with the tool that "
+            "installed it, then run `gpuctl adopt` again.",
         )

@@ -10,7 +10,7 @@ _CLUSTER_ROLE = client.Kind("rbac.authorization.k8s.io/v1", "clusterroles")
 
 
 def freeze(cluster: client.Client, release: str) -> None:
-    """The roles of this `namespace/name` keep the rules that they have, and the controller leaves them alone."""
+    """Stop aggregating the roles of the release `namespace/name`. They keep the rules that they have."""
     for role in cluster.items(_CLUSTER_ROLE):
         if role.get("aggregationRule") and _helm_marks.are_on(role, release):
             cluster.patch(_CLUSTER_ROLE, role, {"aggregationRule": None})

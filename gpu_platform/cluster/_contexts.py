@@ -24,7 +24,7 @@ _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFil
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Context:
-    """Its two entries, with absolute paths and no empty fields."""
+    """A context's cluster and user entries, with absolute paths and no empty fields."""
 
     name: str
     # The kubeconfig, for messages.
@@ -44,7 +44,7 @@ class Context:
 
 
 def find(name: str, *, content: str | None, paths: str | None, environment: Mapping[str, str]) -> Context:
-    """In `content`, or else in the files of `paths`, or else in those that kubectl would read."""
+    """Return the context from `content`, or else from the files in `paths`, or else from those that kubectl reads."""
     place = "the secret kubeconfig" if content else paths or _default_paths(environment)
     try:
         files = {_NO_FILE: _load(content)} if content else _read(place)
@@ -56,12 +56,15 @@ def find(name: str, *, content: str | None, paths: str | None, environment: Mapp
         # A file of another shape raises many types, and their text may quote a credential.
         raise _unusable(name, f"{place} cannot be loaded ({type(error).__name__})") from None
     if name not in contexts:
-        in_pod = f", or {IN_CLUSTER} for this pod's own login" * ("KUBERNETES_SERVICE_HOST" in environment)
+        allowed = ", ".join(contexts) or "a context of that kubeconfig, which has none"
+        if "KUBERNETES_SERVICE_HOST" in environment:
+            allowed += f", or {IN_CLUSTER} for this pod's own login"
         raise errors.invalid(
             "cluster.context",
             found=f"found {name!r}, which is not in {place}",
-            allowed=(", ".join(contexts) or "a context of that kubeconfig, which has none") + in_pod,
-            next_step='correct it or set cluster.kubeconfig; for the sandbox, run: eval "$(gpuctl sandbox env)"',
+            allowed=allowed,
+            next_step="Correct cluster.context, or set cluster.kubeconfig to the file that has it. "
+            'For the sandbox, run: eval "$(gpuctl sandbox env)"',
         )
     if "server" not in cluster:
         raise _unusable(name, f"{place} has no server for the context {name!r}")
@@ -75,7 +78,7 @@ def find(name: str, *, content: str | None, paths: str | None, environment: Mapp
 
 
 def of_pod() -> str | None:
-    """A kubeconfig for the pod's own login, unless the user has a context of that name. It holds no secret.
+    """Return a kubeconfig for the pod's own login, unless the user has a context of that name. It holds no secret.
 
     Helm and the provider get it too. Given none, they would take a workstation's current context.
     """
@@ -93,7 +96,7 @@ def of_pod() -> str | None:
 
 
 def document(name: str, cluster: trees.Tree, user: trees.Tree) -> trees.Tree:
-    """A kubeconfig with this one context."""
+    """Return a kubeconfig that has only this context."""
     return {
         "apiVersion": "v1",
         "kind": "Config",
@@ -108,18 +111,18 @@ def _default_paths(environment: Mapping[str, str]) -> str:
 
 
 def _read(paths: str) -> dict[pathlib.Path, trees.Tree]:
-    """The official client refuses an empty file and one in UTF-16, both of which kubectl takes."""
+    """Read the files that exist. The official client rejects an empty or UTF-16 file, and kubectl accepts both."""
     files = (pathlib.Path(path).expanduser() for path in paths.split(os.pathsep) if path)
     return {file: _load(file.read_bytes()) for file in files if file.exists()}
 
 
 def _load(data: str | bytes) -> trees.Tree:
-    """kubectl has Helm's YAML, in which `no` is false."""
+    """Parse a kubeconfig by kubectl's YAML rules, which are Helm's: `no` is false."""
     return yaml.load(data, documents._ValuesLoader) or {}
 
 
 def _entries(files: Mapping[pathlib.Path, trees.Tree], kind: str) -> dict[str, tuple[pathlib.Path, trees.Tree]]:
-    """By name, each with its file. The first file that has a name wins."""
+    """Return the entries of one kind by name, each with its file. The first file that has a name wins."""
     found: dict[str, tuple[pathlib.Path, trees.Tree]] = {}
     for file, document in files.items():
         for entry in document.get(f"{kind}s") or []:
@@ -128,7 +131,7 @@ def _entries(files: Mapping[pathlib.Path, trees.Tree], kind: str) -> dict[str, t
 
 
 def _settled(entry: Mapping[str, Any], folder: pathlib.Path) -> trees.Tree:
-    """A relative path starts at the file that names it."""
+    """Return the entry without empty fields, and with its relative paths resolved from the file's folder."""
     settled = {key: value for key, value in entry.items() if value}
     settled |= {key: str(folder / settled[key]) for key in _FILES if key in settled}
     if "/" in trees.get(settled, "exec.command", ""):
@@ -140,6 +143,5 @@ def _unusable(name: str, found: str) -> errors.RefusedError:
     return errors.invalid(
         "cluster.kubeconfig",
         found=found,
-        allowed="a kubeconfig that kubectl accepts",
-        next_step=f"see what `kubectl --context {name} version` says",
+        next_step=f"Run `kubectl --context {name} version`, and correct what it reports.",
     )

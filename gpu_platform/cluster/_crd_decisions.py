@@ -16,9 +16,9 @@ VERSION_NOTE = "gpu-platform/chart-version"
 class Decision:
     target: trees.Tree = dataclasses.field(repr=False)
     live: trees.Tree | None = dataclasses.field(repr=False)
-    # Why the chart's is not written, if it is not.
+    # Why the chart's CRD is not written, or None if it is written.
     kept: str | None = None
-    # Whether that is because the Gateway API is someone else's here.
+    # Whether it is not written because someone else manages the Gateway API in this cluster.
     foreign: bool = False
 
     @property
@@ -32,7 +32,7 @@ class Decision:
 
     @property
     def lost_versions(self) -> list[str]:
-        """Those that objects may be stored in, and that the CRD would no longer define."""
+        """The versions that objects may be stored in, and that the CRD would no longer define."""
         defined = {version["name"] for version in trees.get(self.outcome, "spec.versions", [])}
         return [name for name in trees.get(self.live, "status.storedVersions", []) if name not in defined]
 
@@ -41,7 +41,7 @@ class Decision:
         return trees.merge(without_status, {"metadata": {"annotations": {VERSION_NOTE: version}}})
 
     def after(self, reply: _replies.Reply) -> "Decision":
-        """OpenShift, and the Gateway API itself from 1.5 on, guard these CRDs with an admission policy."""
+        """Return the decision after a reply. A Gateway API CRD stays if a policy protects it, as on OpenShift."""
         if reply.by_policy and is_gateway_api(self.target):
             why = reply.message.partition("is forbidden: ")[2] or reply.message
             return dataclasses.replace(self, kept=why.rstrip("."), foreign=True)
@@ -51,7 +51,7 @@ class Decision:
 def decide(
     shipped: Iterable[trees.Tree], live_crd: Callable[[str], Any], version: str, *, upgrade: bool
 ) -> list[Decision]:
-    """`version` is the chart's."""
+    """Decide for each CRD that the chart ships whether to write it. `version` is the chart's version."""
     pairs = [(crd, live_crd(crd["metadata"]["name"])) for crd in shipped if crd.get("kind") == KIND]
     # The Gateway API is one bundle, so whoever manages a part of it decides on the rest too.
     managers = (manager(live) for crd, live in pairs if live and is_gateway_api(crd))
@@ -66,7 +66,7 @@ def decide(
 
 
 def why_kept(live: trees.Tree, target: trees.Tree, version: str, *, upgrade: bool) -> str | None:
-    """None if the chart's CRD replaces the live one."""
+    """Return why the live CRD stays, or None if the chart's CRD replaces it."""
     if not upgrade:
         return "upgradeCRD is false"
     # One channel has fields that the other lacks, and the other has a promise of stability.
@@ -80,7 +80,7 @@ def why_kept(live: trees.Tree, target: trees.Tree, version: str, *, upgrade: boo
 
 
 def companions(shipped: Iterable[trees.Tree], decisions: Sequence[Decision]) -> list[trees.Tree]:
-    """What a crds/ folder holds beside CRDs. Helm creates those that are missing, and so do we.
+    """Return the other objects in a crds/ folder. Helm creates those that are missing, and so do we.
 
     The Gateway API's admission policy belongs to its bundle, and would bind whoever else keeps that.
     """
@@ -89,7 +89,7 @@ def companions(shipped: Iterable[trees.Tree], decisions: Sequence[Decision]) -> 
 
 
 def manager(crd: trees.Tree) -> str | None:
-    """The cloud, controller or Helm release that keeps this CRD as it wants it. A person's kubectl does not."""
+    """Return the cloud, controller or Helm release that manages this CRD. A person's kubectl does not count."""
     facts, marks = catalog.crds().managers, _marks(crd)
     for mark, name in facts.marks.items():
         if mark in marks:
@@ -103,7 +103,7 @@ def manager(crd: trees.Tree) -> str | None:
 
 
 def stated_version(crd: trees.Tree) -> versions.Version | None:
-    """Its vendor's own."""
+    """Return the version that the CRD's vendor states in its labels or annotations, if any."""
     marks = _marks(crd)
     return next((_version(marks[key]) for key in catalog.crds().versions.marks if key in marks), None)
 
@@ -132,18 +132,18 @@ def is_gateway_api(crd: trees.Tree) -> bool:
 
 
 def is_whole(item: trees.Tree) -> bool:
-    """Whether it is a CRD with all that we read of one. The API server tells what any other lacks."""
+    """Return whether the item is a CRD with every field that we read. The API server reports what others lack."""
     listed = trees.get(item, "spec.versions") if item.get("kind") == KIND else None
     named = isinstance(listed, list) and all(trees.get(version, "name") for version in listed)
     return named and all(trees.get(item, path) for path in ("metadata.name", "spec.group", "spec.names.kind"))
 
 
 def defined_kind(crd: trees.Tree) -> str:
-    """As `group/Kind`."""
+    """Return the kind that the CRD defines, as `group/Kind`."""
     return f"{crd['spec']['group']}/{crd['spec']['names']['kind']}"
 
 
 def served_kinds(crd: trees.Tree | None) -> set[str]:
-    """As `apiVersion/Kind`."""
+    """Return each served version of the CRD's kind, as `apiVersion/Kind`."""
     group, kind = trees.get(crd, "spec.group"), trees.get(crd, "spec.names.kind")
     return {f"{group}/{each['name']}/{kind}" for each in trees.get(crd, "spec.versions", []) if each.get("served")}

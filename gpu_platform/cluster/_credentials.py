@@ -32,7 +32,7 @@ _CLUSTER_INFO = ("server", "tls-server-name", "insecure-skip-tls-verify", "certi
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Credential:
     token: str = ""
-    # Both in PEM.
+    # The certificate and the key are in PEM.
     certificate: str = ""
     key: str = ""
     # In seconds since 1970.
@@ -49,7 +49,7 @@ _asking = threading.Lock()
 
 
 def current(context: _contexts.Context, environment: Mapping[str, str], rejected: Credential | None) -> Credential:
-    """`rejected` is one that the server has answered with 401."""
+    """Return the credential to use now. `rejected` is one that the server has answered with 401."""
     user = context.user
     if "tokenFile" in user:
         found = Credential(_token_in_file(context), expires=time.time() + _TOKEN_FILE_SECONDS)
@@ -79,7 +79,7 @@ def _token_in_file(context: _contexts.Context) -> str:
 
 
 def _ask_plugin(context: _contexts.Context, environment: Mapping[str, str]) -> Credential:
-    """It writes to our stderr, and reads our stdin if that is a terminal."""
+    """Run the credential plugin. It writes to our stderr, and reads our stdin if that is a terminal."""
     plugin = context.user["exec"]
     command, mode = plugin.get("command", ""), plugin.get("interactiveMode")
     is_interactive = mode != "Never" and bool(sys.stdin and sys.stdin.isatty())

@@ -4,7 +4,7 @@ from ..data import trees
 
 
 def of(release: str) -> trees.Tree:
-    """To merge into an object. `release` is `namespace/name`."""
+    """Return the marks of the release `namespace/name`, to merge into an object."""
     namespace, _, name = release.partition("/")
     notes = {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace}
     return {"metadata": {"labels": {"app.kubernetes.io/managed-by": "Helm"}, "annotations": notes}}

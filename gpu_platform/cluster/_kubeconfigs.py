@@ -10,7 +10,7 @@ from . import client
 
 
 def access(kubeconfig: object, context: str | None) -> client.Access:
-    """It is for one cluster, so its current context serves where none is named."""
+    """Return access through a given kubeconfig. It is for one cluster, so its current context is the default."""
     text = json.dumps(kubeconfig, sort_keys=True) if isinstance(kubeconfig, Mapping) else kubeconfig
     if not isinstance(text, str) or not text.strip():
         raise _refusal("is empty" if text is None or isinstance(text, str) else f"is of type {type(text).__name__}")
@@ -31,7 +31,7 @@ def _current_context(given: client.Access) -> str:
 def _refusal(found: str) -> errors.RefusedError:
     return errors.invalid(
         "kubeconfig",
-        found=found,
+        found=f"the kubeconfig {found}",
         allowed="a kubeconfig as text or as a mapping, or its path",
-        next_step="pass the cluster's kubeconfig, and set cluster.context to choose among its contexts",
+        next_step="Pass the cluster's kubeconfig. If it has several contexts, set cluster.context to choose one.",
     )

@@ -21,14 +21,14 @@ _UNKNOWN_FIELD = re.compile(r'unknown field \\"(.*?)\\"')
 
 @dataclasses.dataclass(frozen=True)
 class Cause:
-    # In the server's spelling. Empty where it names none.
+    # The field as the server spells it, or an empty string if it names none.
     field: str
     message: str
 
 
 @dataclasses.dataclass(frozen=True)
 class Reply:
-    """`invalid` is about the object alone. `denied` is admission's word, which depends on the rest of the cluster."""
+    """The API server's reply. `invalid` concerns the object alone; `denied` comes from admission control."""
 
     outcome: Outcome
     causes: tuple[Cause, ...] = ()
@@ -44,14 +44,14 @@ class Reply:
         return bool(_ADMISSION.search(self.message))
 
     def below(self, field: str) -> "Reply":
-        """The same, as a reply about the object at that field."""
+        """Return this reply as if it were about the object at that field."""
         causes = tuple(Cause(cause.field.removeprefix(f"{field}."), cause.message) for cause in self.causes)
         return Reply(self.outcome, causes, tuple(name.removeprefix(f"{field}.") for name in self.dropped))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Objection:
-    """What a dry run has against one object. It is safe to show."""
+    """A dry run's objection to one object. It holds no secret, so it is safe to show."""
 
     verdict: Verdict
     # The release that writes the object, or the config key of an object of our own.
@@ -82,7 +82,7 @@ def dry_run(
 
 
 def _as_json(body: trees.Tree) -> Any:
-    """Helm prints a large number as 1e+06, and Go sends that on as an integer."""
+    """Turn whole floats into integers. Helm prints a large number as 1e+06, and Go sends that on as an integer."""
     return trees.map_leaves(body, lambda _, leaf: int(leaf) if isinstance(leaf, float) and leaf.is_integer() else leaf)
 
 

@@ -9,7 +9,7 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def entries(tree: Any, path: str) -> list[trees.Tree]:
-    """The mappings in the list at a path."""
+    """Return the mappings in the list at a path, and skip anything else."""
     found = trees.get(tree, path)
     return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
 
@@ -20,7 +20,7 @@ def mapping(tree: Any, path: str) -> trees.Tree:
 
 
 def equalities(labels: trees.Tree) -> list[trees.Tree]:
-    """A plain selector, as requirements."""
+    """Return a plain label selector as a list of requirements."""
     return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
 
 
@@ -48,7 +48,7 @@ def _holds(requirement: trees.Tree, labels: Mapping[str, str]) -> bool:
 
 
 def selects(selector: trees.Tree, labels: Mapping[str, str]) -> bool:
-    """Whether a label selector matches."""
+    """Return whether a label selector matches these labels."""
     wanted = [*equalities(mapping(selector, "matchLabels")), *entries(selector, "matchExpressions")]
     return all(_holds(requirement, labels) for requirement in wanted)
 
@@ -58,7 +58,7 @@ def node_terms(pod: trees.Tree) -> list[trees.Tree]:
 
 
 def node_filter(pod: trees.Tree) -> Callable[[str, Mapping[str, str], tuple[str, ...]], bool]:
-    """Whether a pod may go to a node of that name and those labels, if labels with these prefixes are yet to come."""
+    """Return a test of whether the pod may run on a node, given its name, its labels and prefixes of labels to come."""
     plain = equalities(mapping(pod, "nodeSelector"))
     terms = [(entries(term, "matchExpressions"), entries(term, "matchFields")) for term in node_terms(pod)]
 
@@ -85,7 +85,7 @@ def tolerates(pod: trees.Tree, taint: trees.Tree) -> bool:
 
 
 def host_selectors(pod: trees.Tree, affinity: str) -> list[trees.Tree]:
-    """The selectors of the pods that it must share a node with (`podAffinity`), or must not (`podAntiAffinity`)."""
+    """Return the selectors of the pods that this one must (`podAffinity`) or must not share a node with."""
     return [
         term["labelSelector"]
         for term in entries(pod, f"affinity.{affinity}.{_REQUIRED}")

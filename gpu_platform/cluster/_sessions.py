@@ -21,7 +21,7 @@ from . import _contexts, _credentials
 
 
 class _Retry(urllib3.Retry):
-    """Like client-go, it takes Retry-After on any 5xx as leave to send a request again."""
+    """A retry policy that, like client-go, sends a request again after any 5xx that has a Retry-After header."""
 
     RETRY_AFTER_STATUS_CODES = frozenset({429, *range(500, 600)})
 
@@ -72,7 +72,7 @@ def start(context: _contexts.Context, environment: Mapping[str, str], rejected: 
 
 
 def configuration(context: _contexts.Context, user: trees.Tree, folder: str | None = None) -> Any:
-    """What the official client makes of it. Certificates that are given as data become files in `folder`."""
+    """Return the official client's configuration. Certificates that are given as data become files in `folder`."""
     document, loaded = _contexts.document(context.name, context.cluster, user), Configuration()
     kube_config.KubeConfigLoader(
         document, context.name, config_persister=context.save, temp_file_path=folder
@@ -110,7 +110,7 @@ def _impersonation(user: trees.Tree) -> urllib3.HTTPHeaderDict:
 
 
 def proxy_for(context: _contexts.Context, environment: Mapping[str, str]) -> str | None:
-    """By Go's rules: `proxy-url` always counts, and the environment's proxy is never used for loopback."""
+    """Return the proxy by Go's rules: `proxy-url` always counts, and the environment's is never used for loopback."""
     if named := context.cluster.get("proxy-url"):
         return str(named)
 

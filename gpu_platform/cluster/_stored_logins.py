@@ -23,7 +23,7 @@ def will_expire(access: client.Access) -> bool:
 
 
 def is_renewal(stored: client.Access, today: client.Access) -> bool:
-    """Whether today's is another login to the same server."""
+    """Return whether `today` is a different login to the same server."""
     if stored == today or stored.context != today.context:
         return False
     old, new = _read(stored), _read(today)

@@ -12,7 +12,7 @@ UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 def requests(pod: trees.Tree) -> dict[str, float]:
-    """Of a pod's spec. A limit with no request counts as one."""
+    """Return the total requests of a pod's spec. A limit without a request counts as a request."""
     total: dict[str, float] = collections.defaultdict(float)
     for container in pod.get("containers") or []:
         asked = trees.get(container, "resources.limits", {}) | trees.get(container, "resources.requests", {})
@@ -22,7 +22,7 @@ def requests(pod: trees.Tree) -> dict[str, float]:
 
 
 def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
-    """Room costs a list of every pod, so it is read only when asked for."""
+    """Return the nodes. Their free room needs a list of every pod, so it is read only with `with_room`."""
     used: dict[str, dict[str, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
     pods: Iterable[trees.Tree] = ()
     if with_room:
@@ -50,7 +50,7 @@ def nodes(cluster: client.Client, *, with_room: bool) -> list[observed.Node]:
 
 
 def _devices(resources: Mapping[str, object]) -> dict[str, float]:
-    """The extended resources among these, where there are any of them."""
+    """Return the extended resources among these whose amount is above zero."""
     extended = {name: amount for name, amount in resources.items() if "/" in name and "kubernetes.io/" not in name}
     return {name: amount for name, amount in _amounts(extended).items() if 0 < amount < math.inf}
 

@@ -17,7 +17,7 @@ from ..data import trees
 from ..problems import errors
 
 if TYPE_CHECKING:
-    # They load the official client, which a command that needs no cluster is spared.
+    # These modules load the official client, which is slow and which some commands do not need.
     from . import _contexts, _sessions
 
 _T = TypeVar("_T")
@@ -74,12 +74,13 @@ class Client:
         return kubernetes.client.ApiClient(_sessions.configuration(self._context, self._context.user))
 
     def address(self, path: str, query: Mapping[str, str | int]) -> tuple[str, dict[str, str]]:
-        """A call's URL, and the headers that log it in."""
+        """Return a call's URL, and the headers that authenticate it."""
         return self._url(path, query), {name.lower(): value for name, value in self._session().headers.items()}
 
     def _url(self, path: str, query: Mapping[str, str | int | list[str]]) -> str:
         encoded = urllib.parse.urlencode(query, doseq=True, quote_via=urllib.parse.quote)
-        return f"{self._context.server}{path}{'?' * bool(query)}{encoded}"
+        url = f"{self._context.server}{path}"
+        return f"{url}?{encoded}" if query else url
 
     def _read_context(self) -> "_contexts.Context":
         from . import _contexts
@@ -88,7 +89,7 @@ class Client:
         return _contexts.find(self.access.context, content=content, paths=paths, environment=self._environment)
 
     def _session(self, rejected: "_sessions.Session | None" = None) -> "_sessions.Session":
-        """A new one if its credential has expired, or if it is the one that the server has just rejected."""
+        """Return the session. It is renewed if its credential has expired, or if the server has just rejected it."""
         from . import _sessions
 
         with self._logging_in:
@@ -103,7 +104,7 @@ class Client:
             return self._current
 
     def _logged_in(self, attempt: Callable[["_sessions.Session"], _T]) -> _T:
-        """After a 401, it logs in again and makes one more attempt."""
+        """Make the attempt. After a 401, log in again and make one more."""
         session = self._session()
         try:
             return attempt(session)
@@ -143,8 +144,10 @@ class Client:
                 answer = _status_of(response)
             except urllib3.exceptions.HTTPError as error:
                 raise self._unreachable(getattr(error, "reason", error)) from None
-            advice = f". Log in again for the context {self.access.context!r}" * (response.status == 401)
-            raise errors.ClusterError(f"{method} {path}: {answer['message']}{advice}", response.status, answer)
+            message = f"{method} {path}: {answer['message']}"
+            if response.status == 401:
+                message += f". Log in again for the context {self.access.context!r}"
+            raise errors.ClusterError(message, response.status, answer)
 
         return self._logged_in(attempt)
 
@@ -169,13 +172,13 @@ class Client:
             return None
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Any:
-        """The object, or None if it or its kind does not exist."""
+        """Return the object, or None if it or its kind does not exist."""
         return self._unless_absent("GET", kind.path(namespace, name))
 
     def items(
         self, kind: Kind, namespace: str | None = None, *, metadata_only: bool = False, **selectors: str
     ) -> Iterator[trees.Tree]:
-        """Every object, a page at a time. A kind that does not exist has none."""
+        """Yield every object, reading a page at a time. A kind that does not exist yields none."""
         path, query = kind.path(namespace), {"limit": str(PAGE), **selectors}
         headers = {"Accept": _METADATA_ONLY} if metadata_only else {}
         page = self._unless_absent("GET", path, query=query, headers=headers)
@@ -219,9 +222,10 @@ class Client:
 
 
 def wait(look: Callable[[], _T | None], *, seconds: float, failure: Callable[[], str]) -> _T:
-    """Poll until `look` returns something. An API server that is away or busy is waited for too.
+    """Poll until `look` returns something, and return that. Raise PlatformError after `seconds`.
 
-    So, for a short time, is one that has begun to refuse us: it does as it starts, and while a token is being renewed.
+    An API server that is unreachable or busy is waited for too. So is one that begins to refuse us, for a short time,
+    because that happens while it starts and while a token is being renewed.
     """
     deadline, pause = time.monotonic() + seconds, 0.05
     refusals_end = -math.inf
@@ -243,7 +247,7 @@ def wait(look: Callable[[], _T | None], *, seconds: float, failure: Callable[[],
 
 
 def _may_pass(error: errors.ClusterError) -> bool:
-    """Whether the same call may succeed later."""
+    """Return whether the same call may succeed later."""
     return not error.status or error.status in (401, 403, 429) or error.status >= 500
 
 
@@ -252,7 +256,7 @@ def _identity(item: trees.Tree) -> tuple[str | None, str]:
 
 
 def _encoded(body: Any) -> bytes:
-    """JSON that is YAML too, as a server-side apply reads it. YAML has no surrogate pairs, so an emoji stays raw."""
+    """Encode JSON that is also YAML, as a server-side apply needs. YAML has no surrogate pairs, so emoji stay raw."""
     text = json.dumps(body, ensure_ascii=False)
     return re.sub(r"[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 

@@ -20,7 +20,8 @@ def apply(cluster: client.Client, crds: Iterable[trees.Tree], version: str, *, u
     decisions = _crd_decisions.decide(shipped, functools.partial(cluster.get, kinds.CRD), version, upgrade=upgrade)
     if losses := [f"{each.name} ({', '.join(each.lost_versions)})" for each in decisions if each.lost_versions]:
         raise errors.PlatformError(
-            f"No CRD was written, since stored versions would be lost: {', '.join(losses)}. See `pulumi preview`."
+            f"No CRD was written, since stored versions would be lost: {', '.join(losses)}. "
+            "Run `pulumi preview` to see what to do."
         )
     decisions = [_write(cluster, decision, version) for decision in decisions]
     names = [decision.name for decision in decisions if decision.outcome]
@@ -62,12 +63,12 @@ def _established(crd: trees.Tree | None) -> bool:
 
 
 def installed(cluster: client.Client) -> dict[str, trees.Tree]:
-    """The metadata of every CRD, by name."""
+    """Return the metadata of every CRD, by name."""
     return {crd["metadata"]["name"]: crd for crd in cluster.items(kinds.CRD, metadata_only=True)}
 
 
 def instances(cluster: client.Client, crd: trees.Tree | None) -> list[observed.Resource]:
-    """Every object of a CRD, in its stored version, which needs no conversion webhook."""
+    """Return every object of a CRD in its stored version, which needs no conversion webhook."""
     if not crd:
         return []
     spec = crd["spec"]
@@ -77,5 +78,5 @@ def instances(cluster: client.Client, crd: trees.Tree | None) -> list[observed.R
 
 
 def give_to_release(cluster: client.Client, name: str, release: str) -> None:
-    """Helm refuses an object of its chart that it did not make, unless the object is marked as its own."""
+    """Mark a CRD as the release's own. Otherwise Helm refuses an object of its chart that it did not create."""
     cluster.patch(kinds.CRD, {"metadata": {"name": name}}, _helm_marks.of(release))

@@ -21,7 +21,7 @@ class Served:
 
 
 def served(cluster: client.Client) -> dict[str, Served]:
-    """By `apiVersion/Kind`, which is how templates ask for them."""
+    """Return the served kinds by `apiVersion/Kind`, which is how templates ask for them."""
     found = {}
     for api_version, version in (*_versions(cluster, "/api"), *_versions(cluster, "/apis")):
         for entry in version.get("resources") or []:
@@ -33,18 +33,20 @@ def served(cluster: client.Client) -> dict[str, Served]:
 
 
 def _stale(cluster: client.Client) -> list[str]:
-    """The APIs whose own servers do not answer. Their kinds are missing from `served`, or out of date."""
+    """Return the APIs whose own servers do not answer. Their kinds are missing from `served`, or out of date."""
     return [name for name, version in _versions(cluster, "/apis") if version.get("freshness") == "Stale"]
 
 
 def _versions(cluster: client.Client, root: str) -> Iterator[tuple[str, trees.Tree]]:
-    """Each apiVersion, with its entry as aggregated discovery gives it."""
+    """Yield each apiVersion with its entry, in the form of aggregated discovery."""
     answer = cluster.call("GET", root, headers={"Accept": _AGGREGATED})
     for group in answer.get("items") or []:
         for version in group["versions"]:
             yield f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"), version
-    # A server or an access proxy without it lists names alone.
-    grouped = [version["groupVersion"] for group in answer.get("groups") or [] for version in group["versions"]]
+    # A server or an access proxy without aggregated discovery lists only the names.
+    grouped = []
+    for group in answer.get("groups") or []:
+        grouped += [version["groupVersion"] for version in group["versions"]]
     for name in answer.get("versions") or grouped:
         yield name, _ask_one(cluster, f"{root}/{name}")
 
@@ -70,7 +72,7 @@ def _ask_one(cluster: client.Client, path: str) -> trees.Tree:
 
 
 def denied(cluster: client.Client, rights: Iterable[str], namespace: str | None = None) -> list[str]:
-    """Those of `verb resource.group[/subresource]` that we lack, in a namespace or everywhere. It stores nothing."""
+    """Return the `verb resource.group[/subresource]` rights that we lack, in a namespace or in the whole cluster."""
 
     def allowed(right: str) -> bool:
         verb, target = right.split()

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import datetime
 import gzip
+import itertools
 import json
 import re
 import zlib
@@ -70,7 +71,7 @@ class History:
 
 
 def read(cluster: client.Client, names: Collection[str] | None = None) -> dict[str, History]:
-    """By `namespace/name`: the releases with one of these names, or all of them."""
+    """Return the history of each release with one of these names, or of every release, by `namespace/name`."""
     if names is not None and not names:
         return {}
     selector = _LIVE
@@ -88,7 +89,7 @@ def read(cluster: client.Client, names: Collection[str] | None = None) -> dict[s
 
 
 def _installed_by_pulumi(cluster: client.Client) -> dict[str, datetime.datetime]:
-    """When each release was installed, if its first record is still there and is not of an adopted one."""
+    """Return when each release was installed, for those whose first record is still there and is Pulumi's."""
     firsts = cluster.items(kinds.SECRET, metadata_only=True, labelSelector="owner=helm,version=1")
     return {
         f"{meta['namespace']}/{meta['labels']['name']}": datetime.datetime.fromisoformat(meta["creationTimestamp"])
@@ -97,7 +98,7 @@ def _installed_by_pulumi(cluster: client.Client) -> dict[str, datetime.datetime]
 
 
 def _newest_revisions(cluster: client.Client) -> dict[str, int]:
-    """By `namespace/name`, without reading a record."""
+    """Return each release's newest revision by `namespace/name`, from labels alone."""
     found: dict[str, int] = {}
     for item in cluster.items(kinds.SECRET, metadata_only=True, labelSelector=_LIVE):
         labels = item["metadata"]["labels"]
@@ -129,7 +130,7 @@ def decode(secret: trees.Tree) -> Record:
         where = "{namespace}/{name}".format(**secret["metadata"])
         raise errors.PlatformError(
             f"Secret {where} is not a readable Helm record of at most {MAX_BYTES} bytes. "
-            "See what `helm history` says of that release."
+            "Run `helm history` on that release to see whether Helm can read it."
         ) from None
 
 
@@ -140,7 +141,7 @@ def _unpack(secret: trees.Tree) -> trees.Tree:
 
 
 def _crd_names(cluster: client.Client, release: str, revision: int) -> list[str]:
-    """Of the CRDs that a revision's chart has, in crds/ or in its manifest. Helm records no subchart's files."""
+    """Return the names of the CRDs in a revision's crds/ folder and manifest. Helm records no subchart's files."""
     namespace, _, name = release.partition("/")
     secret = cluster.get(kinds.SECRET, f"sh.helm.release.v1.{name}.v{revision}", namespace)
     body = _unpack(secret) if secret else {}
@@ -148,12 +149,12 @@ def _crd_names(cluster: client.Client, release: str, revision: int) -> list[str]
         file for file in trees.get(body, "chart.files", []) if re.fullmatch(r"crds/.*\.(ya?ml|json)", file["name"])
     )
     texts = [body.get("manifest", ""), *(base64.b64decode(file["data"] or "").decode() for file in files)]
-    items = (item for text in texts for item in documents.load_manifests(text))
+    items = itertools.chain.from_iterable(map(documents.load_manifests, texts))
     return [item["metadata"]["name"] for item in items if item.get("kind") == "CustomResourceDefinition"]
 
 
 def mark_failed(cluster: client.Client, record: Record) -> None:
-    """As Helm would have, had it lived."""
+    """Mark a pending revision as failed, as Helm would have done if it had not been killed."""
     secret = cluster.get(kinds.SECRET, f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
     body = trees.merge(
         _unpack(secret), {"info": {"status": "failed", "description": "Cut off; cleared by gpuctl recover"}}
@@ -167,7 +168,7 @@ def _pack(body: trees.Tree) -> str:
 
 
 def _write_stub(cluster: client.Client, release: str, chart: str, version: str, values: trees.Tree) -> None:
-    """A first revision with no objects. Helm's next run is then an upgrade, which runs no install-only hook."""
+    """Write a first revision with no objects. Helm's next run is then an upgrade, which runs no install-only hook."""
     namespace, _, name = release.partition("/")
     now = datetime.datetime.now(datetime.UTC).isoformat()
     body = {

@@ -11,7 +11,7 @@ _HOLD_DATA = ("PersistentVolumeClaim", "Namespace", "CustomResourceDefinition")
 
 
 def install_only(record: helm_records.Record) -> list[trees.Tree]:
-    """Hooks that an upgrade, which is what follows a failed install, would never run."""
+    """Return the hooks that only an install runs. The upgrade that follows a failed install would skip them."""
     return [
         hook
         for hook in record.hooks
@@ -22,7 +22,7 @@ def install_only(record: helm_records.Record) -> list[trees.Tree]:
 
 
 def skipped(cluster: client.Client, history: helm_records.History) -> list[str]:
-    """The install-only hooks that have yet to succeed."""
+    """Return the install-only hooks that have not succeeded yet."""
     record = history.latest
     if history.deployed or record.revision > 1:
         return []
@@ -35,7 +35,7 @@ def skipped(cluster: client.Client, history: helm_records.History) -> list[str]:
 
 
 def running(cluster: client.Client, record: helm_records.Record) -> list[str]:
-    """The names of its hook Jobs that are still at work."""
+    """Return the names of the release's hook Jobs that are still running."""
     jobs = filter(None, (_live_job(cluster, record, hook) for hook in record.hooks))
     return [
         job["metadata"]["name"] for job in jobs if not any(conditions.holds(job, end) for end in ("Complete", "Failed"))
@@ -43,7 +43,7 @@ def running(cluster: client.Client, record: helm_records.Record) -> list[str]:
 
 
 def _live_job(cluster: client.Client, record: helm_records.Record, hook: trees.Tree) -> Any:
-    """A Job goes on after Helm has given up or been killed. If Helm never reached the hook, none is its."""
+    """Return the hook's Job if Helm started it and did not see it succeed. A Job outlives the Helm that started it."""
     unfinished = hook["kind"] == "Job" and trees.get(hook, "last_run.phase", "") not in ("", "Succeeded")
     return cluster.get(kinds.JOB, hook["name"], record.namespace) if unfinished else None
 
@@ -51,7 +51,7 @@ def _live_job(cluster: client.Client, record: helm_records.Record, hook: trees.T
 def leftovers(
     cluster: client.Client, served: Mapping[str, discovery.Served], namespace: str, manifests: Iterable[trees.Tree]
 ) -> dict[str, str]:
-    """Hook objects that Helm deletes only after success, and fails on if they exist: each one's name and path."""
+    """Return the API path, by name, of each hook object that Helm deletes only after success and would fail on."""
     found = {}
     for item in manifests:
         policy = trees.get(item, ["metadata", "annotations", "helm.sh/hook-delete-policy"], "")
@@ -65,7 +65,7 @@ def leftovers(
 
 
 def failed_jobs(cluster: client.Client, namespace: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each of these Jobs that failed, with the end of its last pod's log, which the caller must scrub."""
+    """Yield each of these Jobs that failed, with the end of its last pod's log. The caller must scrub the log."""
     for job in cluster.items(kinds.JOB, namespace) if names else ():
         name = job["metadata"]["name"]
         if name in names and trees.get(job, "status.failed") and not trees.get(job, "status.succeeded"):

@@ -11,19 +11,19 @@ STACK_LABEL = "gpu-platform/stack"
 
 
 def claim(stack: str) -> dict[str, str]:
-    """The label on each namespace that a stack deploys to. A stack's name may not fit a label."""
+    """Return the label for each namespace that a stack deploys to. It is a digest, since a name may not fit a label."""
     return {STACK_LABEL: cache.fingerprint(stack.rpartition("/")[2])[:16]}
 
 
 def ensure(cluster: client.Client, name: str, labels: Mapping[str, str], owner: str) -> None:
-    """Labels that `owner` set earlier and no longer names are removed; nobody else's are."""
+    """Create or label the namespace. Labels that `owner` set earlier and no longer names are removed; others stay."""
     body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": dict(labels)}}
     applied = cluster.apply(kinds.NAMESPACE, body, manager=f"gpu-platform-{owner}")
     if trees.get(applied, "status.phase") == "Terminating":
-        raise errors.PlatformError(f"Namespace {name} is being deleted. Wait until it is gone; run again.")
+        raise errors.PlatformError(f"Namespace {name} is being deleted. Wait until it is gone, then run this again.")
 
 
 def labels_of(cluster: client.Client, name: str) -> dict[str, str] | None:
-    """None if the namespace is absent or on its way out."""
+    """Return the namespace's labels, or None if it is absent or being deleted."""
     found = cluster.get(kinds.NAMESPACE, name)
     return found["metadata"].get("labels", {}) if trees.get(found, "status.phase") == "Active" else None

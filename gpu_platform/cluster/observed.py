@@ -37,9 +37,9 @@ class Node:
 
 @dataclasses.dataclass(frozen=True)
 class Queues:
-    # By memory stream of NATS.
+    # The number of messages in each of NATS's memory streams.
     messages: Mapping[str, int]
-    # Why that may not be all.
+    # Why the counts may be incomplete.
     doubt: str | None = None
 
 
@@ -54,7 +54,7 @@ class OpenBao:
 
 @dataclasses.dataclass(frozen=True)
 class HandChange:
-    # Its number, kind, version and time.
+    # The revision's number, kind, version and time.
     what: str
     # The paths of the values in which it differs from the config.
     values: Sequence[str] = ()
@@ -71,7 +71,7 @@ class Nim:
 class _Supplies:
     """What a cluster offers to NIM workloads. A part that no workload asks for is not read, and is empty."""
 
-    # Of their namespace. None if it does not exist yet.
+    # The labels of the workloads' namespace, or None if it does not exist yet.
     namespace_labels: Mapping[str, str] | None = None
     # The names of each Secret's keys, and never their values.
     secrets: Mapping[str, frozenset[str]] = dataclasses.field(default_factory=dict)
@@ -99,18 +99,18 @@ class Cluster:
     crds: Mapping[str, Resource] = dataclasses.field(default_factory=dict)
     namespace_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     namespaces_with_volumes: frozenset[str] = frozenset()
-    # Whether each is the default.
+    # Each storage class, and whether it is the default.
     storage_classes: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     # Read only when the NVCA operator changes.
     csi_drivers: frozenset[str] | None = None
     nodes: Sequence[Node] = ()
     # Helm releases with a wanted release's name and namespace that this stack did not install.
     foreign_releases: frozenset[str] = frozenset()
-    # Those among them, and among the releases of our own outputs, that are another stack's. By release, that stack.
+    # The releases that belong to another stack, each with that stack's name.
     elsewhere: Mapping[str, str] = dataclasses.field(default_factory=dict)
     # Releases that the stack is known to have deployed, whether Helm still has their records or not.
     claimed: frozenset[str] = frozenset()
-    # Ours that Pulumi's state lacks; and those in the state that Helm no longer has.
+    # Our releases that Pulumi's state lacks, and releases in the state that Helm no longer has.
     unrecorded: frozenset[str] = frozenset()
     vanished: frozenset[str] = frozenset()
     # `unread`: those two are only suspected. `old`: the cluster has had updates that the state knows nothing of.

@@ -69,7 +69,7 @@ def to_pod(
 
 
 def execute(cluster: client.Client, namespace: str, name: str, command: Sequence[str]) -> str:
-    """What a command prints in a pod's first container. Empty if it fails."""
+    """Return what a command prints in a pod's first container, or an empty string if the command fails."""
     import websocket
 
     action = f"exec in {namespace}/{name}"
@@ -88,7 +88,7 @@ def execute(cluster: client.Client, namespace: str, name: str, command: Sequence
 def _websocket(
     cluster: client.Client, action: str, namespace: str, pod: str, subresource: str, **query: str | int | list[str]
 ) -> Any:
-    """Over a connection from the client's own pool, so with its TLS and its proxy."""
+    """Open a WebSocket over a connection from the client's own pool, so that it uses the same TLS and proxy."""
     import urllib3
     import websocket
 
@@ -129,8 +129,9 @@ def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tre
         selector = ",".join(f"{key}={value}" for key, value in service["spec"].get("selector", {}).items())
         for pod in cluster.items(kinds.POD, namespace, labelSelector=selector) if targets and selector else ():
             if conditions.holds(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"):
-                named = {
-                    p.get("name"): p["containerPort"] for c in pod["spec"]["containers"] for p in c.get("ports", [])
-                }
+                named = {}
+                for container in pod["spec"]["containers"]:
+                    for entry in container.get("ports", []):
+                        named[entry.get("name")] = entry["containerPort"]
                 return pod, int(named.get(targets[0], targets[0]))
     raise errors.ClusterError(f"The release {release} has no ready pod behind a Service on port {port}.")

@@ -24,7 +24,7 @@ def names_one(name: str) -> bool:
 
 
 def inline(tree: Any) -> Iterator[trees.Path]:
-    """The paths of leaves that look like a credential typed in place."""
+    """Yield the paths of the leaves that look like a credential typed in place."""
     for path, leaf in trees.leaves(tree):
         if not path or not isinstance(leaf, str) or late.find(leaf) or leaf.lower() in ("", "true", "false"):
             continue
@@ -38,6 +38,6 @@ def inline(tree: Any) -> Iterator[trees.Path]:
 
 
 def masked(tree: Any) -> Any:
-    """The tree as people may see it."""
+    """Return the tree with its secrets and inline credentials masked."""
     hidden = set(inline(tree))
     return late.describe(trees.map_leaves(tree, lambda path, leaf: late.MASK if path in hidden else leaf))

@@ -1,6 +1,7 @@
 """YAML, read the way the Go programs around us read it."""
 
 import functools
+import itertools
 import json
 import pathlib
 import re
@@ -47,7 +48,7 @@ _ManifestLoader.add_implicit_resolver(
 
 
 class _ValuesLoader(_ManifestLoader):
-    """So does Helm, and `y` and `n` too."""
+    """Helm reads `yes` and `off` as booleans, and also `y` and `n`."""
 
 
 _ValuesLoader.add_implicit_resolver(_TAG + "bool", re.compile(r"[yYnN]$"), list("yYnN"))
@@ -63,9 +64,9 @@ def load_all(text: str | bytes) -> list[Any]:
 
 
 def load_manifests(text: str | bytes) -> list[dict[str, Any]]:
-    """The objects are shared between calls: do not change them."""
+    """Parse the objects in a manifest. They are shared between calls, so the caller must not change them."""
     pieces = re.split(r"(?m)^(?=---\s)", text.decode() if isinstance(text, bytes) else text)
-    return [found for piece in pieces for found in _manifests(piece)]
+    return list(itertools.chain.from_iterable(map(_manifests, pieces)))
 
 
 # A release is rendered several times in a run, mostly to the same objects, and a CRD can take a second to parse.
@@ -75,13 +76,13 @@ def _manifests(text: str) -> list[dict[str, Any]]:
 
 
 def load_bounded(data: bytes, *, unique_keys: bool = False) -> Any:
-    """Raise ValueError for what nests or expands beyond the limits."""
+    """Parse YAML, and raise ValueError if it nests or expands beyond the limits."""
     _check_limits(data, unique_keys=unique_keys)
     return load(data)
 
 
 def _load_values(data: bytes) -> Any:
-    """A chart's values.yaml, within the same limits. Helm takes it through JSON, so every key is text."""
+    """Parse a chart's values.yaml within the same limits. Helm passes it through JSON, so every key becomes text."""
     _check_limits(data, unique_keys=False)
     return json.loads(json.dumps(yaml.load(data, _ValuesLoader), default=str))
 
@@ -102,9 +103,9 @@ def read_mapping(path: pathlib.Path, *, may_be_empty: bool = False) -> dict[str,
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise errors.invalid(
             str(path),
-            found=f"cannot be read: {_reason(error)}",
+            found=f"the file cannot be read: {_reason(error)}",
             allowed="one YAML mapping, in UTF-8 or UTF-16",
-            next_step="correct the file or its path",
+            next_step="Correct the file or its path.",
         ) from None
     return content
 
@@ -119,7 +120,7 @@ def _reason(error: Exception) -> str:
 
 
 def _check_spaces(data: bytes) -> None:
-    """A pasted no-break space cannot be seen, and the parser takes it for part of the key."""
+    """Reject a no-break space in a key. It cannot be seen, and the parser would take it for part of the key."""
     if match := re.search(rb"(?m)^[ -]*[\w:.-]*(?<![\w.-])\xc2\xa0", data):
         line = data.count(b"\n", 0, match.end()) + 1
         raise ValueError(f"line {line} has a no-break space where YAML needs a plain one")

@@ -1,4 +1,4 @@
-"""Finding settings that change nothing. A cheap look picks suspects; leaving them out convicts."""
+"""Finding settings that change nothing. A cheap scan picks candidates, and a trial without them confirms each."""
 
 import copy
 import itertools
@@ -16,7 +16,7 @@ def without(tree: trees.Tree, paths: Iterable[trees.Path]) -> trees.Tree:
 
 
 def settings(tree: trees.Tree, path: trees.Path = ()) -> list[trees.Path]:
-    """The path of each setting. A list is one setting."""
+    """Return the path of each setting. A list counts as one setting."""
     found: list[trees.Path] = []
     for key, value in tree.items():
         found += settings(value, (*path, key)) if isinstance(value, dict) else [(*path, key)]
@@ -24,7 +24,7 @@ def settings(tree: trees.Tree, path: trees.Path = ()) -> list[trees.Path]:
 
 
 def convict(suspects: Sequence[trees.Path], same_without: Callable[[Sequence[trees.Path]], bool]) -> list[trees.Path]:
-    """All at once first, since each trial runs a program."""
+    """Return the suspects that can be left out with no effect. It bisects, because each trial runs a program."""
     if not suspects or same_without(suspects):
         return list(suspects)
     half = len(suspects) // 2
@@ -32,9 +32,12 @@ def convict(suspects: Sequence[trees.Path], same_without: Callable[[Sequence[tre
 
 
 def named_in(templates: str) -> Callable[[trees.Path], bool]:
-    """Whether templates spell out the end of a path, as `a.b` or as `"a" "b"`."""
+    """Return a test of whether the templates spell out the end of a path, as `a.b` or as `"a" "b"`."""
     chains = [chain.split(".") for chain in re.findall(r"\w+(?:\.\w+)+", templates)]
     chains += [re.findall(r'"([^"]*)"', chain) for chain in re.findall(r'(?:"[\w-]+" +)+', templates)]
-    pairs = {pair for chain in chains for pair in itertools.pairwise(chain)}
-    words = {word for chain in chains for word in chain}
+    pairs: set[tuple[str, str]] = set()
+    words: set[str] = set()
+    for chain in chains:
+        pairs.update(itertools.pairwise(chain))
+        words.update(chain)
     return lambda path: path[-2:] in pairs if len(path) > 1 else path[0] in words

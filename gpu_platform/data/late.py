@@ -34,12 +34,12 @@ GATEWAY_ADDRESS = Token("gateway", "address")
 
 
 def secret(name: str) -> str:
-    """What `{secretRef: name}` means, for programs that build settings in Python."""
+    """Return the token that `{secretRef: name}` stands for, for programs that build settings in Python."""
     return str(Token("secret", name))
 
 
 def encoded(text: str) -> str:
-    """Stands for the base64 of `text`, once the tokens in it are known."""
+    """Return a token that stands for the base64 of `text`, once the tokens in `text` are known."""
     return str(Token("base64", text))
 
 
@@ -48,7 +48,7 @@ def _token(match: re.Match[str]) -> Token:
 
 
 def find(tree: Any) -> set[Token]:
-    """The tokens whose values `tree` needs."""
+    """Return the tokens whose values `tree` needs."""
     found: set[Token] = set()
     for _, leaf in trees.leaves(tree):
         if isinstance(leaf, str):
@@ -80,7 +80,7 @@ def fill(tree: Any, known: Mapping[Token, str]) -> Any:
 
 
 def describe(tree: Any) -> Any:
-    """The tree as people should see it."""
+    """Return the tree with each token replaced by a readable placeholder, and each secret masked."""
 
     def shown(token: Token) -> str:
         if token.kind == "output":

@@ -48,7 +48,7 @@ def values(node: Any, path: str, known: Mapping[str, trees.Tree]) -> Iterator[tu
 
 
 def violation(value: Any, schema: trees.Tree) -> str | None:
-    """What one field's own rules say against a value. Rules in CEL are not evaluated."""
+    """Return why a value breaks its field's own rules, or None. Rules in CEL are not evaluated."""
     if "enum" in schema and value not in schema["enum"]:
         return f"must be one of {', '.join(map(str, schema['enum']))}"
     if type(value) in (int, float) and not schema.get("minimum", value) <= value <= schema.get("maximum", value):

@@ -30,18 +30,18 @@ _CLUSTER_WIDE = {
 
 
 def kind_of(item: trees.Tree) -> str:
-    """As `group/Kind`."""
+    """Return the object's kind as `group/Kind`."""
     return f"{str(item.get('apiVersion', 'v1')).rpartition('/')[0]}/{item['kind']}"
 
 
 def namespace_of(item: trees.Tree, default: str = "default") -> str | None:
-    """Where the object goes if its kind has namespaces. None for a kind that is known to have none."""
+    """Return the object's namespace, or None if its kind is known to be cluster-scoped."""
     group, _, kind = kind_of(item).partition("/")
     return None if kind in _CLUSTER_WIDE.get(group, ()) else trees.get(item, "metadata.namespace") or default
 
 
 def identity(item: trees.Tree, default: str = "default") -> str:
-    """As `Kind.group/namespace/name`. It is a resource's name, so it needs no cluster and may never change."""
+    """Return `Kind.group/namespace/name`. It names a Pulumi resource, so it needs no cluster and must never change."""
     group, _, kind = kind_of(item).partition("/")
     place, name = namespace_of(item, default), urllib.parse.quote(str(trees.get(item, "metadata.name")))
     return "/".join(filter(None, [f"{kind}.{group}".rstrip("."), None if place == "default" else place, name]))
@@ -49,7 +49,7 @@ def identity(item: trees.Tree, default: str = "default") -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    # Where it is in the config. That is no part of its identity, so an entry can be renamed.
+    # The manifest's config key. It is not part of the identity, so an entry can be renamed.
     key: str
     # Late values are tokens.
     item: trees.Tree
@@ -72,7 +72,7 @@ class Manifest:
 
     @property
     def defines(self) -> str | None:
-        """Of a CRD, the `group/Kind` of its objects."""
+        """The `group/Kind` that the manifest defines, or None if it is not a CRD."""
         if self.kind != CRD:
             return None
         return f"{trees.get(self.item, 'spec.group')}/{trees.get(self.item, 'spec.names.kind')}"

@@ -8,14 +8,14 @@ from ..settings import site, stack
 
 
 def image(source: str, settings: stack.Stack) -> str:
-    """A mirror keeps an image's path and replaces its host."""
+    """Return the image's address in the mirror, which keeps its path and replaces its host."""
     if not settings.mirror or source.split("/")[0] == settings.mirror.split("/")[0]:
         return source
     return "/".join([settings.mirror, *source.split("/")[1:]])
 
 
 def _reference(text: str, settings: stack.Stack) -> str:
-    """An image as a user names it, which may leave Docker Hub's host out."""
+    """Return the mirror's address for an image that a user names, possibly without Docker Hub's host."""
     return image(str(references.parse(text) or text), settings) if settings.mirror else text
 
 

@@ -26,7 +26,7 @@ class Chart:
     login: tuple[str, str] | None = dataclasses.field(default=None, repr=False)
     # A chart that ships inside a bundle.
     files: Mapping[str, bytes] | None = dataclasses.field(default=None, repr=False)
-    # A folder of its own, and the config key that names it.
+    # The folder that holds the chart, and the config key that names that folder.
     _folder: tuple[str | fields.FromEnvironment, str] | None = None
 
 
@@ -41,7 +41,7 @@ class Release:
     values: trees.Tree
     # The user's own raw values, which `values` includes.
     overrides: trees.Tree = dataclasses.field(default_factory=dict)
-    # What presets and typed settings put under those.
+    # The values from presets and typed settings, which `overrides` is merged over.
     underlay: trees.Tree = dataclasses.field(default_factory=dict)
     # Top-level values that a bundle hands to all its releases. Those that the chart does not read are dropped.
     shared_keys: frozenset[str] = frozenset()
@@ -85,9 +85,9 @@ class Part:
     _manifests: tuple[Manifest, ...] = ()
     notes: tuple[findings.Finding, ...] = ()
 
-    # Of an NVCF plane: the catalog's name for its version, and its environment with the bundle's defaults.
+    # For an NVCF plane, the catalog's name for its version, and its environment with the bundle's defaults.
     product: str | None = None
     environment: trees.Tree = dataclasses.field(default_factory=dict)
-    # False when its bundle could not be had. It can then be checked, but not deployed.
+    # This is False if its bundle could not be fetched. The part can then be checked, but not deployed.
     complete: bool = True
     idle: Callable[[], list[trees.Path]] = dataclasses.field(default=list, compare=False)

@@ -19,7 +19,7 @@ class System:
     # ID and VERSION_ID of /etc/os-release; each is empty where it is not known.
     id: str
     version: str
-    # For people.
+    # The system's name as messages show it.
     name: str
 
     def tag(self, operator: str) -> str | None:
@@ -62,26 +62,25 @@ def has_gpus(node: observed.Node) -> bool:
 
 
 def pulls(objects: Iterable[trees.Tree], operator: str, nodes: Iterable[observed.Node]) -> list[Pull]:
-    """What an operator of that version would pull for these objects, if each of the nodes has GPUs."""
+    """Return the images that an operator of that version would pull for these objects, if every node has GPUs."""
     owners = [item for item in objects if item["kind"] in ("ClusterPolicy", "NVIDIADriver")]
-    return [
-        Pull(node, part, image, shared_tag=owner["kind"] == "ClusterPolicy")
-        for node in nodes
-        if _wants_a_driver(node)
-        for owner in _owners_of(owners, node)
-        for part, spec in _specs(owner, node).items()
-        if (image := _image(spec, node, operator))
-    ]
+    found = []
+    for node in filter(_wants_a_driver, nodes):
+        for owner in _owners_of(owners, node):
+            for part, spec in _specs(owner, node).items():
+                if image := _image(spec, node, operator):
+                    found.append(Pull(node, part, image, shared_tag=owner["kind"] == "ClusterPolicy"))
+    return found
 
 
 def _owners_of(owners: list[trees.Tree], node: observed.Node) -> list[trees.Tree]:
-    """The default NVIDIADriver has only the nodes that no other selects."""
+    """Return the objects that may give the node a driver. The default NVIDIADriver gets it only if no other does."""
     others = [owner for owner in owners if not trees.get(owner, "spec.default")]
     return others if any(owner["kind"] == "NVIDIADriver" and _specs(owner, node) for owner in others) else owners
 
 
 def without_drivers(objects: Iterable[trees.Tree]) -> Iterator[trees.Tree]:
-    """The objects less the images that `pulls` answers for."""
+    """Yield the objects without the images that `pulls` covers."""
     for item in objects:
         if item["kind"] == "NVIDIADriver":
             yield {"kind": item["kind"], "manager": trees.get(item, "spec.manager")}

@@ -18,9 +18,15 @@ _SPLIT = (("repository", "tag"), ("imageRepository", "imageTag"))
 def named(objects: Sequence[trees.Tree]) -> list[str]:
     objects = [item for item in objects if item.get("kind") not in ("CustomResourceDefinition", "Secret")]
     # NVCF's services fill `${a.b}` from the variable A_B.
-    variables = {key: value for item in objects for key, value in (item.get("data") or {}).items()}
-    found = (references.parse(_filled(text, variables)) for item in objects for text in _candidates(item))
-    return sorted({str(reference) for reference in found if reference})
+    variables: dict[str, Any] = {}
+    for item in objects:
+        variables |= item.get("data") or {}
+    found = set()
+    for item in objects:
+        for text in _candidates(item):
+            if reference := references.parse(_filled(text, variables)):
+                found.add(str(reference))
+    return sorted(found)
 
 
 def _filled(text: str, variables: Mapping[str, Any]) -> str:
@@ -61,7 +67,7 @@ def _walk(node: Any, key: str, parent: str) -> Iterator[str]:
 def _assembled(node: trees.Tree, key: str) -> Iterator[str]:
     if all(node.get(part) for part in ("repository", "image", "version")) and node.get("enabled") is not False:
         name, version = f"{node['repository']}/{node['image']}", str(node["version"])
-        system = f"-{references.SYSTEM}" * (key in catalog.images().per_system)
+        system = f"-{references.SYSTEM}" if key in catalog.images().per_system else ""
         yield f"{name}@{version}" if version.startswith("sha256:") else f"{name}:{version}{system}"
     parts = [node.get(part) for part in ("repository", "name", "tag")]
     if key.lower().endswith("image") and all(isinstance(part, str) and part for part in parts):

@@ -12,7 +12,7 @@ _SHAPE = re.compile(r"(?P<name>[a-z0-9][a-z0-9._:/-]*?)(?P<version>(:[\w{}][\w.{
 class Reference:
     host: str
     path: str
-    # With its `:` or `@`; empty if there is none.
+    # The tag or digest with its leading `:` or `@`, or an empty string.
     version: str
 
     @property

@@ -32,13 +32,13 @@ Answer = tuple[Literal["present", "missing", "unchecked"], str]
 
 
 def logins_of(settings: stack.Stack, secrets: Mapping[late.Token, str]) -> dict[str, _logins.Login]:
-    """By host, from `pullSecrets` and `logins`."""
+    """Return the logins from `pullSecrets` and `logins`, by host."""
     pulling = [secret.login for secret in settings.pull_secrets if secret.login]
     return _logins.filled([*pulling, *settings.logins], secrets)
 
 
 def ask(images: Iterable[str], logins: Mapping[str, _logins.Login]) -> dict[str, Answer]:
-    """An answer for each image; it never raises. For a host that `logins` lacks, Docker's login is used."""
+    """Return an answer for each image, and never raise. Docker's login is used for a host that `logins` lacks."""
     wanted = list(dict.fromkeys(images))
     if not wanted:
         return {}
@@ -64,7 +64,7 @@ def ask(images: Iterable[str], logins: Mapping[str, _logins.Login]) -> dict[str,
 
 
 def has(client: httpx.Client, image: str, logins: Mapping[str, tuple[str, str]]) -> Answer:
-    """With the reason, where it could not be learnt."""
+    """Return whether the registry has the image, with the reason if that could not be checked."""
     if not (reference := references.parse(image)):
         return "unchecked", "it is not an image reference"
     version = reference.version.rpartition("@")[2].removeprefix(":") or "latest"

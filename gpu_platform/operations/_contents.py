@@ -1,10 +1,10 @@
-"""What else is in a namespace. Deleting one deletes all of it, whoever made it."""
+"""What else is in a namespace. Deleting a namespace deletes everything in it, whoever made it."""
 
 import datetime
 from collections.abc import Collection, Iterator
 
 from ..cluster import client, discovery
-from ..data import trees
+from ..data import _prose, trees
 from ..problems import errors
 
 # Kubernetes makes these by itself.
@@ -13,8 +13,8 @@ _RECORDS = ("Event", "Endpoints")
 _LEASE_LASTS = datetime.timedelta(minutes=1)
 
 
-def why_kept(cluster: client.Client, names: Collection[str], doomed: Collection[str | None]) -> dict[str, str]:
-    """For each of these namespaces that holds more than the objects with the `doomed` UIDs, what that is."""
+def why_kept(cluster: client.Client, names: Collection[str], to_delete: Collection[str | None]) -> dict[str, str]:
+    """Return a reason to keep each namespace that holds more than the objects whose UIDs are in `to_delete`."""
     if not names:
         return {}
     if stale := discovery._stale(cluster):
@@ -24,16 +24,13 @@ def why_kept(cluster: client.Client, names: Collection[str], doomed: Collection[
     try:
         for kind, metadata in _everything(cluster, served):
             label = f"{kind} {metadata['name']}"
-            if metadata["namespace"] not in names or metadata["uid"] in doomed or label in _AUTOMATIC:
+            if metadata["namespace"] not in names or metadata["uid"] in to_delete or label in _AUTOMATIC:
                 continue
             if not _goes_by_itself(cluster, served, kind, metadata):
                 found.setdefault(metadata["namespace"], []).append(label)
     except errors.ClusterError as error:
         return dict.fromkeys(names, f"what it holds is not known: {error}")
-    return {
-        name: f"it holds {', '.join(labels[:5])}" + f" and {len(labels) - 5} more" * (len(labels) > 5)
-        for name, labels in found.items()
-    }
+    return {name: f"it holds {_prose.first_few(labels)}" for name, labels in found.items()}
 
 
 def _everything(cluster: client.Client, served: dict[str, discovery.Served]) -> Iterator[tuple[str, trees.Tree]]:
@@ -48,7 +45,7 @@ def _goes_by_itself(
     cluster: client.Client, served: dict[str, discovery.Served], kind: str, metadata: trees.Tree
 ) -> bool:
     if kind == "Lease":
-        # One that nobody renews is what an uninstalled controller left.
+        # A lease that nobody renews was left by an uninstalled controller.
         lease = cluster.get(served["coordination.k8s.io/v1/Lease"].kind, metadata["name"], metadata["namespace"])
         renewed = datetime.datetime.fromisoformat(trees.get(lease, "spec.renewTime", metadata["creationTimestamp"]))
         return datetime.datetime.now(datetime.UTC) - renewed > _LEASE_LASTS

@@ -23,7 +23,7 @@ class Hardware:
 
 
 def rows(cluster: client.Client, fleets: Sequence[model.Fleet], window: Collection[str]) -> list[trees.Tree]:
-    """Those of each fleet, and then the accelerator nodes that none has."""
+    """Return a row for each node of each fleet, and then for each accelerator node that is in no fleet."""
     hardware = _read(cluster)
 
     def row(node: model.Node, fleet: model.Fleet | None) -> trees.Tree:
@@ -36,9 +36,11 @@ def rows(cluster: client.Client, fleets: Sequence[model.Fleet], window: Collecti
         head = {"component": fleet and fleet.key, "target": target or None}
         return head | dataclasses.asdict(node) | facts | {"approved": node.name in window, "pods": pods}
 
-    found = [row(node, fleet) for fleet in fleets for node in fleet.nodes]
-    reasons = {name: why for fleet in fleets for name, why in fleet._outlook.unreached.items()}
-    pools = {name: pool for fleet in fleets for name, pool in fleet._outlook.members.items()}
+    found, reasons, pools = [], dict[str, str](), dict[str, str]()
+    for fleet in fleets:
+        found += [row(node, fleet) for node in fleet.nodes]
+        reasons |= fleet._outlook.unreached
+        pools |= fleet._outlook.members
     for name in sorted(hardware.keys() - {each["name"] for each in found}):
         why = reasons.get(name, "this stack does not manage its driver")
         found.append(row(model.Node(name, "idle", detail=why, pool=pools.get(name)), None))
@@ -46,7 +48,7 @@ def rows(cluster: client.Client, fleets: Sequence[model.Fleet], window: Collecti
 
 
 def _read(cluster: client.Client) -> dict[str, Hardware]:
-    """By name."""
+    """Return the hardware of each accelerator node, by the node's name."""
     found = {}
     for node in cluster.items(kinds.NODE):
         devices = capacity._devices(trees.get(node, "status.capacity", {}))

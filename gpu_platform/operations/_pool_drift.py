@@ -24,7 +24,7 @@ def find(cluster: client.Client, wanted: targets.Targets) -> Iterator[Drift]:
             continue
         lacking = _partition_nodes.look(node, pool, _pool_configs.NO_MENU).lacking
         if fields := tuple(Field(f'labels["{key}"]', labels.get(key), value) for key, value in lacking.items()):
-            # A label divides the GPUs under whatever runs there, so only a rollout sets one.
-            advice = f"For nodes that join later, {pool.joining}. For those here now, see `gpuctl nodes`."
+            # Setting a label repartitions the GPUs under running pods, so only a rollout may set one.
+            advice = f"For nodes that join later, {pool.joining}. For the existing nodes, see `gpuctl nodes`."
             name = f"Node {_gpu_nodes.name(node)}, of the pool {pool.name}"
             yield Drift(release=wanted.release, name=name, fields=fields, _advice=advice)

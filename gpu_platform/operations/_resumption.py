@@ -23,7 +23,7 @@ class Resumption:
     values: trees.Tree = dataclasses.field(repr=False)
     # The names of the claims that its StatefulSets would use.
     volumes: list[str]
-    # What only its install hooks make, and its pods may mount.
+    # The ConfigMaps that only the install hooks create, and that the pods may mount.
     config_maps: list[trees.Tree] = dataclasses.field(repr=False)
 
     @property
@@ -34,7 +34,7 @@ class Resumption:
 def plan(
     space: workspace.Workspace, prepared: preparation.Prepared, values: trees.Tree | None = None, version: str = ""
 ) -> Resumption:
-    """`values` and `version` are those that the data was last served with, where they are known."""
+    """Plan the release's resumption. `values` and `version` are those that it last ran with, if they are known."""
     release = prepared.release
     values = dict(late.fill(prepared.values, space.known)) if values is None else values
     try:
@@ -43,7 +43,7 @@ def plan(
         secrets = masking.Secrets(leaf for _, leaf in trees.leaves(values) if isinstance(leaf, str))
         raise errors.PlatformError(
             f"{release.id} does not render with the values that it had: {secrets.scrub(str(error))}\n"
-            f"Set {release.key}.version to the version that it had, then run this again."
+            f"Set {release.key}.version to the version that it had, then run `gpuctl recover` again."
         ) from None
     items = list(objects.parse(manifest, release.namespace).values())
     return Resumption(

@@ -29,30 +29,35 @@ _ON_AN_OBJECT = ("get", "create", "patch", "delete")
 
 
 def basic(settings: stack.Stack) -> list[str]:
-    """Those that every preview asks for."""
-    return [*_ALWAYS, *[PORT_FORWARD] * bool(settings.nvcf and settings.nvca)]
+    """Return the rights that every preview checks."""
+    rights = list(_ALWAYS)
+    if settings.nvcf and settings.nvca:
+        rights.append(PORT_FORWARD)
+    return rights
 
 
 def lacking(cluster: client.Client, plan: whole.Plan, prepared: Iterable[preparation.Prepared]) -> list[str]:
-    """With those for each kind that the charts and the config have, where the cluster serves it already."""
+    """Return the rights that the user lacks, including those on each served kind that the charts and config use."""
     settings = plan.settings
     paced = backends.configured(settings)
-    everywhere = [
-        *basic(settings),
-        *[PORT_FORWARD] * bool(settings.nvcf or plan.workloads),
-        *["patch nodes", "create pods/eviction", "delete pods"] * bool(paced),
-        *["create pods/exec"] * ("cgpu" in paced),
-    ]
+    everywhere = basic(settings)
+    if settings.nvcf or plan.workloads:
+        everywhere.append(PORT_FORWARD)
+    if paced:
+        everywhere += ["patch nodes", "create pods/eviction", "delete pods"]
+    if "cgpu" in paced:
+        everywhere.append("create pods/exec")
     objects = [*(each.item for each in plan._manifests), *(each.manifest for each in plan.workloads)]
     used = [(surveys.kind_of(item), item["metadata"].get("namespace")) for item in objects]
-    used += [(kind, each.release.namespace) for each in prepared for kind in each.survey["uses"]]
+    for each in prepared:
+        used += [(kind, each.release.namespace) for kind in each.survey["uses"]]
     wanted = _by_namespace(used, discovery.served(cluster))
     wanted[None] = [*everywhere, *wanted[None]]
-    return [
-        f"{right} in {namespace}" if namespace else right
-        for namespace, rights in wanted.items()
-        for right in discovery.denied(cluster, dict.fromkeys(rights), namespace)
-    ]
+    denied = []
+    for namespace, rights in wanted.items():
+        for right in discovery.denied(cluster, dict.fromkeys(rights), namespace):
+            denied.append(f"{right} in {namespace}" if namespace else right)
+    return denied
 
 
 def _by_namespace(

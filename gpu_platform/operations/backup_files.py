@@ -30,7 +30,7 @@ def write(path: pathlib.Path, about: trees.Tree, content: trees.Tree, seal: Call
 
 
 def _manifest(path: pathlib.Path) -> trees.Tree:
-    """Not authenticated, since that takes the key."""
+    """Return the archive's manifest without authenticating it, which would need the key."""
     try:
         return dict(json.loads(archives.below(archives.read(path), "backup/")["manifest.json"]))
     except (KeyError, TypeError, ValueError):
@@ -38,7 +38,7 @@ def _manifest(path: pathlib.Path) -> trees.Tree:
 
 
 def read(path: pathlib.Path, unseal: Callable[[trees.Tree], str]) -> tuple[trees.Tree, trees.Tree]:
-    """The manifest and the content."""
+    """Return the archive's manifest and its decrypted content. Raise PlatformError if either was altered."""
     files = archives.below(archives.read(path), "backup/")
     try:
         manifest = json.loads(files["manifest.json"])
@@ -49,5 +49,7 @@ def read(path: pathlib.Path, unseal: Callable[[trees.Tree], str]) -> tuple[trees
         cipher, data = aead.AESGCM(bytes.fromhex(unseal(manifest["key"]))), files["content.enc"]
         packed = cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], files["manifest.json"])
     except (KeyError, TypeError, ValueError, exceptions.InvalidTag):
-        raise errors.PlatformError(f"{path} is not a backup of gpuctl's, or it was altered. Use another.") from None
+        raise errors.PlatformError(
+            f"{path} is not a backup of gpuctl's, or it was altered. Use another backup."
+        ) from None
     return manifest, json.loads(gzip.decompress(packed))

@@ -28,7 +28,7 @@ class UncheckedError(Exception):
 
 
 def _is_alarming(line: str) -> bool:
-    """A controller logs each retry as an error, about anyone's resources. Whether ours work has checks of its own."""
+    """Return whether a log line shows a fault of the operator itself. It logs every ordinary retry as an error too."""
     if re.search(r'^panic:|"level":"(panic|fatal)"|Observed a panic', line):
         return True
     is_retry = re.search(r'"controller":|["\t]controllers\.|the object has been modified', line)
@@ -36,7 +36,9 @@ def _is_alarming(line: str) -> bool:
 
 
 def _described(node: model.Node) -> str:
-    return f"{node.name} is {node.state}" + f" ({node.detail})" * bool(node.detail)
+    if node.detail:
+        return f"{node.name} is {node.state} ({node.detail})"
+    return f"{node.name} is {node.state}"
 
 
 class Checks:
@@ -55,7 +57,7 @@ class Checks:
         return self._rejects(kinds.NIM_SERVICE, "NIMService", imageless, "vnimservice")
 
     def _rejects(self, kind: client.Kind, name: str, spec: trees.Tree, webhook: str) -> str:
-        """The object fits its CRD, so only the webhook can reject it. Nothing is stored."""
+        """Check that the webhook rejects an object that fits its CRD. It is a dry run, so nothing is stored."""
         body = {"apiVersion": kind.api_version, "kind": name, "metadata": {"name": "gpu-platform-probe"}, "spec": spec}
         try:
             self._cluster.call("POST", kind.path("default"), body, query={"dryRun": "All"})
@@ -72,8 +74,10 @@ class Checks:
         if not policies and (clusters := list(self._cluster.items(kinds.GPU_CLUSTER))):
             kind, policies = "GPUCluster", clusters
         states = [trees.get(policy, "status.state") for policy in policies]
-        reasons = {entry.get("reason") for policy in policies for entry in trees.get(policy, "status.conditions", [])}
-        # It is `ready` with nothing to manage, too.
+        reasons = set()
+        for policy in policies:
+            reasons |= {entry.get("reason") for entry in trees.get(policy, "status.conditions", [])}
+        # The operator also reports `ready` when it has no node to manage.
         if idle := reasons & {"NoGPUNodes", "NFDLabelsMissing"}:
             raise FailedError(f"the {kind} reports {idle.pop()}")
         if "ready" not in states:
@@ -93,7 +97,7 @@ class Checks:
         return f"{sum(counts.values())} allocatable on {len(counts)} nodes"
 
     def _published_gpus(self) -> collections.Counter[str]:
-        """By node. Under a GPUCluster, the DRA driver publishes them, and no device plugin advertises any."""
+        """Count by node the GPUs that the DRA driver publishes. Under a GPUCluster no device plugin advertises any."""
         found = collections.Counter[str]()
         if any(self._cluster.items(kinds.GPU_CLUSTER, metadata_only=True)):
             for each in self._cluster.items(_RESOURCE_SLICE, fieldSelector="spec.driver=gpu.nvidia.com"):
@@ -104,7 +108,7 @@ class Checks:
         backend = backends.of(args, self._space)
         nodes = backend.nodes()
         if overlap := next((each for each in backend.objections(nodes) if each.id == "pool-overlap"), None):
-            raise FailedError(f"{overlap.key} {overlap.found}")
+            raise FailedError(f"{overlap.key}: {overlap.found}")
         members = [node for node in nodes if node.pool]
         if behind := [_described(node) for node in members if node.state not in ("done", "idle")]:
             raise FailedError(f"{', '.join(behind[:5])}; see `gpuctl nodes`")
@@ -118,18 +122,18 @@ class Checks:
             pod for pod in self._cluster.items(kinds.POD, labelSelector=selector) if pod["status"]["phase"] == "Running"
         ]
         if not pods:
-            raise FailedError("no pod of the operator runs")
+            raise FailedError("the NIM Operator has no running pod")
         for pod in pods:
             if bad := list(filter(_is_alarming, logs.tail(self._cluster, pod, 500, sinceSeconds=300).splitlines())):
                 command = "kubectl logs {name} -n {namespace}".format(**pod["metadata"])
-                raise FailedError(f"{len(bad)} errors in five minutes; see `{command}`")
-        return "no error of its own in five minutes"
+                raise FailedError(f"the operator logged {len(bad)} errors in five minutes; see `{command}`")
+        return "the operator logged no error of its own in five minutes"
 
     def nim_metrics(self) -> str:
         if "nim-operator" not in self.releases:
             raise UncheckedError("the operator is external, so its metrics Service is not known")
         status, body = tunnels.request(self._cluster, self.releases["nim-operator"].id, "GET", "/metrics", headers={})
-        # The chart lets no account read them, and our own login is not a pod's to see.
+        # The chart lets no account read the metrics, and we must not send the user's login to a pod.
         if status == 401:
             return "served, to callers with a token"
         # The gauge appears with the first service.
@@ -160,7 +164,9 @@ class Checks:
 
     def routes(self) -> str:
         ids = {release.id for release in self.releases.values()}
-        found = [observed.resource(kind.plural, item) for kind in _ROUTES for item in self._cluster.items(kind)]
+        found = []
+        for kind in _ROUTES:
+            found += [observed.resource(kind.plural, item) for item in self._cluster.items(kind)]
         ours = [route for route in found if route.release in ids]
         for route in ours:
             # Routes of add-ons that are off have unresolved references, which is no fault.
@@ -168,7 +174,7 @@ class Checks:
             if not parents or not all(conditions.holds({"status": parent}, "Accepted") for parent in parents):
                 raise FailedError(f"{route.name} is not accepted")
         if not ours:
-            raise FailedError("there is no route")
+            raise FailedError("NVCF's releases have no route in the cluster")
         return f"{len(ours)} accepted"
 
     def nvcf_api(self) -> str:

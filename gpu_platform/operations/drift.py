@@ -30,7 +30,7 @@ class Drift:
     deleted: bool = False
     # From the live value to the recorded one.
     fields: tuple[Field, ...] = ()
-    # The method, path, body and content type that mend it. None if no call can.
+    # The method, path, body and content type of the call that repairs it, or None if no call can.
     repair: tuple[str, str, trees.Tree, str] | None = dataclasses.field(default=None, repr=False)
 
     # What to do about it, where neither a repair nor a plain update helps.
@@ -95,12 +95,14 @@ def _compare(
 
 
 def _strategic(node: Any, name: str = "") -> Any:
-    """A merge would fold entries with one key into one, so such a list is replaced whole."""
+    """Mark lists with duplicate merge keys for replacement, because a strategic merge would fold those entries."""
     if isinstance(node, dict):
         return {key: _strategic(child, key) for key, child in node.items()}
     if not isinstance(node, list):
         return node
-    keys = [str(found) for entry in node for key in _MERGE_KEYS.get(name, ()) if (found := trees.get(entry, [key]))]
+    keys = []
+    for key in _MERGE_KEYS.get(name, ()):
+        keys += [str(found) for entry in node if (found := trees.get(entry, [key]))]
     if len(set(keys)) < len(keys):
         return [*node, {"$patch": "replace"}]
     return [_strategic(entry) for entry in node]

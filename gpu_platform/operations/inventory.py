@@ -8,7 +8,7 @@ from typing import Literal
 from .. import catalog
 from ..charts import store
 from ..data import late, trees
-from ..desired import registries, specs
+from ..desired import _incomplete, registries, specs
 from ..images import extraction, references
 from ..nvcf import requests
 from ..plans import whole
@@ -22,7 +22,7 @@ from ..settings import site, stack
 class Artifact:
     kind: Literal["chart", "image"]
     source: str
-    # None without a mirror.
+    # The address in the mirror, or None if the config has no mirror.
     mirror: str | None
     # The HTTPS repository of a chart, which no registry tool can copy from. `source` is then NAME:VERSION.
     index: str | None = None
@@ -36,10 +36,10 @@ class Inventory:
 
 
 def take(space: workspace.Workspace, systems: Sequence[str], kubernetes: str) -> Inventory:
-    """A mirror's names do not say where an image came from, so the charts are rendered without it."""
+    """List the charts and images. Charts are rendered without the mirror, whose names hide where an image came from."""
     settings = space.settings
     actual, upstream = whole.plan(settings, space.project), whole.plan(_upstream(settings), space.project)
-    if incomplete := [note for part in actual.parts.values() if not part.complete for note in part.notes]:
+    if incomplete := _incomplete.notes(actual.parts.values()):
         raise errors.RefusedError(incomplete)
     charts = {release.id: release.chart for release in actual.releases}
 
@@ -50,11 +50,13 @@ def take(space: workspace.Workspace, systems: Sequence[str], kubernetes: str) ->
     gaps = []
     for prepared in workspace.in_parallel(prepare, upstream.releases):
         release = prepared.release
-        found |= {_chart(release.chart, charts[release.id])} if release.chart.repository else set()
+        if release.chart.repository:
+            found.add(_chart(release.chart, charts[release.id]))
         for image in prepared.survey["images"]:
             for source in (image.replace(references.SYSTEM, system) for system in systems):
                 found.add(Artifact("image", source, _mirrored(source, release.key, settings)))
-        gaps += [] if prepared.survey["rendered"] else [f"{release.id} does not render; see `pulumi preview`"]
+        if not prepared.survey["rendered"]:
+            gaps.append(f"{release.id} does not render; see `pulumi preview`")
     for source in _outside_charts(upstream, gaps):
         found.add(Artifact("image", source, _mirrored(source, "", settings)))
     for artifact in found:
@@ -63,7 +65,7 @@ def take(space: workspace.Workspace, systems: Sequence[str], kubernetes: str) ->
 
 
 def _require_one_line(artifact: Artifact) -> None:
-    """The list is piped to `xargs`, and its lines that start with `#` to `sh`."""
+    """Refuse an address that is unsafe to print. Users pipe the list to `xargs`, and its `#` lines to `sh`."""
     texts = (artifact.source, artifact.mirror or "", artifact.index or "")
     wrong = [text for text in texts if not text.isprintable()]
     if wrong or not re.fullmatch(r"\w[^\s'\"\\]*", artifact.source):
@@ -85,7 +87,7 @@ def _upstream(settings: stack.Stack) -> stack.Stack:
 
 
 def _either(charts: store.Store, configured: specs.Chart, upstream: specs.Chart) -> store.Stored:
-    """Inside the air gap only the mirror answers; before it is filled, only the vendor."""
+    """Fetch a chart from the mirror or else from the vendor. The mirror may be empty, or the vendor unreachable."""
     try:
         return charts.get(configured)
     except errors.FetchError as first:

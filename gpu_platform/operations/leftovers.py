@@ -29,30 +29,29 @@ class Leftover:
     name: str
     namespace: str | None = None
     note: str = ""
-    # Of the object that the stack created. Another of the same name is never deleted.
+    # The UID of the object that the stack created. Another object with the same name is never deleted.
     _uid: str | None = dataclasses.field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return f"{self.label} {'/'.join(filter(None, [self.namespace, self.name]))}" + f" ({self.note})" * bool(
-            self.note
-        )
+        text = f"{self.label} {'/'.join(filter(None, [self.namespace, self.name]))}"
+        return f"{text} ({self.note})" if self.note else text
 
 
 def find(space: workspace.Workspace) -> list[Leftover]:
-    """What the stack has created, in the order to remove it in. It goes by the ledger, so it needs no state."""
+    """Return what the stack created, in the order in which to delete it. It reads the ledger and needs no state."""
     return _survey(space, space._recall().own)[0]
 
 
 def _survey(
     space: workspace.Workspace, ledger: model.Ledger, leaving: Collection[str] = ()
 ) -> tuple[list[Leftover], dict[Leftover, str]]:
-    """What can be removed; and what stays, with the reason. `leaving` are releases that are yet to be uninstalled."""
+    """Return what can be deleted, and what stays with the reason why. `leaving` names releases not yet uninstalled."""
     cluster = space.cluster
     prepared = space.prepare(whole.plan(space.settings, space.project).releases)
     space.forget_histories()
     names = {each.release.id for each in prepared} | {each.release for each in ledger.created if each.release}
     space.read_histories(name.partition("/")[2] for name in names)
-    # One that is there is someone else's by now.
+    # A release that is still installed now belongs to someone else.
     installed = space.histories.keys() - set(leaving)
     ours = [_of_proof(each) for each in ledger.created if each.release not in installed and _exists(cluster, each)]
     ours.sort(key=lambda each: (each.kind == kinds.CRD, each.kind == kinds.NAMESPACE))
@@ -80,14 +79,14 @@ def _note(label: str, name: str) -> str:
     return "DATA" if label == "Volume" else ""
 
 
-def _occupied(cluster: client.Client, doomed: Sequence[Leftover]) -> dict[Leftover, str]:
-    homes = {each.name: each for each in doomed if each.kind == kinds.NAMESPACE}
-    reasons = _contents.why_kept(cluster, homes.keys(), {each._uid for each in doomed})
+def _occupied(cluster: client.Client, to_delete: Sequence[Leftover]) -> dict[Leftover, str]:
+    homes = {each.name: each for each in to_delete if each.kind == kinds.NAMESPACE}
+    reasons = _contents.why_kept(cluster, homes.keys(), {each._uid for each in to_delete})
     return {homes[name]: reason for name, reason in reasons.items()}
 
 
 def _suspects(space: workspace.Workspace, gone: Sequence[preparation.Prepared]) -> Iterator[Leftover]:
-    """What these releases leave behind, whoever installed them."""
+    """Yield what these releases leave behind after an uninstall, whoever installed them."""
     cluster, served = space.cluster, discovery.served(space.cluster)
     for each, items in zip(gone, workspace.in_parallel(lambda one: _rendered(space, one), gone), strict=True):
         yield from _of_release(cluster, served, each.release.namespace, items)
@@ -97,7 +96,9 @@ def _suspects(space: workspace.Workspace, gone: Sequence[preparation.Prepared]) 
     selector = ",".join(f"{key}={value}" for key, value in namespaces.claim(space.stack).items())
     for item in cluster.items(kinds.NAMESPACE, metadata_only=True, labelSelector=selector):
         yield Leftover("Namespace", kinds.NAMESPACE, item["metadata"]["name"])
-    shipped = {crd["name"] for each in gone for crd in each.survey["ships"]}
+    shipped = set()
+    for each in gone:
+        shipped |= {crd["name"] for crd in each.survey["ships"]}
     yield from (Leftover("CRD", kinds.CRD, name) for name in sorted(shipped & crds.installed(cluster).keys()))
 
 
@@ -112,7 +113,7 @@ def _rendered(space: workspace.Workspace, prepared: preparation.Prepared) -> lis
 def _of_release(
     cluster: client.Client, served: dict[str, discovery.Served], home: str, items: Sequence[trees.Tree]
 ) -> Iterator[Leftover]:
-    """Its hooks, what it asks Helm to keep, and its StatefulSets' volumes."""
+    """Yield a release's live hooks, the objects that it asks Helm to keep, and its StatefulSets' volumes."""
     for item in items:
         name, namespace = item["metadata"].get("name"), item["metadata"].get("namespace") or home
         kept = trees.get(item, ["metadata", "annotations", "helm.sh/resource-policy"]) == "keep"
@@ -130,7 +131,7 @@ def _of_release(
 
 
 def remove(cluster: client.Client, chosen: Sequence[Leftover], seconds: float = 300) -> list[Leftover]:
-    """Return what was kept after all: namespaces that hold something else by now, and CRDs that have objects."""
+    """Delete the leftovers. Return those that stay: namespaces that hold something else, and CRDs with objects."""
     containers = [each for each in chosen if each.kind in (kinds.NAMESPACE, kinds.CRD)]
     _delete(cluster, [each for each in chosen if each not in containers], seconds)
     in_use = list(_occupied(cluster, chosen))

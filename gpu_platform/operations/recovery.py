@@ -34,7 +34,7 @@ class Remedy:
 
 
 def hook_secrets(cluster: client.Client, record: helm_records.Record) -> dict[str, bool]:
-    """Whether each Secret that an install-only hook made has since been given content."""
+    """Return, for each Secret that an install-only hook created empty, whether it has content now."""
     found = {}
     for hook in (hook for hook in hooks.install_only(record) if hook["kind"] == "Secret"):
         made = documents.load_manifests(hook["manifest"])[0]
@@ -53,7 +53,10 @@ def remedy(
     in_state: bool,
     pending_create: bool = False,
 ) -> Remedy | None:
-    """`skipped` are its install-only hooks that have yet to succeed. A `pending_create` changes nothing."""
+    """Return the remedy for a release, or None if it needs none.
+
+    `skipped` names its install-only hooks that have not succeeded yet. `pending_create` has no effect.
+    """
     if history is None:
         return Remedy(release=release, state="drop") if in_state else None
     keys = [name for name, filled in secrets.items() if filled]
@@ -76,7 +79,7 @@ def remedy(
 
 
 def apply(cluster: client.Client, chosen: Remedy, record: helm_records.Record) -> None:
-    """The cluster's half of a remedy."""
+    """Make the remedy's changes in the cluster. The caller changes Pulumi's state."""
     for name in chosen.empty_secrets:
         live = cluster.get(kinds.SECRET, name, record.namespace)
         if live and not any(trees.get(live, "data", {}).values()):

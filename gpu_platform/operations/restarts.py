@@ -14,13 +14,16 @@ Seen = Mapping[str, Mapping[str, str]]
 
 
 def restart_stale(cluster: client.Client, releases: Collection[str], before: Seen, seconds: float) -> Seen:
-    """Return what to pass as `before` next time. With the same `before`, nothing is restarted twice."""
-    now = dict(_digests(cluster, releases))
-    for name, digests in now.items():
+    """Restart each Deployment whose ConfigMaps changed since `before`, and return the next call's `before`.
+
+    Calling it again with the same `before` restarts nothing twice.
+    """
+    current = dict(_digests(cluster, releases))
+    for name, digests in current.items():
         was = before.get(name, digests)
         if was["template"] == digests["template"] and was["config"] != digests["config"]:
             _restart(cluster, *name.split("/"), config=digests["config"], seconds=seconds)
-    return now
+    return current
 
 
 def _digests(cluster: client.Client, releases: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:

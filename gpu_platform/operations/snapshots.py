@@ -16,20 +16,17 @@ _METADATA = ("name", "namespace", "labels", "annotations")
 
 
 def take(cluster: client.Client, records: Iterable[helm_records.Record], namespaces: Iterable[str] = ()) -> trees.Tree:
-    """`objects`, in the order to restore them in, and each release's `values` and version. All of it is secret.
+    """Return a backup's content, all of which is secret: `objects` in restore order, and releases' values and versions.
 
-    The keys in `namespaces` are saved though no release is left there.
+    The keys in `namespaces` are saved even if no release is left there.
     """
     names = [name for name in crds.installed(cluster) if name.partition(".")[2] in _GROUPS]
     definitions = [cluster.get(kinds.CRD, name) for name in names]
-    # What has an owner is made again by its owner's controller.
-    resources = [
-        item.body
-        for crd in definitions
-        if crd["metadata"]["name"] not in _TRANSIENT
-        for item in crds.instances(cluster, crd)
-        if not item.has_owner
-    ]
+    resources = []
+    for crd in definitions:
+        if crd["metadata"]["name"] not in _TRANSIENT:
+            # An object that has an owner is created again by the owner's controller.
+            resources += [item.body for item in crds.instances(cluster, crd) if not item.has_owner]
     records = list(records)
     secrets = {
         (secret["metadata"]["namespace"], secret["metadata"]["name"]): {"apiVersion": "v1", "kind": "Secret", **secret}
@@ -69,7 +66,7 @@ class Step:
 
 
 def steps(cluster: client.Client, objects: list[trees.Tree], *, overwrite: bool) -> list[Step]:
-    """What is missing or differs. A live Secret or CRD is always kept: it may be newer than the backup."""
+    """Return a step for each object that is missing or differs. A live Secret or CRD may be newer, so it is kept."""
     served, found = discovery.served(cluster), []
     for item in objects:
         name, namespace = item["metadata"]["name"], item["metadata"].get("namespace")
@@ -86,7 +83,7 @@ def steps(cluster: client.Client, objects: list[trees.Tree], *, overwrite: bool)
 
 
 def restore(cluster: client.Client, chosen: Iterable[Step]) -> list[str]:
-    """Return what failed. One object that a webhook rejects does not hold back the others."""
+    """Carry out the steps, and return the failures. An object that is rejected does not hold back the others."""
     failures = []
     served = discovery.served(cluster)
     for step in (step for step in chosen if step.action != "keep"):

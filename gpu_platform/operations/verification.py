@@ -26,7 +26,7 @@ class Result:
 def verify(
     space: workspace.Workspace, *, only: str | None = None, seconds: float = 0, completion: bool = False
 ) -> list[Result]:
-    """With `seconds`, failed checks are tried again for that long."""
+    """Run the stack's checks and return their results. Failed checks are retried for up to `seconds`."""
     plan = whole.plan(space.settings, space.project)
     deadline = time.monotonic() + seconds
     while True:
@@ -53,6 +53,13 @@ def _run(component: str, name: str, check: Callable[[], str]) -> Result:
         return Result(component, name, "unchecked" if lacks_rights else "failed", str(error))
 
 
+def _mismatch(row: status.Row) -> str:
+    installed = f"{row.status} at {row.deployed}" if row.deployed else "not installed"
+    if not row.deployed and row.status != "absent":
+        installed += f" (Helm's status is {row.status})"
+    return f"{installed}; the config asks for {row.desired}"
+
+
 def _checks(
     space: workspace.Workspace, plan: whole.Plan, completion: bool
 ) -> Iterator[tuple[str, str, Callable[[], str]]]:
@@ -62,10 +69,9 @@ def _checks(
     def deployed(key: str) -> str:
         for row in (rows()[release.id] for release in plan.parts[key].releases):
             if not row.healthy or not row.current:
-                state = f"{row.status} at {row.deployed or 'no version'}, for {row.desired}"
-                raise checks.FailedError(f"{row.release}: {'; '.join(row.problems) or state}")
+                raise checks.FailedError(f"{row.release}: {'; '.join(row.problems) or _mismatch(row)}")
         if not plan.parts[key].complete:
-            raise checks.UncheckedError("its bundle is not at hand, so its releases are not all known")
+            raise checks.UncheckedError("its bundle is not available, so its releases are not all known")
         return f"{len(plan.parts[key].releases)} deployed and ready"
 
     for key, part in plan.parts.items():

@@ -42,7 +42,7 @@ class Answer:
 
     @property
     def error(self) -> str | None:
-        """Only the service itself answers in this form; a Gateway's 404 does not."""
+        """The service's own error text. It is None for a Gateway's 404, which has another form."""
         return str(self.body["error"]) if isinstance(self.body, dict) and "error" in self.body else None
 
 
@@ -148,7 +148,7 @@ class Registrar:
         if record["region"].lower() != region.lower():
             raise errors.PlatformError(
                 f"nvca.region: found {region}, but {name} is registered in {record['region']}, "
-                "which cannot be changed. Set that region."
+                f"which cannot be changed. Set nvca.region to {record['region']}."
             )
         self.rotate_keys(record["clusterId"], who)
         return record
@@ -182,9 +182,9 @@ class Registrar:
                 with contextlib.suppress(ValueError):
                     parsed = json.loads(received)
                 return Answer(status, parsed, attempt > 0)
-            trouble = f"status {status}" + (
-                ", as when OpenBao is sealed" if service == "api-keys" and status == 500 else ""
-            )
+            trouble = f"status {status}"
+            if service == "api-keys" and status == 500:
+                trouble += ", as when OpenBao is sealed"
         raise errors.PlatformError(
             f"{service}.{self._domain} failed {len(self._pauses) + 1} times, last with: {trouble}. "
             "Check that the control plane is healthy, then run again."

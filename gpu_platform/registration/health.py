@@ -7,7 +7,7 @@ NAMESPACE = "nvca-operator"
 
 
 def trouble(cluster: client.Client, name: str, version: str | None) -> str | None:
-    """What is wrong with the backend, or None if it is healthy."""
+    """Return what is wrong with the backend, or None if it is healthy."""
     backend = cluster.get(kinds.NVCF_BACKEND, name, NAMESPACE)
     if not backend:
         return "it does not exist"

@@ -17,7 +17,7 @@ _MAX_BYTES = 2**20
 @dataclasses.dataclass(frozen=True)
 class Identity:
     issuer: str
-    # One JSON text, as the API takes it.
+    # The key set as one JSON text, which is how the API takes it.
     keys: str
     # `fallback`: the issuer could not be read, so these are the API server's keys, and the issuer may have more.
     source: Literal["issuer", "cluster", "fallback"] = "cluster"
@@ -41,9 +41,10 @@ def _record(who: Identity) -> _Sent:
 
 
 def _replacement(found: Identity, digest: str, sent: _Sent | None) -> Identity | None:
-    """What to register in place of the identity with that digest, or None to leave it.
+    """Return the identity to register in place of the one with that digest, or None to leave that one.
 
-    While the issuer cannot be read, none of its keys is withdrawn. Older state has no `sent`, so any key may be one.
+    While the issuer cannot be read, none of its keys is withdrawn. Older state has no `sent`, so there any key may be
+    the issuer's.
     """
     if found.digest == digest:
         return None
@@ -58,7 +59,7 @@ def _replacement(found: Identity, digest: str, sent: _Sent | None) -> Identity |
 
 
 def _doubt(found: Identity, digest: str | None, sent: _Sent | None) -> str | None:
-    """A warning, if the issuer's silence has a bearing on what is registered. `digest` is None for a new record."""
+    """Return a warning if the unreadable issuer affects what is registered. `digest` is None for a new record."""
     if found.source != "fallback" or found.digest == digest:
         return None
     unread = f"warning: The service account issuer {found.issuer} gave no keys, so"
@@ -91,7 +92,7 @@ def _is_public(issuer: str) -> bool:
 
 
 def _published(issuer: str) -> Any:
-    """A managed cluster's issuer lists keys that its API server does not. None if they cannot be read."""
+    """Return the issuer's own keys, or None if they cannot be read. A managed cluster's API server lacks some."""
     import httpx
 
     from ..files import _http

@@ -12,7 +12,7 @@ _RELEASES = {"api-keys": "api-keys/admin-issuer-proxy", "sis": "sis/sis", "api":
 
 
 def through_api_server(cluster: client.Client) -> Route:
-    """Needs no route to be public."""
+    """Return a route through port-forwards, which works even if the control plane has no public route."""
 
     def send(service: str, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> tuple[int, bytes]:
         return tunnels.request(cluster, _RELEASES[service], method, path, headers=headers, body=body)

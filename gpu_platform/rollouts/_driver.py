@@ -1,4 +1,4 @@
-"""What a row of the table names as its `backend`. All that differs from one driver to the next is in that class."""
+"""The class that a row of the component table names as its `backend`. It holds all that differs between drivers."""
 
 import abc
 from collections.abc import Collection, Mapping, Sequence
@@ -46,7 +46,7 @@ _Args = TypeVar("_Args", bound=Settings)
 
 
 class Driver(engine.Backend, Generic[_Args]):
-    """A back end that is made from settings, by way of the props that `describe` gives and the constructor takes."""
+    """A back end that is built from settings. `describe` turns the settings into the props that `__init__` takes."""
 
     # The props that state encrypts.
     secret_props: ClassVar[tuple[str, ...]] = ()
@@ -67,34 +67,34 @@ class Driver(engine.Backend, Generic[_Args]):
     @classmethod
     @abc.abstractmethod
     def version_of(cls, args: _Args) -> str:
-        """The version that nodes are to have."""
+        """Return the driver version that the nodes should have."""
 
     @classmethod
     def describe(cls, args: _Args, space: workspace.Workspace, shared: Props) -> Props:
-        """`shared`, with whatever else the constructor needs."""
+        """Return `shared`, together with any other props that the constructor needs."""
         return shared
 
     @classmethod
     def _details(cls, args: _Args, space: workspace.Workspace) -> trees.Tree:
-        """More props, which a look at the nodes always gets, and a step only where it needs them."""
+        """Return extra props. A survey of the nodes always gets them, and a step gets them only if it needs them."""
         return {}
 
     @classmethod
     def renews_every_node(cls, evidence: Mapping[str, releases.Evidence]) -> bool:
-        """Whether these changes of releases call for work even on the nodes that have the version."""
+        """Return whether these release changes call for work even on nodes that have the target version."""
         return False
 
     def _renewed(self, evidence: Mapping[str, releases.Evidence], nodes: Sequence[model.Node]) -> Collection[str]:
-        """The nodes that these changes call for work on, whichever version they have."""
+        """Return the nodes that these release changes call for work on, whichever version they have."""
         return {node.name for node in nodes} if self.renews_every_node(evidence) else ()
 
     def _outlook(self) -> model.Outlook:
-        """Of the nodes as they were last listed."""
+        """Return the pools' outlook for the nodes that `nodes` listed last."""
         return model.Outlook()
 
     @classmethod
     def require_removable(cls, cluster: client.Client) -> None:
-        """Raise PlatformError if the rollout still owes a node something, and so must stay in the stack."""
+        """Raise PlatformError if the rollout has left a node unfinished, and so must stay in the stack."""
 
 
 def by_key() -> dict[str, type[Driver[Any]]]:
@@ -102,10 +102,10 @@ def by_key() -> dict[str, type[Driver[Any]]]:
 
 
 def standalone() -> dict[str, type[Driver[Any]]]:
-    """Those whose component is nothing but the driver: it has no release."""
+    """Return the back ends whose component is only a driver, and has no Helm release."""
     return {row.key: _table.load(row.backend) for row in _table.ROWS if row.backend and not row.planner}
 
 
 def of(fleet: model.Fleet) -> type[Driver[Any]]:
-    """A fleet of a program's own has the defaults."""
+    """Return the fleet's back end. A fleet that a user's program defines gets the base class and its defaults."""
     return by_key().get(fleet.key, Driver)

@@ -14,10 +14,10 @@ from ..data import trees
 from ..runs import workspace
 from . import _gpu_nodes, _nvidia_operator, driver_pods
 
-# In place of an NVIDIADriver's name.
+# This stands in for an NVIDIADriver's name where the ClusterPolicy owns the driver.
 POLICY = "the ClusterPolicy"
 _OWNER, _POLICYS_APP = "nvidia.com/gpu-operator.driver.owner", "nvidia-driver-daemonset"
-# On a pod that we took, the label by which its DaemonSet knew it.
+# This annotation, on a pod that we took from its DaemonSet, keeps the pod's former `app` label.
 _WAS = "gpu-platform/driver-app"
 
 
@@ -41,7 +41,7 @@ class Owners:
         return is_marked or not self._wanted.has_other_drivers
 
     def others_of(self, labels: Mapping[str, str]) -> list[str]:
-        """Those of them that select a node."""
+        """Return the names of the foreign NVIDIADrivers that select a node with these labels."""
         return [
             each["metadata"]["name"]
             for each in self.foreign
@@ -49,12 +49,12 @@ class Owners:
         ]
 
     def wanted(self, labels: Mapping[str, str]) -> str | None:
-        """None if nothing is to give the node a driver."""
+        """Return the owner that a node with these labels should have, or None if nothing would give it a driver."""
         if self._wanted.drivers != "resources":
             return POLICY if self._wanted.drivers == "policy" else None
         if (pool := self._wanted.pool_of(labels)) and pool.driver:
             return pool.driver.name
-        fallbacks = ["default"] * self._wanted.has_fallback
+        fallbacks = ["default"] if self._wanted.has_fallback else []
         fallbacks += [each["metadata"]["name"] for each in self.foreign if each["spec"].get("default")]
         return next(iter([*self.others_of(labels), *fallbacks]), None)
 
@@ -62,7 +62,7 @@ class Owners:
         return _nvidia_operator._daemon_sets(self._cluster, self._namespace)
 
     def of_daemon_sets(self) -> dict[str, str]:
-        """By the UID of each driver DaemonSet."""
+        """Return the owner of each driver DaemonSet, by the DaemonSet's UID."""
         found = {}
         for each in self._daemon_sets():
             owner = trees.get(each, ["metadata", "ownerReferences", 0], {})
@@ -73,7 +73,7 @@ class Owners:
         return driver_pods.by_node(self._cluster, self._namespace, _nvidia_operator.DRIVER)
 
     def to_hand_over(self, nodes: Iterable[trees.Tree]) -> dict[driver_pods.DriverPod, str | None]:
-        """The pods that the release would cost their DaemonSet, each with the `app` label that it needs."""
+        """Return the pods whose owner the release would change, each with the `app` label that it needs."""
         owners = self.of_daemon_sets() if self._wanted.hands_over else {}
         if set(owners.values()) <= {POLICY}:
             return {}
@@ -97,7 +97,7 @@ class Owners:
         workspace.in_parallel(take, list(self.to_hand_over(nodes).items()))
 
     def unlabelled(self, nodes: Iterable[trees.Tree]) -> dict[str, str]:
-        """By node that an operator from before v26.7.0 has given no owner label, the one that it is to get."""
+        """Return the owner for each node that has no owner label, as under operators before v26.7.0."""
         if self._wanted.drivers != "resources" or not self._wanted.assigns_owners:
             return {}
         labels = {
@@ -106,7 +106,7 @@ class Owners:
         return {name: owner for name, own in labels.items() if _OWNER not in own and (owner := self.wanted(own))}
 
     def label(self, nodes: Iterable[trees.Tree]) -> None:
-        """When v26.7.0 starts, it deletes the DaemonSet of each NVIDIADriver that no node is labelled for yet."""
+        """Label nodes with their owners. On starting, v26.7.0 deletes each DaemonSet that has no labelled node."""
         workspace.in_parallel(
             lambda item: driver_pods.mark(self._cluster, item[0], labels={_OWNER: item[1]}),
             list(self.unlabelled(nodes).items()) if set(self.of_daemon_sets().values()) - {POLICY} else [],
@@ -117,7 +117,7 @@ class Owners:
         return {_gpu_nodes.name(node): _gpu_nodes.labels(node) for node in found}
 
     def returnable(self) -> list[trees.Tree]:
-        """The pods that we took, and whose nodes a rollback has brought back to the same DaemonSets."""
+        """Return the pods that we took from a DaemonSet that selects their nodes again after a rollback."""
         taken = list(self._cluster.items(kinds.POD, self._namespace, labelSelector=f"{_nvidia_operator.DRIVER},!app"))
         labels = self._labels() if taken else {}
         selectors = {

@@ -34,7 +34,7 @@ def is_renewed(evidence: Mapping[str, releases.Evidence]) -> bool:
 
 
 def renewed_owners(evidence: Mapping[str, releases.Evidence]) -> set[str] | None:
-    """The NVIDIADrivers whose pods an update changes. None if it changes every driver pod."""
+    """Return the NVIDIADrivers whose pods an update changes, or None if it changes every driver pod."""
     owners = set()
     for each in evidence.values():
         if each.diff.chart == "gpu-operator" and each.diff.action == "upgrade":
@@ -65,7 +65,7 @@ def _edits(evidence: releases.Evidence) -> Iterator[str]:
 
 
 def replacing(before: trees.Tree, after: trees.Tree) -> Iterator[tuple[str, str, str]]:
-    """The changed values for which the operator deletes its DaemonSet: each key, as it was and as it will be."""
+    """Yield the key, old value and new value of each change for which the operator deletes its DaemonSet."""
 
     def is_on(values: trees.Tree, key: str) -> bool:
         return str(trees.get(values, key, key == "driver.enabled")).lower() == "true"
@@ -73,7 +73,8 @@ def replacing(before: trees.Tree, after: trees.Tree) -> Iterator[tuple[str, str,
     switches = ["driver.enabled"]
     if is_on(after, "driver.enabled"):
         switches += ["driver.usePrecompiled", "driver.nvidiaDriverCRD.enabled"]
-        switches += ["operator.use_ocp_driver_toolkit"] * is_on(before, "platform.openshift")
+        if is_on(before, "platform.openshift"):
+            switches.append("operator.use_ocp_driver_toolkit")
     for key in switches if is_on(before, "driver.enabled") else ():
         if is_on(before, key) != is_on(after, key):
             yield key, str(is_on(before, key)).lower(), str(is_on(after, key)).lower()

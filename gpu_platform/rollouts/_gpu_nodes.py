@@ -20,19 +20,19 @@ def labels(node: trees.Tree) -> Mapping[str, str]:
 
 
 def amounts(node: trees.Tree, part: str) -> dict[str, int]:
-    """`part` is `capacity` or `allocatable`."""
+    """Return the node's NVIDIA resources. `part` is `capacity` or `allocatable`."""
     return offers.of_node(node.get("status", {}).get(part) or {})
 
 
 def has_gpus(node: trees.Tree) -> bool:
-    """Until the operator has labelled it, the cloud's labels may tell."""
+    """Return whether the node has NVIDIA GPUs. Until the operator has labelled it, the cloud's labels decide."""
     if present := labels(node).get(_PRESENT):
         return present == "true"
     return _drivers.has_gpus(observed.Node(labels=labels(node), offers_gpus=bool(amounts(node, "capacity"))))
 
 
 def why_declined(node: trees.Tree) -> str | None:
-    """Why a node wants no driver from the operator."""
+    """Return why a node has opted out of the operator's driver, or None if it has not."""
     found = labels(node)
     if found.get(f"{_DEPLOY}driver") == "pre-installed":
         return "its host has a driver"
@@ -41,6 +41,6 @@ def why_declined(node: trees.Tree) -> str | None:
 
 
 def why_no_driver(node: trees.Tree) -> str | None:
-    """Why the operator puts no driver pod on a node with GPUs."""
+    """Return why the operator puts no driver pod on a node with GPUs, or None if it does put one there."""
     is_found = labels(node).get(_PRESENT) == "true"
     return why_declined(node) or (None if is_found else "the GPU Operator has not found its GPUs")

@@ -7,15 +7,15 @@ from ..data import trees
 from . import _partition_nodes, driver_pods, model
 
 SKIP, STATE = "nvidia.com/gpu-driver-upgrade.skip", "nvidia.com/gpu-driver-upgrade-state"
-# The operator's notes: the node was cordoned when its pod fell behind, so it will not uncordon it; and since when it
-# has waited for the validator.
+# The operator's annotations. The first says that the node was already cordoned, so the operator will not uncordon it.
+# The second says when the operator began to wait for the validator.
 WAS_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
 VALIDATING_SINCE = "nvidia.com/gpu-driver-upgrade-validation-start-time"
-# Our notes: the hold is ours and not someone else's; and we began the node and have not seen it done.
+# Our annotations. HELD says that the hold is ours, and BEGUN that we began the node and have not seen it finish.
 HELD, BEGUN = "gpu-platform/driver-hold", "gpu-platform/driver-begun"
 _AT_REST = (None, "", "upgrade-done", "upgrade-required")
-# A validator often crashes while the toolkit starts. So many restarts take the ten minutes that the operator gives it.
-_HOPELESS = 6
+# A validator often crashes while the toolkit starts. This many restarts fill the ten minutes that the operator allows.
+_MAX_RESTARTS = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Seen:
     body: trees.Tree
     driver: driver_pods.DriverPod | None = None
     validator: driver_pods.DriverPod | None = None
-    # Whether the driver pod has the target image and its DaemonSet's newest template. None: there is no telling.
+    # Whether the driver pod has the target image and its DaemonSet's newest template, or None if that is unknown.
     is_current: bool | None = False
 
     @property
@@ -37,7 +37,7 @@ class Seen:
 
     @property
     def is_in_service(self) -> bool:
-        """Or cordoned only for the change of its partition that follows that of its driver."""
+        """Whether the node is schedulable, or is cordoned only because we will change its partition next."""
         is_ours = self.body["metadata"]["labels"].get(_partition_nodes.MARK) == _partition_nodes.CHANGING
         return conditions.holds(self.body, "Ready") if is_ours else conditions.schedulable(self.body)
 
@@ -54,19 +54,19 @@ class Seen:
 
     @property
     def has_stale_validator(self) -> bool:
-        """It passed with the driver before. A new driver pod leaves it running if it finds no driver loaded."""
+        """Whether the validator is older than the driver pod, and so has only tested the previous driver."""
         is_older = self.driver and self.validator and self.validator.created < self.driver.created
         return bool(self.has(BEGUN) and is_older)
 
     @property
     def is_halfway(self) -> bool:
-        """We sent it back to the start of the operator's steps, and it has not got through them."""
+        """Whether we sent the node back to the operator's first step, and it has not finished the steps yet."""
         by_operator = trees.get(self.body, "spec.unschedulable") and not self.has(WAS_CORDONED)
         return self.stage == "upgrade-required" and self.has(BEGUN) and bool(by_operator or not self.is_held)
 
     @property
     def is_queued_for_nothing(self) -> bool:
-        """The operator does not notice when a rollback makes a waiting node current again, and would evict its pods."""
+        """Whether a rollback made a queued node current again. The operator would miss that, and evict its pods."""
         return self.stage == "upgrade-required" and bool(self.is_current) and self.has(HELD) and not self.is_halfway
 
 
@@ -83,7 +83,7 @@ def _state(seen: Seen) -> tuple[model.State, str]:
     # After its wait for the validator, the operator calls the node done whatever the validator says.
     is_under_way = seen.stage not in (*_AT_REST, "upgrade-failed") or seen.is_halfway
     setback = validator.setback if validator and seen.has_driver and not is_under_way else None
-    if setback and (setback.lacks_image or (setback.is_crash and setback.restarts >= _HOPELESS)):
+    if setback and (setback.lacks_image or (setback.is_crash and setback.restarts >= _MAX_RESTARTS)):
         return "failed", f"NVIDIA's validator fails on it: {setback}"
     if seen.stage == "upgrade-failed":
         return "failed", f"the operator gave up; see `kubectl describe node {seen.body['metadata']['name']}`"

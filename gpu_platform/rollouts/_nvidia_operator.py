@@ -3,6 +3,8 @@
 Nothing in a ClusterPolicy's status says which spec it is about, and the upgrade controller sleeps for minutes.
 """
 
+import itertools
+
 from ..cluster import client, kinds
 from ..data import trees
 
@@ -26,21 +28,21 @@ def _silence(cluster: client.Client, namespace: str, what: str) -> str:
 
 
 def await_start(cluster: client.Client, namespace: str, seconds: float) -> None:
-    """Until only the operator's newest pod is left to answer, and it has seen the ClusterPolicy or GPUCluster."""
+    """Wait until only the operator's newest pod is left, and it has seen the ClusterPolicy or GPUCluster."""
 
     def started() -> bool:
         pods = cluster.items(
             kinds.POD, namespace, labelSelector="app=gpu-operator", fieldSelector="status.phase=Running"
         )
         templates = {pod["metadata"]["labels"].get("pod-template-hash") for pod in pods}
-        owners = (each for kind in (kinds.CLUSTER_POLICY, kinds.GPU_CLUSTER) for each in cluster.items(kind))
+        owners = itertools.chain(cluster.items(kinds.CLUSTER_POLICY), cluster.items(kinds.GPU_CLUSTER))
         return len(templates) == 1 and bool(trees.get(next(owners, None), "status.state"))
 
     client.wait(started, seconds=seconds, failure=lambda: _silence(cluster, namespace, "started"))
 
 
 def await_daemon_sets(cluster: client.Client, namespace: str, seconds: float) -> None:
-    """Until they are what the operator makes of the ClusterPolicy as it is now. No pod is touched."""
+    """Wait until the driver DaemonSets reflect the current ClusterPolicy. No pod is touched."""
 
     def rewritten() -> list[trees.Tree]:
         found = _daemon_sets(cluster, namespace)
@@ -64,12 +66,12 @@ def _is_spoilt(daemons: trees.Tree) -> bool:
 
 
 def _has_nodes(daemons: trees.Tree) -> bool:
-    """The operator may never look again at the DaemonSet of a kernel that no node has."""
+    """Return whether the DaemonSet has nodes. The operator may never update one for a kernel that no node has."""
     return bool(trees.get(daemons, "status.desiredNumberScheduled"))
 
 
 def wake(cluster: client.Client, namespace: str) -> None:
-    """Neither a lifted hold nor a ready pod wakes the upgrade controller. An edit of a driver DaemonSet does."""
+    """Wake the upgrade controller by editing a driver DaemonSet. A lifted hold or a ready pod does not wake it."""
     for each in _daemon_sets(cluster, namespace)[:1]:
         # This field is outside the pod's template, and ten is its default.
         limit = 11 if each["spec"].get("revisionHistoryLimit") == 10 else 10

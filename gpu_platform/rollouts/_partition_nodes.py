@@ -21,13 +21,13 @@ _METHOD = "nvidia.com/gpu.sharing-strategy"
 class Record(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
 
-    # Its labels from before a pool set them. It gets them back when no pool does any more.
+    # The node's labels from before a pool set them. They are restored when no pool sets them any more.
     before: dict[str, str | None] = {}
-    # How many GPUs it has, which its other labels stop telling.
+    # How many GPUs the node has. Its labels stop showing that once the GPUs are divided.
     gpus: int | None = None
     stage: Literal["evicting", "restarting", "applying"] | None = None
     failure: str | None = None
-    # Someone else had cordoned it.
+    # Someone else had cordoned the node, so we must not uncordon it.
     keeps_cordon: bool = False
 
 
@@ -39,7 +39,7 @@ class Seen:
     gpus: layouts.Gpus
     # The labels that are ours to set. None removes one.
     wanted: Mapping[str, str | None]
-    # What it advertises with those, where that is known; or why it cannot have them.
+    # What the node would advertise with those labels, if that is known; or why it cannot have them.
     offer: offers.Offer | None = None
     unfit: str | None = None
 
@@ -65,7 +65,7 @@ class Seen:
 
     @property
     def shortfall(self) -> str | None:
-        """How what it advertises differs from what it should. A GPU that has fallen sick is still in its capacity."""
+        """How the advertised resources differ from the expected ones. An unhealthy GPU still counts as capacity."""
         if not (usable := _gpu_nodes.amounts(self.body, "allocatable")):
             return "it advertises no GPU"
         if not self.offer:
@@ -83,8 +83,8 @@ class Seen:
         return not self.lacking and self.mig_state == "success" and not self.shortfall
 
     @property
-    def still_owed(self) -> dict[str, str | None]:
-        """The part of `record.before` that it has not got back."""
+    def labels_to_restore(self) -> dict[str, str | None]:
+        """The part of `record.before` that the node has not got back yet."""
         own = self.pool.labels if self.pool else {}
         return {label: was for label, was in self.record.before.items() if label in own or label in self.lacking}
 

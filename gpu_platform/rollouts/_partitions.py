@@ -19,7 +19,7 @@ from ._partition_nodes import CHANGING, MARK, MIG_STATE, RECORD, Record, Seen
 _MANAGER, _PLUGIN = "nvidia-mig-manager", "nvidia-device-plugin-daemonset"
 # Each of these reads the plugin's config when it starts.
 _READERS = (_PLUGIN, "gpu-feature-discovery", "nvidia-device-plugin-mps-control-daemon")
-_HOPELESS = 4
+_MAX_RESTARTS = 4
 
 
 class Partitions(engine.Backend):
@@ -31,9 +31,9 @@ class Partitions(engine.Backend):
         self._namespace = wanted.namespace
         # By name, every GPU node that is in a pool or that we have changed.
         self.seen: dict[str, Seen] = {}
-        # By node of the batch, what it waits for, where its labels do not tell.
+        # What each node of the batch is waiting for, where its labels do not show that.
         self._batch: dict[str, str] = {}
-        # One that has got its old labels back is ours no more, and the rollout must still see it done.
+        # The nodes that we began. One that gets its old labels back is no longer ours, but must still finish.
         self._begun: set[str] = set()
 
     @functools.cached_property
@@ -62,7 +62,7 @@ class Partitions(engine.Backend):
         return [dataclasses.replace(n, detail=why) if (why := self._batch.get(n.name)) else n for n in found]
 
     def nodes(self) -> list[model.Node]:
-        """For a rollout with no holds and no window."""
+        """Return the nodes' states for a rollout that has no holds and no window."""
         return [self._unheld(node) for node in self.judge(self._cluster.items(kinds.NODE))]
 
     def _unheld(self, node: model.Node) -> model.Node:
@@ -73,19 +73,19 @@ class Partitions(engine.Backend):
         return dataclasses.replace(node, state="idle") if node.state == "unknown" and not seen.lacking else node
 
     def _spent(self) -> list[Seen]:
-        return [s for s in self.seen.values() if not s.record.stage and s.still_owed != s.record.before]
+        return [s for s in self.seen.values() if not s.record.stage and s.labels_to_restore != s.record.before]
 
     def is_prepared(self) -> bool:
         return not self._spent()
 
     def prepare(self) -> None:
         for seen in self._spent():
-            self._note(seen, seen.record.model_copy(update={"before": seen.still_owed}))
+            self._note(seen, seen.record.model_copy(update={"before": seen.labels_to_restore}))
         if any(_partition_nodes.judge(seen).state != "done" for seen in self.seen.values() if seen.is_managed):
             self._await_operands()
 
     def _await_operands(self) -> None:
-        """Until the operator has given its DaemonSets the ConfigMaps, which a pod that we restart is to mount."""
+        """Wait until the operator's DaemonSets mount the right ConfigMaps, so that a restarted pod gets them."""
 
         def late() -> list[str]:
             found = {each["metadata"]["name"]: each for each in self._cluster.items(kinds.DAEMON_SET, self._namespace)}
@@ -118,12 +118,12 @@ class Partitions(engine.Backend):
         self._begun.add(node.name)
         if record.stage == "applying" and node.state == "working" and not seen.lacking:
             return
-        # One of ours that a node joined with is nothing to go back to.
+        # If a node joined with one of our labels, that value is not worth restoring.
         had = {key: seen.labels.get(key) for key in seen.lacking}
         had = {key: None if (value or "").startswith(targets.OURS) else value for key, value in had.items()}
         is_cordoned = bool(trees.get(seen.body, "spec.unschedulable"))
-        is_someones = is_cordoned and _nvidia_nodes.BEGUN not in seen.body["metadata"].get("annotations", {})
-        keeps_cordon = record.keeps_cordon if record.stage else is_someones
+        is_foreign_cordon = is_cordoned and _nvidia_nodes.BEGUN not in seen.body["metadata"].get("annotations", {})
+        keeps_cordon = record.keeps_cordon if record.stage else is_foreign_cordon
         begun = Record(before=had | record.before, gpus=seen.gpus.count, stage="evicting", keeps_cordon=keeps_cordon)
         self._note(seen, begun, spec={"unschedulable": True})
 
@@ -134,7 +134,7 @@ class Partitions(engine.Backend):
                 self._batch[name] = self._step(seen) or ""
 
     def _step(self, seen: Seen) -> str | None:
-        """Return what the node waits for."""
+        """Take the node one step further, and return what it is waiting for."""
         stage = seen.record.stage
         if seen.is_well and (stage != "applying" or self._has_plugin(seen)):
             self._finish(seen)
@@ -150,7 +150,7 @@ class Partitions(engine.Backend):
             self._relabel(seen)
         elif seen.mig_state == "success":
             for setback in map(_pods.setback, self._pods(seen.name, _PLUGIN)):
-                if setback and setback.is_crash and setback.restarts >= _HOPELESS:
+                if setback and setback.is_crash and setback.restarts >= _MAX_RESTARTS:
                     self._fail(seen, f"the device plugin fails on it: {setback}")
         return None
 
@@ -162,10 +162,10 @@ class Partitions(engine.Backend):
                 self._fail(seen, f"{pod.name} cannot be evicted: it has {why}")
                 return None
         if refused := [pod.name for pod in pods if not evictions._evict(self._cluster, pod)]:
-            return f"a PodDisruptionBudget keeps {', '.join(refused[:5])}"
+            return f"a PodDisruptionBudget blocks the eviction of {', '.join(refused[:5])}"
         if pods:
             return f"{', '.join(pod.name for pod in pods[:5])} has not ended"
-        # It tries a layout again only when it starts, and a running one may not see a new layout in its ConfigMap yet.
+        # The MIG manager retries a layout only when it starts, and a running one may not see a new layout yet.
         if self._wanted.mig.name if MIG in seen.lacking else seen.mig_state == "failed":
             self._delete(seen.name, _MANAGER)
             self._note(seen, seen.record.model_copy(update={"stage": "restarting"}), {MIG_STATE: None})
@@ -188,12 +188,12 @@ class Partitions(engine.Backend):
 
     def _finish(self, seen: Seen) -> None:
         uncordon = {} if seen.record.keeps_cordon else {"unschedulable": None}
-        self._note(seen, Record(before=seen.still_owed, gpus=seen.gpus.count), spec=uncordon)
+        self._note(seen, Record(before=seen.labels_to_restore, gpus=seen.gpus.count), spec=uncordon)
 
     def _note(
         self, seen: Seen, record: Record, labels: trees.Tree | None = None, spec: trees.Tree | None = None
     ) -> None:
-        """In one write, so that a killed run leaves no cordon that its record does not explain."""
+        """Patch the node in one write, so that a killed run leaves no cordon that the record does not explain."""
         mark = CHANGING if record.stage else "true" if record.before else None
         text = record.model_dump_json(exclude_defaults=True) if mark else None
         metadata = {"labels": {MARK: mark, **(labels or {})}, "annotations": {RECORD: text}}
@@ -209,7 +209,7 @@ class Partitions(engine.Backend):
             self._cluster.delete(kinds.POD, pod["metadata"]["name"], self._namespace)
 
     def end(self, name: str) -> None:
-        """A node that is not done stays cordoned: what it offers may not work."""
+        """Drop the node from the batch. An unfinished node stays cordoned, because its devices may not work."""
         self._batch.pop(name, None)
 
     def _evidence(self, name: str) -> str:

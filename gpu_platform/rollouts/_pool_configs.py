@@ -10,22 +10,22 @@ from .._pools import layouts, offers, targets
 from ..cluster import client, kinds
 from ..data import trees
 
-# It keeps the steps of pools in a stack after its last pool has gone, so that the next update changes nothing.
+# This ConfigMap keeps the pool steps in a stack after its last pool is removed, so the next update changes nothing.
 _MARKER = "gpu-platform-pools"
 # For a caller that asks only about labels.
 NO_MENU = offers.Menu("", {})
 
 
 def in_force(cluster: client.Client, wanted: targets.Targets) -> targets.Targets | None:
-    """`wanted`, with the strategy and the ConfigMaps that the ClusterPolicy has now, if there is one."""
+    """Return `wanted` with the ClusterPolicy's current strategy and ConfigMaps, or None without a ClusterPolicy."""
     if not (spec := trees.get(next(cluster.items(kinds.CLUSTER_POLICY), None), "spec")):
         return None
 
     def configs(operand: str) -> targets.Configs:
         return targets.Configs(**{key: trees.get(spec, [operand, "config", key], "") for key in ("name", "default")})
 
-    now = {"plugin": configs("devicePlugin"), "mig": configs("migManager")}
-    return wanted.model_copy(update=now | {"strategy": trees.get(spec, "mig.strategy", "")})
+    current = {"plugin": configs("devicePlugin"), "mig": configs("migManager")}
+    return wanted.model_copy(update=current | {"strategy": trees.get(spec, "mig.strategy", "")})
 
 
 def _data(cluster: client.Client, wanted: targets.Targets, name: str) -> dict[str, str]:
@@ -34,10 +34,10 @@ def _data(cluster: client.Client, wanted: targets.Targets, name: str) -> dict[st
 
 
 def menu(cluster: client.Client, wanted: targets.Targets, earlier: targets.Targets | None = None) -> offers.Menu:
-    """Our ConfigMaps take over the entries of those that were mounted `earlier`, which nodes may still name."""
+    """Return the layouts and configs that nodes may name. Our ConfigMaps keep the entries of the `earlier` ones."""
 
     def sources(configs: targets.Configs, before: targets.Configs | None, ours: str) -> list[dict[str, str]]:
-        names = [before.name] * (configs.name == ours) if before else []
+        names = [before.name] if before and configs.name == ours else []
         return [_data(cluster, wanted, name) for name in dict.fromkeys([*names, configs.name])]
 
     mig = dict(layouts.named()) if wanted.mig.name in ("", targets.MIG_MAP) else {}
@@ -53,7 +53,7 @@ def menu(cluster: client.Client, wanted: targets.Targets, earlier: targets.Targe
 
 
 def missing(cluster: client.Client, wanted: targets.Targets) -> list[trees.Tree]:
-    """Those of our ConfigMaps that lack something, as they should be."""
+    """Return the wanted body of each of our ConfigMaps that is missing or differs."""
     if wanted.mig.name != targets.MIG_MAP and wanted.plugin.name != targets.PLUGIN_MAP:
         return []
     whole, contents = menu(cluster, wanted, in_force(cluster, wanted)), {}
@@ -80,7 +80,9 @@ def write(cluster: client.Client, wanted: targets.Targets) -> None:
 
 
 def remove(cluster: client.Client, wanted: targets.Targets) -> None:
-    """Those that nothing mounts any more."""
-    now = in_force(cluster, wanted)
-    for name in {_MARKER, targets.MIG_MAP, targets.PLUGIN_MAP} - ({now.mig.name, now.plugin.name} if now else set()):
+    """Delete those of our ConfigMaps that the ClusterPolicy no longer mounts."""
+    current = in_force(cluster, wanted)
+    for name in {_MARKER, targets.MIG_MAP, targets.PLUGIN_MAP} - (
+        {current.mig.name, current.plugin.name} if current else set()
+    ):
         cluster.delete(kinds.CONFIG_MAP, name, wanted.namespace)

@@ -4,12 +4,11 @@ import collections
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._pools import layouts, targets
-from ..data import trees
+from ..data import _prose, trees
 from ..problems.findings import Finding
 from . import _driver_owners, _gpu_nodes, _partition_nodes
-from .reports import _some
 
-_KEY, _FEW = "gpuOperator.pools", 5
+_KEY = "gpuOperator.pools"
 # By kernel module type, the families of GPU that it does not drive.
 _UNDRIVEN = {"open": ("maxwell", "pascal", "volta"), "proprietary": ("blackwell",)}
 
@@ -33,19 +32,23 @@ def of_selectors(
         yield Finding(
             id="pool-overlap",
             key=f"{key}.nodeSelector",
-            found=f"selects {_some(names, _FEW)}, and {rival} does too",
-            allowed="each node in at most one pool, and with one NVIDIADriver",
-            next_step="narrow one of the two selectors, or correct the nodes' labels",
+            found=f"the pool selects {_prose.first_few(names)}, and {rival} does too",
+            next_step="Narrow one of the two selectors, or correct the nodes' labels. "
+            "A node can be in only one pool, and have only one NVIDIADriver.",
         )
     for pool in (pool for pool in wanted.pools if not any(map(_gpu_nodes.has_gpus, members[pool.name]))):
         names = [_gpu_nodes.name(node) for node in members[pool.name]]
+        found = "the pool selects no node"
+        next_step = f"If the pool is scaled to zero, ignore this. For nodes that join later, {pool.joining}."
+        if names:
+            found = f"the pool selects only {_prose.first_few(names)}, where no GPU has been found yet"
+            next_step = f"Run `pulumi up` again once they have a driver. For nodes that join later, {pool.joining}."
         yield Finding(
             id="pool-empty",
             severity="warning",
             key=f"{pool.key}.nodeSelector",
-            found=f"selects only {_some(names, _FEW)}, with no GPU that is known yet" if names else "selects no node",
-            allowed="that, for a pool that is scaled to zero or whose GPUs have yet to be found",
-            next_step=pool.joining + ("; for these nodes, run `pulumi up` again once they have a driver" * bool(names)),
+            found=found,
+            next_step=next_step,
         )
 
 
@@ -55,7 +58,7 @@ def of_owners(
     owners: _driver_owners.Owners,
     present: Mapping[str, str | None],
 ) -> Iterator[Finding]:
-    """`present` is, by node that has a driver pod, the owner of that pod."""
+    """Yield findings for nodes that would lose their driver. `present` gives the owner of each node's driver pod."""
     stranded, moved = [], []
     has_drivers = any(pool.driver for pool in wanted.pools)
     for node in nodes if wanted.drivers == "resources" else ():
@@ -68,24 +71,25 @@ def of_owners(
             stranded.append(name)
         elif not wanted.hands_over and present.get(name) not in (None, owner, _driver_owners.POLICY):
             moved.append(name)
-    later = "upgrade the GPU Operator to v26.7.0 first"
     if stranded:
+        next_step = "Add a pool with a driver that selects those nodes."
+        if not wanted.assigns_owners:
+            next_step += " Or upgrade the GPU Operator to v26.7.0 first, whose chart has a default NVIDIADriver."
         yield Finding(
             id="pool-no-driver",
             key=_KEY,
-            found=f"no NVIDIADriver would select {_some(stranded, _FEW)}, which would be left with no driver",
-            allowed="a pool with a driver for each GPU node; or, from v26.7.0, the chart's default NVIDIADriver",
-            next_step="add such a pool" + f", or {later}" * (not wanted.assigns_owners),
+            found=f"no NVIDIADriver would select {_prose.first_few(stranded)}, which would be left with no driver",
+            next_step=next_step,
             subject=stranded[0],
         )
     if moved:
         yield Finding(
             id="driver-replaced",
             key=_KEY,
-            found=f"moves {_some(moved, _FEW)} to another NVIDIADriver. Before v26.7.0 the operator cannot pace that: "
-            "they lose their driver at once, under running GPU pods, whatever holds them",
-            allowed="that in a maintenance window for those nodes",
-            next_step=f"{later}; or stop their GPU workloads, and waive this",
+            found=f"this update moves {_prose.first_few(moved)} to another NVIDIADriver. Before v26.7.0 the operator "
+            "cannot pace that, so even held nodes lose their driver at once, under running GPU pods",
+            next_step="Upgrade the GPU Operator to v26.7.0 first. "
+            "Or stop the GPU workloads on those nodes, then add the waiver to `allow`.",
             subject=f"{moved[0]}:{present[moved[0]]}..{owners.wanted(_labels_of(nodes, moved[0]))}",
         )
 
@@ -116,18 +120,17 @@ def of_gpus(nodes: Iterable[_partition_nodes.Seen]) -> Iterator[Finding]:
         yield Finding(
             id="pool-unfit",
             key=key,
-            found=f"does not suit the {product or 'GPU'} of {_some(names, _FEW)}: {why}",
-            allowed="settings that every GPU of the pool supports",
-            next_step="correct it, or give those nodes a pool of their own",
+            found=f"the setting does not suit the {product or 'GPU'} of {_prose.first_few(names)}: {why}",
+            next_step="Choose a setting that every GPU of the pool supports, or give those nodes a pool of their own.",
             subject=f"{key.split('.')[2]}:{product}@{setting}",
         )
     for (key, product), names in unchecked.items():
-        why = f"the catalog lacks what it makes of the {product}" if product else "their GPU model is not known yet"
+        why = f"the catalog lacks the profiles of the {product}" if product else "their GPU model is not known yet"
         yield Finding(
             id="pool-unchecked",
             severity="warning",
             key=f"{key}.mig",
-            found=f"could not be checked for {_some(names, _FEW)}: {why}",
-            allowed="an update without the check; a layout that does not fit fails on the canary",
-            next_step="see `nvidia-smi mig -lgip` on one of those nodes",
+            found=f"the layout could not be checked for {_prose.first_few(names)}: {why}",
+            next_step="Run `nvidia-smi mig -lgip` on one of those nodes to see its profiles. "
+            "If the layout does not fit, the rollout stops at the first node.",
         )

@@ -15,7 +15,7 @@ def of(
     partitions: _partitions.Partitions,
     judged: Mapping[str, model.Node],
 ) -> model.Outlook:
-    """`nodes` are all that have GPUs, and `judged` those whose partition is ours to keep."""
+    """Return the outlook. `nodes` are all the GPU nodes, and `judged` are those whose partition we manage."""
     seen = partitions.seen
     due = {
         name for name, node in judged.items() if node.state in ("pending", "working", "failed") or seen[name].lacking
@@ -39,17 +39,17 @@ def _place(node: trees.Tree, seen: _partition_nodes.Seen | None, due: set[str]) 
 
 
 def at_once(
-    cluster: client.Client, nodes: Iterable[trees.Tree], now: targets.Targets | None, wanted: targets.Targets
+    cluster: client.Client, nodes: Iterable[trees.Tree], current: targets.Targets | None, wanted: targets.Targets
 ) -> dict[str, bool]:
-    """The nodes that the release itself would give other devices, as it brings in our ConfigMap or takes it away.
+    """Return the nodes whose devices would change as soon as the release mounts our ConfigMap, or stops mounting it.
 
-    True where the node's label is ours, and so can be taken back beforehand.
+    The value is True where the node's label is ours, so that we can remove the label beforehand.
     """
-    if not now or targets.PLUGIN_MAP not in (now.plugin.name, wanted.plugin.name):
+    if not current or targets.PLUGIN_MAP not in (current.plugin.name, wanted.plugin.name):
         return {}
-    if (now.plugin.name, now.plugin.default) == (wanted.plugin.name, wanted.plugin.default):
+    if (current.plugin.name, current.plugin.default) == (wanted.plugin.name, wanted.plugin.default):
         return {}
-    before, after = _pool_configs.menu(cluster, now), _pool_configs.menu(cluster, wanted, now)
+    before, after = _pool_configs.menu(cluster, current), _pool_configs.menu(cluster, wanted, current)
     found = {}
     for node in nodes:
         labels = _gpu_nodes.labels(node)

@@ -23,7 +23,7 @@ Report = Callable[[str], None]
 
 
 def prepare(cluster: client.Client, props: Mapping[str, Any], report: Report) -> None:
-    """`props` are from `backends.describe`."""
+    """Write the ConfigMaps and hand over the driver pods. `props` come from `backends.describe`."""
     wanted = _pooled.targets_of(props)
     _give_back(cluster, props, report)
     _pool_configs.write(cluster, wanted)
@@ -39,21 +39,21 @@ def is_prepared(cluster: client.Client, props: Mapping[str, Any]) -> bool:
 
 
 def _give_back(cluster: client.Client, props: Mapping[str, Any], report: Report) -> None:
-    """When our ConfigMap is no longer mounted, all that name its entries would change at once. So they go first."""
+    """Roll the nodes off our plugin ConfigMap before it is unmounted, or they would all change at once."""
     wanted = _pooled.targets_of(props)
-    now = None if wanted.plugin.name == targets.PLUGIN_MAP else _pool_configs.in_force(cluster, wanted)
-    if not now or now.plugin.name != targets.PLUGIN_MAP:
+    current = None if wanted.plugin.name == targets.PLUGIN_MAP else _pool_configs.in_force(cluster, wanted)
+    if not current or current.plugin.name != targets.PLUGIN_MAP:
         return
-    kept = [targets.MIG] * (now.mig.name == wanted.mig.name)
+    kept = [targets.MIG] if current.mig.name == wanted.mig.name else []
     pools = [
         pool.model_copy(update={"labels": {key: pool.labels[key] for key in kept if key in pool.labels}})
         for pool in wanted.pools
     ]
     nodes = list(filter(_gpu_nodes.has_gpus, cluster.items(kinds.NODE)))
-    changing = _pool_outlook.at_once(cluster, nodes, now, wanted)
+    changing = _pool_outlook.at_once(cluster, nodes, current, wanted)
     names = {name for name, is_ours in changing.items() if is_ours}
     window = names & set(props["window"]) if props.get("paced") else names
-    backend = _partitions.Partitions(cluster, now.model_copy(update={"pools": pools}), _UPTAKE)
+    backend = _partitions.Partitions(cluster, current.model_copy(update={"pools": pools}), _UPTAKE)
     _roll(backends._tested(backend, cluster, props), window, props, report)
 
 
@@ -64,7 +64,7 @@ def _roll(backend: engine.Backend, window: set[str] | None, props: Mapping[str, 
 
 
 def roll_all(cluster: client.Client, props: Mapping[str, Any], report: Report) -> None:
-    """One node at a time, as the operator changes drivers. A node that is cordoned is left for a later update."""
+    """Change MIG and sharing on one node at a time. A cordoned node is left for a later update."""
     wanted = _pooled.targets_of(props)
     _nvidia_operator.await_start(cluster, props["namespace"], _UPTAKE)
     backend = _partitions.Partitions(cluster, wanted, _UPTAKE)

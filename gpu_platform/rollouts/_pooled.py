@@ -37,7 +37,7 @@ _PRECEDENCE: tuple[model.State, ...] = ("failed", "working", "pending", "unknown
 
 
 def targets_of(props: Mapping[str, object]) -> targets.Targets:
-    """The step of a stack that has never had a pool has no `targets`."""
+    """Return the pools' targets from a step's props. A stack that has never had a pool stores none."""
     text = props.get("targets")
     return targets.Targets.model_validate_json(str(text)) if text else targets.Targets(release=f"{props['namespace']}/")
 
@@ -49,7 +49,7 @@ class _Props(nvidia._Props):
 class Pooled(nvidia.Nvidia):
     @classmethod
     def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> nvidia._Props:
-        """With no pool, the step keeps the inputs that a released stack has, and so has nothing to run again."""
+        """Return the props. Without pools they are those of a released stack, so that its step does not run again."""
         described = super().describe(args, space, shared)
         if args.pools is None and gpu_operator._targets(args, space.settings).drivers == "policy":
             return described
@@ -142,8 +142,11 @@ class Pooled(nvidia.Nvidia):
         return not (self._divides(name) and self._seen[name].has_driver and self._seen[name].is_at_rest)
 
     def _doing(self, batch: Sequence[model.Node]) -> str:
-        parts = [super()._doing(batch)] * any(self._replaces(node.name) for node in batch)
-        parts += [self._partitions._doing(batch)] * any(self._divides(node.name) for node in batch)
+        parts = []
+        if any(self._replaces(node.name) for node in batch):
+            parts.append(super()._doing(batch))
+        if any(self._divides(node.name) for node in batch):
+            parts.append(self._partitions._doing(batch))
         return " and ".join(parts)
 
     def begin(self, node: model.Node) -> None:

@@ -1,7 +1,7 @@
 """A pod that must succeed on each changed node before that node is done. It wraps any back end.
 
-A ConfigMap lists the nodes that owe a test, since a run may be killed and a cGPU node leaves the cluster. An entry is
-written before its node is begun and removed when the test passes. It is empty, or says how the last try failed.
+A ConfigMap lists the nodes that still need a test, since a run may be killed and a cGPU node leaves the cluster. An
+entry is written before its node is begun and removed when the test passes. It is empty, or says how the test failed.
 """
 
 import dataclasses
@@ -23,7 +23,7 @@ def _list_name(props: _driver.Props) -> str:
 
 
 def _namespace(props: _driver.Props) -> str:
-    """The back end's, if it has one."""
+    """Return the namespace for test pods, which is the back end's own if it has one."""
     return str(props.get("namespace", _SYSTEM))
 
 
@@ -33,7 +33,7 @@ def _pods_by_name(cluster: client.Client, props: _driver.Props) -> dict[str, tre
 
 
 def forget(cluster: client.Client, props: _driver.Props) -> None:
-    """Remove what failed tests have left."""
+    """Delete the pods and the ConfigMap that failed tests have left."""
     for name in _pods_by_name(cluster, props):
         cluster.delete(kinds.POD, name, _namespace(props))
     cluster.delete(kinds.CONFIG_MAP, _list_name(props), _SYSTEM)
@@ -43,22 +43,22 @@ class Tested(engine.Backend):
     def __init__(self, inner: engine.Backend, cluster: client.Client, props: _driver.Props) -> None:
         self._inner, self._cluster, self._props = inner, cluster, props
         self.evicts = inner.evicts
-        self._owing: dict[str, str] = {}
+        self._entries: dict[str, str] = {}
         self._pods: dict[str, trees.Tree] = {}
         # The nodes that lack nothing but their test.
         self._untested: set[str] = set()
-        # Of the batch: whether the node's driver is being changed, and not only tested.
+        # For each node of the batch, whether its driver is being changed as well as tested.
         self._batch: dict[str, bool] = {}
 
     def nodes(self) -> list[model.Node]:
         found = self._inner.nodes()
-        self._owing = trees.get(self._cluster.get(kinds.CONFIG_MAP, _list_name(self._props), _SYSTEM), "data", {})
-        self._pods = _pods_by_name(self._cluster, self._props) if self._owing else {}
-        self._untested = {node.name for node in found if node.state == "done" and node.name in self._owing}
+        self._entries = trees.get(self._cluster.get(kinds.CONFIG_MAP, _list_name(self._props), _SYSTEM), "data", {})
+        self._pods = _pods_by_name(self._cluster, self._props) if self._entries else {}
+        self._untested = {node.name for node in found if node.state == "done" and node.name in self._entries}
         return [self._judged(node) if node.name in self._untested else node for node in found]
 
     def _judged(self, node: model.Node) -> model.Node:
-        if failure := self._owing[node.name]:
+        if failure := self._entries[node.name]:
             return dataclasses.replace(node, state="failed", detail=f"its smoke test failed: {failure}")
         pod = self._pods.get(_pod_name(node.name))
         why = pod and (_pods.setback(pod) or _pods.unscheduled(pod) or "it runs")
@@ -93,7 +93,7 @@ class Tested(engine.Backend):
     def advance(self) -> None:
         self._inner.advance()
         for name in self._untested & self._batch.keys():
-            if self._owing.get(name) != "":
+            if self._entries.get(name) != "":
                 continue
             if not (pod := self._pods.get(_pod_name(name))):
                 self._start(name)
@@ -108,7 +108,7 @@ class Tested(engine.Backend):
     def end(self, name: str) -> None:
         if self._batch.pop(name, False):
             self._inner.end(name)
-        # One that has failed stays for its log. One that has not ended would hold its accelerator.
+        # A failed pod is kept for its log. One that still runs would keep its accelerator busy.
         if trees.get(self._pods.get(_pod_name(name)), "status.phase") != "Failed":
             self._remove_pod(name)
 
@@ -121,7 +121,7 @@ class Tested(engine.Backend):
         body = {"metadata": {"name": _list_name(self._props), "namespace": _SYSTEM}}
         if not self._cluster.patch(kinds.CONFIG_MAP, body, {"data": {name: entry}}) and entry is not None:
             self._cluster.call("POST", kinds.CONFIG_MAP.path(_SYSTEM), body | {"data": {name: entry}})
-        self._owing = self._owing | {name: entry or ""}
+        self._entries = self._entries | {name: entry or ""}
 
     def _remove_pod(self, name: str) -> None:
         self._cluster.delete(kinds.POD, _pod_name(name), _namespace(self._props))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Ack:
-    """A call raises ClusterError, with no status if it is not known whether it arrived."""
+    """A client for one ACK cluster. A failed call raises ClusterError, with no status if it may have arrived."""
 
     def __init__(self, props: "cgpu._Props") -> None:
         protocol, _, host = (props.get("endpoint") or f"https://cs.{props['region']}.aliyuncs.com").partition("://")
@@ -38,7 +38,7 @@ class Ack:
         return known or f"{found.cluster_type} {found.profile} {found.cluster_spec}"
 
     def addon(self, name: str) -> tuple[str, str]:
-        """Its version and its state."""
+        """Return the add-on's version and state."""
         found = _call(self._sdk.get_cluster_addon_instance, self._cluster, name)
         return found.version, found.state
 
@@ -49,7 +49,7 @@ class Ack:
         return task
 
     def membership(self, pool: str, instance: str) -> str | None:
-        """The instance's state in the pool, or None if it is not in it."""
+        """Return the instance's state in the pool, or None if it is not in the pool."""
         request = models.DescribeClusterNodesRequest(instance_ids=instance)
         nodes = _call(self._sdk.describe_cluster_nodes, self._cluster, request).nodes or []
         return next((str(n.state) for n in nodes if (n.instance_id, n.nodepool_id) == (instance, pool)), None)
@@ -67,7 +67,7 @@ class Ack:
         return str(_call(self._sdk.attach_instances_to_node_pool, self._cluster, pool, request).task_id)
 
     def outcome(self, task: str) -> str | None:
-        """None while it runs, then the empty text or why it failed."""
+        """Return None while the task runs, an empty string once it has succeeded, or else why it failed."""
         found = _call(self._sdk.describe_task_info, task)
         if found.state in ("fail", "failed"):
             return f"ACK's task {task} failed: {found.error.message if found.error else 'no reason given'}"

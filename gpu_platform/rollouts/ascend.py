@@ -57,7 +57,7 @@ class Ascend(_driver.Driver[drivers.Ascend]):
         self._metadata: dict[str, trees.Tree] = {}
 
     def _control(self) -> tuple[client.Kind, trees.Tree]:
-        """No public source gives the NPUOperatorCtl's group, so the cluster is asked."""
+        """Return the NPUOperatorCtl and its kind. No public source gives its API group, so the cluster is asked."""
         served = next((s for s in discovery.served(self._cluster).values() if s.name == "NPUOperatorCtl"), None)
         found = (
             self._cluster.items(served.kind, self._props["namespace"] if served.namespaced else None) if served else ()
@@ -66,9 +66,9 @@ class Ascend(_driver.Driver[drivers.Ascend]):
         if not served or len(named) != 1:
             raise errors.invalid(
                 "ascend.name" if named else "ascend.namespace",
-                found=f"{self._props['namespace']} has {len(named)} NPUOperatorCtl that fit",
-                allowed="exactly one, of an NPU operator that is installed already",
-                next_step="see `kubectl get npuoperatorctl -A`",
+                found=f"the namespace {self._props['namespace']} has {len(named)} NPUOperatorCtl that fit",
+                allowed="exactly one NPUOperatorCtl, of an NPU operator that is already installed",
+                next_step="Run `kubectl get npuoperatorctl -A`, then set ascend.namespace and ascend.name to match.",
             )
         return served.kind, named[0]
 
@@ -110,7 +110,7 @@ class Ascend(_driver.Driver[drivers.Ascend]):
                     key="ascend",
                     found=f"the NPUOperatorCtl has spec.{path} {json.dumps(found)}, and {why}",
                     allowed=json.dumps(required),
-                    next_step="change that first, by the vendor's guide, or remove `ascend`",
+                    next_step=f"Change spec.{path} by the vendor's guide, or remove `ascend` from the config.",
                 )
         if all(node.state == "done" for node in nodes):
             return
@@ -121,22 +121,22 @@ class Ascend(_driver.Driver[drivers.Ascend]):
                     id="ascend-approval",
                     key="consent.nodes",
                     found=f"{node.name} is outside the window, and carries an approval that would let it reboot",
-                    allowed="approvals on nodes of the window alone",
-                    next_step=f"kubectl annotate node {node.name} {APPROVAL}-",
+                    next_step=f"Withdraw the approval: kubectl annotate node {node.name} {APPROVAL}-",
                 )
         yield from self._unlisted_images()
 
     def _unlisted_images(self) -> Iterator[Finding]:
         lists = list(self._cluster.items(_WHITE_LIST, "cpaas-system"))
-        allowed = {image for each in lists for image in trees.get(each, "spec.repoList", [])}
+        allowed = set()
+        for each in lists:
+            allowed.update(trees.get(each, "spec.repoList", []))
         needed = {pod.image.replace(f":{_version(pod)}-", f":{self._version}-") for pod in self._pods.values()}
         for image in sorted(needed - allowed) if lists else ():
             yield Finding(
                 id="ascend-image",
                 key="ascend.version",
-                found=f"no ImageWhiteList has {image}",
-                allowed="an image that the cluster admits",
-                next_step="mirror it, and add it to spec.repoList of an ImageWhiteList in cpaas-system",
+                found=f"no ImageWhiteList has {image}, so the cluster would reject the new driver pod",
+                next_step="Mirror the image, and add it to spec.repoList of an ImageWhiteList in cpaas-system.",
                 subject=image,
             )
 
@@ -150,7 +150,7 @@ class Ascend(_driver.Driver[drivers.Ascend]):
         return trees.nest(wanted) if differs else {}
 
     def _left_over(self) -> list[str]:
-        """The nodes on which a killed run left a mark that is spent, or an approval that the window no longer gives."""
+        """Return the nodes on which a killed run left a stale annotation, or an approval outside the window."""
         return [
             node.name
             for node in self.nodes()
@@ -206,6 +206,6 @@ class Ascend(_driver.Driver[drivers.Ascend]):
 
 
 def _version(pod: driver_pods.DriverPod | None) -> str | None:
-    """From the image's tag. A digest, which an admission policy may pin, does not say which version it is."""
+    """Return the version in the image's tag, or None if there is only a digest, as an admission policy may pin."""
     name = pod.image.partition("@")[0].rpartition("/")[2] if pod else ""
     return name.partition(":")[2].partition("-")[0] or None

@@ -21,13 +21,13 @@ Args = operators.GpuOperator | drivers.Ascend | drivers.Cgpu
 
 
 def configured(settings: stack.Stack) -> dict[str, _driver.Settings]:
-    """By config key, the components that pace their nodes."""
+    """Return the components that pace their nodes, by config key."""
     found = {row.key: args for row, args in settings._components() if row.backend}
     return {key: args for key, args in found.items() if args.rollout and not getattr(args, "external", False)}
 
 
 def _key(args: _driver.Settings) -> str:
-    """By their type, since a component that is used alone has settings that are no stack's."""
+    """Return the config key for these settings by their type. A component that is used alone has no stack config."""
     models: dict[str | None, Any] = {field.alias: field.annotation for field in stack._model().model_fields.values()}
     return next(key for key in _driver.by_key() if isinstance(args, models[key]))
 
@@ -37,7 +37,7 @@ def version(args: _driver.Settings) -> str:
 
 
 def describe(args: _driver.Settings, space: workspace.Workspace) -> trees.Tree:
-    """Secrets are still tokens."""
+    """Return the props from which `make` builds the back end. Secrets in them are still tokens."""
     key, rollout = _key(args), args.rollout or _UNPACED
     shared: _driver.Props = {
         "backend": key,
@@ -59,7 +59,7 @@ def _secret_props(key: str) -> tuple[str, ...]:
 
 
 def make(cluster: client.Client, props: Mapping[str, Any]) -> engine.Backend:
-    """`props` are from `describe`."""
+    """Build the back end from the props that `describe` returned."""
     return _tested(_driver.by_key()[props["backend"]](cluster, props), cluster, props)
 
 

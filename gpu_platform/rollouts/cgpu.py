@@ -98,7 +98,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         return ack.Ack(self._props)
 
     def _on_host(self, name: str, command: Sequence[str]) -> str | None:
-        """The first version number that a command prints there."""
+        """Run a command on the node's host, and return the first version number that it prints."""
         if not (pod := self._pods.get(name)) or not pod.ready:
             return None
         if (key := (pod.uid, *command)) not in self._read:
@@ -126,12 +126,13 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         if entry:
             away = entry.phase == "attach" or (entry.phase == "remove" and not (node and entry.error))
             # Another try starts with a wipe, so an earlier run's failure is not taken on trust.
-            doubted = entry.error and not away and asked and name not in self._begun
-            if not doubted:
+            must_recheck = entry.error and not away and asked and name not in self._begun
+            if not must_recheck:
                 detail = entry.error or f"at `{entry.phase}`"
                 if entry.phase == "remove" and node and not (entry.task or entry.error or self._answers(name)):
                     detail += ", which waits for its installer pod to tell its version"
-                detail += f"; instance {entry.instance} may be out of the pool {entry.pool}" * away
+                if away:
+                    detail += f"; instance {entry.instance} may be out of the pool {entry.pool}"
                 return model.Node(name, "failed" if entry.error else "working", version, detail, available, owed=away)
         if asked:
             version, why = self._ask(name)
@@ -145,7 +146,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         return name in self._pods and self._pods[name].ready
 
     def _ask(self, name: str) -> tuple[str | None, str]:
-        """The host's version of cGPU, or why it is not known."""
+        """Return the host's cGPU version, or None and the reason why it is not known."""
         if not self._answers(name):
             return None, "its installer pod is not ready" if name in self._pods else "it has no installer pod"
         try:
@@ -159,9 +160,9 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
             yield Finding(
                 id="config",
                 key="cgpu",
-                found="is set, and Alibaba Cloud's SDK is not installed",
-                allowed="this key with the `cgpu` extra",
-                next_step=".venv/bin/pip install -r requirements.txt; in a checkout, run `make tools`",
+                found="the config has this key, and Alibaba Cloud's SDK is not installed",
+                next_step="Install the `cgpu` extra with `.venv/bin/pip install -r requirements.txt`. "
+                "In a checkout, run `make tools`.",
             )
         yield from self._addon_objections()
         due = [node for node in model.waiting(nodes, self._window) if not node.owed and node.state != "working"]
@@ -170,8 +171,8 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
                 id="cgpu-node",
                 key="consent.nodes",
                 found=f"the version of cGPU on {node.name} is not known: {node.detail}",
-                allowed="nodes whose version can be read, since one that has the target must not be wiped",
-                next_step=f"see `kubectl get pods -n kube-system -l {PODS} -o wide`, or take it out of the window",
+                next_step=f"See `kubectl get pods -n kube-system -l {PODS} -o wide`, or take it out of the window "
+                "(consent.nodes). A node that may already have the target version is never wiped.",
             )
         due = [node for node in due if node.state != "unknown"]
         if unconsented := [
@@ -180,9 +181,9 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
             yield Finding(
                 id="cgpu-wipe",
                 key="consent.wipeSystemDisks",
-                found=f"lacks {', '.join(unconsented)}, and re-adding a node wipes its system disk",
+                found=f"the list lacks {', '.join(unconsented)}, and re-adding a node wipes its system disk",
                 allowed="NODE@VERSION for each node of the window that is to change",
-                next_step="back those disks up, then add the entries",
+                next_step="Back up those disks, then add the entries to consent.wipeSystemDisks.",
             )
         for node in (node for node in due if node.name in self._nodes):
             yield from self._node_objections(node)
@@ -195,9 +196,10 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
             yield Finding(
                 id="cgpu-addon",
                 key="cgpu.repository",
-                found=f"{cgpu_addon.RELEASE} is {record.version if record else 'missing'}, and we have no chart",
-                allowed=f"that release at {wanted}, or a repository that has its chart",
-                next_step="set the repository; or update the release in ACK's console, under Applications, Helm",
+                found=f"the release {cgpu_addon.RELEASE} is {record.version if record else 'missing'}, "
+                f"the config asks for {wanted}, and there is no chart to upgrade it with",
+                next_step="Set cgpu.repository to a repository that has the chart. "
+                "Or update the release in ACK's console, under Applications, Helm.",
             )
 
     def _node_objections(self, node: model.Node) -> Iterator[Finding]:
@@ -208,8 +210,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
                 id="cgpu-node",
                 key="consent.nodes",
                 found=f"{node.name} lacks an instance ID or a node pool",
-                allowed="nodes of a pool",
-                next_step=f"see `kubectl describe node {node.name}`, or take it out of the window",
+                next_step=f"See `kubectl describe node {node.name}`, or take it out of the window (consent.nodes).",
             )
             return
         kind = labels.get("node.kubernetes.io/instance-type") or labels.get("beta.kubernetes.io/instance-type", "")
@@ -222,17 +223,22 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         }
         for table, verdict in cgpu_tables.judge(self._version, facts).items():
             if verdict != "supported":
+                if facts[table]:
+                    next_step = "Choose a cgpu.version that Alibaba Cloud's compatibility tables support on this node."
+                elif table == "driver":
+                    next_step = "Set cgpu.driverVersion to the driver that the node pool installs."
+                else:
+                    next_step = f"Check the node's {table} against Alibaba Cloud's compatibility table yourself."
                 yield Finding(
                     id="cgpu-compatibility",
                     key="cgpu.version",
                     found=f"{node.name}: its {table}, {facts[table] or 'not known'}, is {verdict} for {self._version}",
-                    allowed="what all four of Alibaba Cloud's tables support",
-                    next_step="choose another version" if facts[table] else "for a driver, set cgpu.driverVersion",
+                    next_step=next_step,
                     subject=f"{table}:{facts[table] or 'none'}@{self._version}" if verdict == "unknown" else None,
                 )
 
     def _mended(self) -> list[str]:
-        """The nodes that the journal has as failed, and that have the target after all."""
+        """Return the nodes that the journal lists as failed, but that have the target version after all."""
         journal = cgpu_journal.read(self._cluster)
         nodes = self.nodes() if journal else ()
         return [node.name for node in nodes if node.name in journal and node.state in ("done", "idle")]
@@ -254,7 +260,9 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         if entry and (node.owed or not entry.error):
             entry = dataclasses.replace(entry, error=None)
         elif f"{node.name}@{self._version}" not in self._props["wipe"]:
-            raise errors.PlatformError(f"consent.wipeSystemDisks lacks {node.name}@{self._version}. Add it; run again.")
+            raise errors.PlatformError(
+                f"consent.wipeSystemDisks lacks {node.name}@{self._version}. Add it, then run `pulumi up` again."
+            )
         elif entry:
             entry = cgpu_journal.Entry(instance=entry.instance, pool=entry.pool)
         else:
@@ -276,7 +284,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
                 cgpu_journal.write(self._cluster, name, moved)
 
     def _next(self, name: str, entry: cgpu_journal.Entry) -> cgpu_journal.Entry | None:
-        """A run may have died between a call and its note, so the pool's membership decides, not the note."""
+        """Return the node's next journal entry. A run may die before it notes a call, so pool membership decides."""
         if entry.task:
             reason = self._api.outcome(entry.task)
             if reason == "" and entry.phase == "attach":
@@ -301,7 +309,7 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
         return self._on_host(name, _VERSION)
 
     def _remove(self, name: str, entry: cgpu_journal.Entry) -> cgpu_journal.Entry | None:
-        """Every wipe starts here, and takes the host's own word, just now, that it has another version."""
+        """Remove the node from its pool, which starts a wipe, but only if its host reports another version now."""
         version = self._read_afresh(name)
         # With its Node gone, an earlier removal got halfway, and only finishing it brings the instance back.
         if name in self._nodes or self._cluster.get(kinds.NODE, name):

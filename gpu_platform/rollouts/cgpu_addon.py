@@ -14,7 +14,7 @@ ADDON, RELEASE = "ack-ai-installer", "ack-cgpu"
 
 
 def release(cluster: client.Client) -> helm_records.Record | None:
-    """A dedicated cluster's."""
+    """Return the add-on's Helm record, which only a dedicated cluster has, or None."""
     return next((history.baseline for history in helm_records.read(cluster, [RELEASE]).values()), None)
 
 
@@ -24,8 +24,8 @@ def upgrade(cluster: client.Client, api: "ack.Ack", props: "cgpu._Props") -> Non
         raise errors.invalid(
             "cgpu.clusterType",
             found=f"found {props['clusterType']}, and ACK says that {props['clusterId']} is {found}",
-            allowed="the cluster's own type; the vendor has no procedure for others than pro, edge-pro and dedicated",
-            next_step="correct it, or cgpu.clusterId",
+            allowed="pro, edge-pro or dedicated; the vendor has no procedure for other types",
+            next_step="Set cgpu.clusterType to the cluster's real type, or correct cgpu.clusterId.",
         )
     if found == "dedicated":
         if not (record := release(cluster)):

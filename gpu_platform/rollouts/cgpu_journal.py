@@ -37,7 +37,7 @@ def _entry(node: str, text: str) -> Entry:
     if not entry or "phase" not in json.loads(text):
         raise errors.PlatformError(
             f"The entry {node} of the ConfigMap {NAMESPACE}/{NAME} cannot be read, so that node may be out of its "
-            "pool. See in ACK's console that it is in, then remove the entry."
+            "pool. Check in ACK's console that the node is in its pool, then remove the entry."
         )
     return entry
 

@@ -13,7 +13,7 @@ _Row = TypeVar("_Row", bound=_drivers.CgpuRow)
 
 
 def judge(cgpu: str, facts: Mapping[str, str | None]) -> dict[str, Verdict]:
-    """`facts` has the node's `driver`, `family`, `toolkit` and `kernel`, where they are known."""
+    """Return each table's verdict. `facts` has the node's `driver`, `family`, `toolkit` and `kernel`, where known."""
     page = catalog.cgpu()
 
     def verdict(

@@ -19,13 +19,13 @@ class DriverPod:
     unpullable: bool
     created: str = ""
     setback: _pods.Setback | None = None
-    # The UID of its DaemonSet, and the label by which that knows it.
+    # The UID of the pod's DaemonSet, and the `app` label by which that DaemonSet selects it.
     _owner: str | None = None
     _app: str | None = None
 
     @property
     def version(self) -> str:
-        """A tag goes on to name the kernel or the system."""
+        """The image's digest, or its tag without the suffix that names the kernel or the operating system."""
         return self.image.partition("@")[2] or self.image.rpartition(":")[2].partition("-")[0]
 
 

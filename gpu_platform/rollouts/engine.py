@@ -1,4 +1,4 @@
-"""Canary, verify, batches, and a stop at the first failure."""
+"""The rollout loop. It changes a canary and then batches, verifies each, and stops at the first failure."""
 
 import abc
 import time
@@ -11,16 +11,16 @@ from . import model
 
 
 class Backend(abc.ABC):
-    """All of a node's state is in the cluster, and every method is safe to call again."""
+    """One vendor's way to change nodes. A node's state is all in the cluster, so every method is safe to repeat."""
 
-    # Matches the resources whose pods are evicted. None: the node is drained.
+    # A pattern for the resources whose pods are evicted. With None, the whole node is drained.
     evicts: str | None = None
     # Matches the resources of which a smoke test asks for one.
     _accelerator = ""
 
     @abc.abstractmethod
     def nodes(self) -> list[model.Node]:
-        """By name, against the target. It only reads."""
+        """Return each node's state against the target, in name order. This changes nothing."""
 
     def objections(self, nodes: Sequence[model.Node]) -> Iterator[findings.Finding]:
         return iter(())
@@ -30,7 +30,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def prepare(self) -> None:
-        """What comes before any node."""
+        """Do the work that must come before the first node is begun."""
 
     @abc.abstractmethod
     def begin(self, node: model.Node) -> None: ...
@@ -42,15 +42,15 @@ class Backend(abc.ABC):
         """Take back what `begin` allowed, whatever became of the node."""
 
     def _evidence(self, name: str) -> str:
-        """For a node that is not done, the end of the log that tells why, if there is one."""
+        """Return the end of the log that shows why a node is not done, or an empty string."""
         return ""
 
     def _doing(self, batch: Sequence[model.Node]) -> str:
-        """What is about to change on these nodes."""
+        """Return the words for what is about to change on these nodes."""
         return "the driver"
 
     def _keeps_its_pods(self, name: str) -> bool:
-        """Whether a failed node is tried again with no eviction."""
+        """Return whether a failed node can be tried again without evicting its pods."""
         return False
 
 
@@ -88,7 +88,7 @@ def run(
 def _await_known(
     backend: Backend, window: Collection[str], seconds: float, report: Callable[[str], None]
 ) -> list[model.Node]:
-    """The pod that tells a node's version is often just restarting."""
+    """Wait until every approved node's version is known. Often the pod that reports it is only restarting."""
     nodes = backend.nodes()
     if unknown := model._unknown(nodes, window):
         report(f"Waiting to read the version on {', '.join(node.name for node in unknown)}")
@@ -101,7 +101,7 @@ def _await_known(
         listed = "; ".join(f"{node.name} ({node.detail})" for node in model._unknown(nodes, window))
         return (
             f"the version is not known on {listed}. No further node was begun. "
-            "Mend that, or take such a node out of consent.nodes, and run `pulumi up`."
+            "Fix that, or take the node out of consent.nodes, then run `pulumi up`."
         )
 
     client.wait(known, seconds=seconds, failure=overdue)
@@ -109,7 +109,7 @@ def _await_known(
 
 
 def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> None:
-    """A failure waits for the rest of its batch, so that no node is left halfway."""
+    """Change one batch. If a node fails, the others may still finish, so that none is left halfway."""
     latest = {node.name: node for node in batch}
 
     def settled() -> bool:
@@ -135,6 +135,6 @@ def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> No
 def _stopped(backend: Backend, nodes: Sequence[model.Node], how: str) -> errors.PlatformError:
     listed = "; ".join(f"{node.name} {how} ({node.detail or node.state})" for node in nodes)
     return errors.PlatformError(
-        f"{listed}. No further node was begun. Mend the cause and run `pulumi up`, or run `gpuctl rollback`."
+        f"{listed}. No further node was begun. Fix the cause and run `pulumi up`, or run `gpuctl rollback`."
         + backend._evidence(nodes[0].name)
     )

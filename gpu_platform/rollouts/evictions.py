@@ -14,14 +14,14 @@ _VISIBLE = ("NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
 
 
 def affected(cluster: client.Client, nodes: Collection[str], evicts: str | None) -> dict[str, list[model.Pod]]:
-    """By node. `evicts` matches the resources whose pods go; without it, all go but those of DaemonSets."""
+    """Return the affected pods by node. `evicts` matches the resources whose pods go; None evicts all but daemons."""
     return _with_claims(cluster, nodes, evicts)[0]
 
 
 def _with_claims(
     cluster: client.Client, nodes: Collection[str], evicts: str | None, where: str = ""
 ) -> tuple[dict[str, list[model.Pod]], list[room.Claim]]:
-    """Also every pod that requests such a resource, on whichever node. `where` narrows the list of pods."""
+    """Return the affected pods, and the claims on those resources on any node. `where` extends the field selector."""
     found, claims, budgets = collections.defaultdict(list), [], _Budgets(cluster)
     # Only a DaemonSet's pods have the second label, and a GPU node has about ten of them.
     others = f"!{_smoke_tests.LABEL},!pod-template-generation"
@@ -29,7 +29,8 @@ def _with_claims(
         spec, metadata = pod["spec"], pod["metadata"]
         owner = trees.get(metadata, ["ownerReferences", 0, "kind"])
         devices = {what: n for what, n in capacity.requests(spec).items() if evicts and re.match(evicts, what)}
-        claims += [room.claim(pod, devices)] if any(devices.values()) else []
+        if any(devices.values()):
+            claims.append(room.claim(pod, devices))
         if spec.get("nodeName") not in nodes or owner in ("DaemonSet", "Node"):
             continue
         name = f"{metadata['namespace']}/{metadata['name']}"
@@ -55,7 +56,7 @@ def _on_node(cluster: client.Client, node: str, evicts: str | None) -> list[mode
 
 
 def _evict(cluster: client.Client, pod: model.Pod) -> bool:
-    """False if its budget says not yet."""
+    """Evict the pod. Return False if its PodDisruptionBudget does not allow that yet."""
     namespace, _, name = pod.name.partition("/")
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
     try:
@@ -68,13 +69,15 @@ def _evict(cluster: client.Client, pod: model.Pod) -> bool:
 
 
 def _sees_devices(spec: trees.Tree) -> bool:
-    variables = (variable for container in spec["containers"] for variable in container.get("env", []))
+    variables = []
+    for container in spec["containers"]:
+        variables += container.get("env", [])
     named = any(each["name"] in _VISIBLE and each.get("value") not in ("", "void", "none") for each in variables)
     return named or spec.get("runtimeClassName", "").startswith(("nvidia", "ascend"))
 
 
 class _Budgets:
-    """Those that allow no eviction, indexed by one label that each selects on."""
+    """The PodDisruptionBudgets that allow no eviction now, indexed by one label that each selects on."""
 
     def __init__(self, cluster: client.Client) -> None:
         self._by_label = collections.defaultdict(list)

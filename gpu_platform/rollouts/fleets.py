@@ -16,12 +16,12 @@ def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
 
 
 def survey(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence]) -> list[model.Fleet]:
-    """Of the components that pace their nodes."""
+    """Return a fleet for each component that paces its nodes."""
     return [_attempt(key, args, space, evidence) for key, args in backends.configured(space.settings).items()]
 
 
 def _unpaced(space: workspace.Workspace, evidence: Mapping[str, releases.Evidence] | None) -> list[model.Fleet]:
-    """Of a GPU Operator with no `rollout`. For an update, only if that may change nodes."""
+    """Return the fleet of a GPU Operator without a `rollout`. Given `evidence`, skip it unless nodes may change."""
     args = space.settings.gpu_operator
     if not args or args.external or args.rollout:
         return []
@@ -42,7 +42,7 @@ def _attempt(
     except errors.RefusedError as refusal:
         return dataclasses.replace(fleet, objections=refusal.findings, _is_unread=True)
     except errors.FetchError as error:
-        missing = Finding(id="chart", key=key, found=str(error), allowed="a chart that exists", next_step="correct it")
+        missing = Finding(id="chart", key=key, found=str(error), next_step="Correct the chart's version or repository.")
         return dataclasses.replace(fleet, objections=[missing], _is_unread=True)
 
 

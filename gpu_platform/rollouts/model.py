@@ -8,8 +8,8 @@ from .._pools import room, targets
 from ..problems import findings
 from ..settings import drivers
 
-# `idle`: there is nothing that we could do on it. `unknown`: its version could not be read, so it is neither
-# changed nor passed over.
+# A node is `idle` if we can do nothing on it. It is `unknown` if its version could not be read, and is then neither
+# changed nor skipped.
 State = Literal["done", "pending", "working", "failed", "idle", "unknown"]
 _UNFINISHED: tuple[State, ...] = ("pending", "working", "failed", "unknown")
 
@@ -20,9 +20,9 @@ class Node:
     state: State
     version: str | None = None
     detail: str = ""
-    # Ready, and not cordoned.
+    # The node is ready and not cordoned.
     available: bool = True
-    # We left it in a state that must be ended, whatever the window says.
+    # We left the node halfway, so it must be finished even if it is outside the window.
     owed: bool = False
     pool: str | None = None
 
@@ -33,10 +33,10 @@ class Node:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Pod:
-    """One that a node's change affects."""
+    """A pod that a node's change affects."""
 
     name: str
-    # False: it uses the accelerator without a request, so nothing evicts it.
+    # This is False for a pod that uses the accelerator without requesting it, because nothing evicts such a pod.
     evicted: bool = True
     has_empty_dir: bool = False
     has_controller: bool = True
@@ -50,18 +50,18 @@ class Outlook:
     """What the GPU Operator's back end knows beyond its nodes' states."""
 
     pools: Sequence[targets.Pool] = ()
-    # By GPU node in a pool, that pool's name.
+    # The pool of each GPU node that is in one.
     members: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    # By node, the driver that it is to have.
+    # The driver version that each node should have.
     versions: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    # By GPU node that no change of the driver reaches, why.
+    # The GPU nodes that no driver change reaches, each with the reason.
     unreached: Mapping[str, str] = dataclasses.field(default_factory=dict)
     # The nodes whose MIG layout or sharing has yet to change.
     divided: frozenset[str] = frozenset()
     # Every GPU node and every pod that requests a GPU. Both are empty unless something is divided.
     places: Sequence[room.Place] = ()
     claims: Sequence[room.Claim] = ()
-    # By node whose devices the release itself would change, whether we can change them beforehand.
+    # The nodes whose devices the release itself would change, each with whether we can change them beforehand.
     at_once: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     # Whether the stack has had pools, or has nodes that need the steps of pools all the same.
     needs_steps: bool = False
@@ -76,25 +76,25 @@ class Fleet:
     target: str
     policy: drivers.Rollout
     nodes: Sequence[Node] = ()
-    # By pending node.
+    # The affected pods on each pending node.
     pods: Mapping[str, Sequence[Pod]] = dataclasses.field(default_factory=dict)
-    # The back end's own.
+    # The findings that the back end itself reports.
     objections: Sequence[findings.Finding] = ()
     _outlook: Outlook = Outlook()
     # False for a GPU Operator with no `rollout`. It changes drivers by itself, and we change MIG and sharing.
     _is_paced: bool = True
-    # Its nodes could not be listed, for its objections.
+    # The nodes could not be listed, and `objections` says why.
     _is_unread: bool = False
 
     def _window(self, approved: Collection[str]) -> Collection[str]:
-        """The nodes that the update itself would change."""
+        """Return the nodes that the update itself would change."""
         if self._is_paced:
             return approved
         return [node.name for node in self.nodes if node.name in self._outlook.divided and node.available]
 
 
 def waiting(nodes: Sequence[Node], window: Collection[str]) -> list[Node]:
-    """Those that a rollout has yet to finish."""
+    """Return the nodes that a rollout has yet to finish."""
     approved = set(window)
     return [n for n in nodes if n.owed or (n.name in approved and n.state in _UNFINISHED)]
 
@@ -104,7 +104,7 @@ def _unknown(nodes: Sequence[Node], window: Collection[str]) -> list[Node]:
 
 
 def next_batch(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> list[Node]:
-    """Empty when nothing is waiting, or when nothing can go. It needs no memory, so a rollout resumes anywhere."""
+    """Return the nodes to change next, or none if none can go. It keeps no state, so a rollout resumes anywhere."""
     candidates, approved = waiting(nodes, window), set(window)
     if under_way := [node for node in candidates if node.state == "working"]:
         return under_way
@@ -120,7 +120,7 @@ def next_batch(nodes: Sequence[Node], window: Collection[str], policy: drivers.R
 
 
 def why_stuck(nodes: Sequence[Node], window: Collection[str], policy: drivers.Rollout) -> str | None:
-    """Why nodes of the window would be left waiting even if every change went well."""
+    """Return why nodes of the window would be left waiting even if every change went well, or None."""
     candidates = waiting(nodes, window)
     if out := [node.name for node in candidates if node.state == "pending" and not node.available]:
         return f"{', '.join(out[:5])} of the window is cordoned or not ready"

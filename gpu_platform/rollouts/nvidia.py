@@ -21,12 +21,12 @@ _NODES = f"nvidia.com/gpu.present=true,{_WANTS_DRIVER}"
 # The operator sets `gpu.present` on a node with one of these, and may not have got to it yet.
 _DISCOVERED = [f"feature.node.kubernetes.io/pci-{kind}10de.present" for kind in ("", "0300_", "0302_")]
 _VALIDATORS = "app=nvidia-operator-validator"
-# The most seconds that the operator gets to take up a change, and that it may sleep while a batch is under way.
+# The seconds that the operator gets to take up a change, and the seconds after which we wake it during a batch.
 _UPTAKE, _NAP = 600, 10
 
 
 def _gpu_nodes(cluster: client.Client) -> list[trees.Tree]:
-    """The metadata of those that have a driver from the operator, or are about to."""
+    """Return the metadata of the nodes that have a driver from the operator, or are about to get one."""
     every = (node["metadata"] for node in cluster.items(kinds.NODE, metadata_only=True, labelSelector=_WANTS_DRIVER))
     signs = ("nvidia.com/gpu.present", *_DISCOVERED)
     return [node for node in every if any(trees.get(node, ["labels", sign]) == "true" for sign in signs)]
@@ -57,7 +57,7 @@ def release_all(cluster: client.Client) -> None:
 
 
 def _dequeue(cluster: client.Client, name: str) -> None:
-    """If the node does fall behind again, the operator queues it again."""
+    """Take the node out of the operator's queue. The operator queues it again if it falls behind."""
     driver_pods.mark(cluster, name, labels={STATE: "upgrade-done"}, annotations={WAS_CORDONED: None})
 
 
@@ -67,8 +67,8 @@ def _look(
     list_nodes: Callable[[], Iterable[trees.Tree]],
     is_from_target: Callable[[trees.Tree, driver_pods.DriverPod], bool],
 ) -> dict[str, _nvidia_nodes.Seen]:
-    """By node."""
-    # In this order, so that a validator is never older news than the driver that it vouches for.
+    """Return each node with its driver pod and its validator, by the node's name."""
+    # Drivers are read first, so that a validator's state is never older than that of the driver that it vouches for.
     drivers = driver_pods.by_node(cluster, namespace, _nvidia_operator.DRIVER)
     validators = driver_pods.by_node(cluster, namespace, _VALIDATORS)
     revisions = set(_newest_revisions(cluster, namespace))
@@ -83,7 +83,7 @@ def _look(
 
 
 def _newest_revisions(cluster: client.Client, namespace: str | None) -> Iterator[str]:
-    """Much can change the pod and keep its image."""
+    """Yield each driver DaemonSet's newest revision hash. A pod's template can change while its image stays."""
     revisions = cluster.items(kinds.CONTROLLER_REVISION, namespace, labelSelector=_nvidia_operator.DRIVER)
     newest = {
         trees.get(each, ["metadata", "ownerReferences", 0, "uid"]): each["metadata"]["labels"]
@@ -128,7 +128,7 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
         return self._cluster.items(kinds.NODE, labelSelector=_NODES)
 
     def _target(self, node: trees.Tree) -> str | None:
-        """With no version, whichever its DaemonSet has is the target."""
+        """Return the node's target version. If there is none, whichever version its DaemonSet has will do."""
         return self._version
 
     def _is_from_target(self, node: trees.Tree, pod: driver_pods.DriverPod) -> bool:
@@ -140,7 +140,7 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
         return list(map(_nvidia_nodes.judge, self._seen.values()))
 
     def _left_over(self) -> tuple[list[str], list[str]]:
-        """The nodes that wait in the operator's queue for nothing, and those that a killed run did not see done."""
+        """Return the nodes that are queued needlessly, and those that finished after their run was killed."""
         spent = [node.name for node in self.nodes() if node.state == "done" and self._seen[node.name].has(BEGUN)]
         return [name for name, seen in self._seen.items() if seen.is_queued_for_nothing], spent
 

@@ -17,7 +17,7 @@ REFRESH_TOKEN = "<token>"
 
 
 def key(host: str) -> str:
-    """What a Docker config file calls this host."""
+    """Return the name under which a Docker config file keeps this host's login."""
     return _HUB_KEY if host in HUB_NAMES else host
 
 
@@ -26,13 +26,13 @@ def find(logins: Mapping[str, Login], host: str) -> Login | None:
 
 
 def filled(logins: Iterable[site.Login], secrets: Mapping[late.Token, str]) -> dict[str, Login]:
-    """By host. A login whose secret is not at hand is left out."""
+    """Return the logins by host, with their secrets filled in. One whose secret is not available is left out."""
     pairs = {login.host: late.fill([login.username, login.password], secrets) for login in logins}
     return {host: (user, password) for host, (user, password) in pairs.items() if not late.find(password)}
 
 
 def saved(host: str, config_file: str | None = None) -> Login | None:
-    """From a Docker config file, by default Docker's own, or from the credential helper that it names."""
+    """Return the host's login from a Docker config file (by default Docker's own) or from its credential helper."""
     import docker.auth
     import docker.errors
 

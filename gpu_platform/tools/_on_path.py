@@ -13,12 +13,12 @@ from ..data import versions
 
 
 def find(name: str, wanted: Mapping[str, Any]) -> pathlib.Path | None:
-    """The first that suits. `wanted` is its entry under `programs` in pins.yaml."""
+    """Return the first suitable copy on the PATH. `wanted` is the program's entry under `programs` in pins.yaml."""
     return next((program for program in _candidates(name, wanted) if _suits(program, wanted)), None)
 
 
 def is_first(program: pathlib.Path) -> bool:
-    """Whether a shell would run this one by its name."""
+    """Return whether a shell would run this copy of the program when given its name."""
     found = shutil.which(program.name)
     return bool(found and _behind_shim(pathlib.Path(found).absolute()).resolve() == program.resolve())
 
@@ -31,7 +31,7 @@ def _candidates(name: str, wanted: Mapping[str, Any]) -> Iterator[pathlib.Path]:
 
 
 def _behind_shim(program: pathlib.Path) -> pathlib.Path:
-    """A shim chooses a version by the folder and the environment, and we run programs in others."""
+    """Return the program behind a shim. A shim picks a version by folder and environment, and ours differ."""
     real = program.resolve()
     if real.name == "mise":
         manager: str | pathlib.Path = real
@@ -54,7 +54,7 @@ def _suits(program: pathlib.Path, wanted: Mapping[str, Any]) -> bool:
 
 
 def _ask(command: Sequence[str | pathlib.Path], environment: Mapping[str, str], folder: str | None = None) -> str:
-    """Empty if it fails."""
+    """Return what the command prints, or an empty string if it fails."""
     quiet = {"PULUMI_SKIP_UPDATE_CHECK": "true", "HELMFILE_UPGRADE_NOTICE_DISABLED": "true"}
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "capture_output": True, "errors": "replace"}

@@ -141,7 +141,8 @@ def install(packages: Sequence[Mapping[str, Any]], into: pathlib.Path) -> None:
     for package in packages:
         url = package.get("url") or f"{_channel()}linux-64/{package['file']}"
         archive = into / url.rpartition("/")[2]
-        report(f"Downloading {archive.name}" + f" ({package.get('megabytes')} MB)" * ("megabytes" in package))
+        size = f" ({package['megabytes']} MB)" if "megabytes" in package else ""
+        report(f"Downloading {archive.name}{size}")
         downloads.save(url, archive, progress=_show_megabytes, as_stored=True)
         with archive.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -164,7 +165,7 @@ def _channel() -> str:
 
 
 def _unpack_release(download: pathlib.Path, take: str | None, into: pathlib.Path) -> None:
-    """`take` is a pattern for the programs in a .tar.gz. With none, the download is the program."""
+    """Unpack the programs that match `take` from a .tar.gz. Without `take`, the download is itself the program."""
     into.mkdir(exist_ok=True)
     if take:
         with tarfile.open(download) as archive:

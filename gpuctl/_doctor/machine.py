@@ -13,10 +13,13 @@ from . import results
 
 
 def program(found: results.Results, name: str) -> bool:
-    path = found.attempt(name, lambda: programs.find(name), "install it, or let this machine download it")
+    """Check that a suitable version of the program is installed, and return whether it is."""
+    path = found.attempt(name, lambda: programs.find(name), f"install {name}, or let this machine download it")
     if path and name == "pulumi" and not _on_path.is_first(path):
         found.failed(
-            name, f"the PATH does not lead to the suitable one, in {path.parent}", 'run: eval "$(gpuctl tools env)"'
+            name,
+            f"the PATH does not lead to the suitable pulumi, which is in {path.parent}",
+            'run: eval "$(gpuctl tools env)"',
         )
     elif path:
         found.passed(name, str(path))
@@ -24,7 +27,7 @@ def program(found: results.Results, name: str) -> bool:
 
 
 def python(found: results.Results, project: _projects.Project) -> None:
-    """Pulumi runs the program in the project's environment, which need not be ours."""
+    """Check the project's virtual environment. Pulumi runs the program there, and gpuctl may run in another."""
     if not (folder := project.virtualenv):
         return
     interpreter = project.file.parent / folder / "bin/python"
@@ -36,7 +39,9 @@ def python(found: results.Results, project: _projects.Project) -> None:
         found.failed("python", f"{folder} is missing, or lacks the program's packages", f"run: {advice}")
 
 
-def chosen(found: results.Results, name: str | None) -> stack.Stack | None:
+def selected_stack(found: results.Results, name: str | None) -> stack.Stack | None:
+    """Check the backend and the stack. Return the stack, or None if either check fails."""
+
     def select() -> stack.Stack:
         made = stack.Stack(name)
         found.passed("stack", made._full_name)
@@ -49,18 +54,18 @@ def chosen(found: results.Results, name: str | None) -> stack.Stack | None:
     return found.attempt("stack", select)
 
 
-def passphrase(found: results.Results, chosen: stack.Stack) -> bool:
-    """An update needs it even where the config has no secret. So one is encrypted, in a copy of the stack file."""
+def passphrase(found: results.Results, pulumi_stack: stack.Stack) -> bool:
+    """Check the secrets provider by encrypting a value in a copy of the stack file. Every update needs it."""
 
     def encrypt(copy: pathlib.Path) -> bool:
-        copy.write_bytes(config_file._content(chosen.file) or b"{}")
+        copy.write_bytes(config_file._content(pulumi_stack.file) or b"{}")
         try:
-            chosen.config(copy, "set", "--secret", "gpuctl:doctor", stdin="text")
+            pulumi_stack.config(copy, "set", "--secret", "gpuctl:doctor", stdin="text")
         except errors.ToolError as error:
             raise _pulumi.failure(str(error)) from None
         return True
 
     with cache.scratch() as scratch:
-        if works := found.attempt("passphrase", lambda: encrypt(scratch / chosen.file.name)):
+        if works := found.attempt("passphrase", lambda: encrypt(scratch / pulumi_stack.file.name)):
             found.passed("passphrase", "the stack's secrets can be read and written")
     return bool(works)

@@ -6,7 +6,7 @@ import pathlib
 from gpu_platform._ledger import exports
 from gpu_platform.charts import repositories, store
 from gpu_platform.cluster import client, discovery
-from gpu_platform.data import late
+from gpu_platform.data import _prose, late
 from gpu_platform.desired import specs
 from gpu_platform.files import cache
 from gpu_platform.operations import _rights
@@ -21,34 +21,36 @@ from . import results
 _SHOWN = 12
 
 
-def check(found: results.Results, space: workspace.Workspace, chosen: stack.Stack | None) -> None:
-    """With no stack, `space` has no secrets."""
+def check(found: results.Results, space: workspace.Workspace, pulumi_stack: stack.Stack | None) -> None:
+    """Check the cluster, the charts and the permissions. Without `pulumi_stack`, `space` holds no secrets."""
     plan = whole.attempt(space.settings, space.project)[0]
-    kubernetes = _cluster(found, space, chosen)
+    kubernetes = _cluster(found, space, pulumi_stack)
     with cache.scratch() as scratch:
         charts = _charts(found, space, plan, scratch)
         if kubernetes:
             found.attempt("permissions", lambda: _permissions(found, space, plan, charts))
         else:
             found.unchecked("the cluster", "permissions")
-    if chosen and (nvca := space.settings.nvca) and nvca.control_plane:
-        found.attempt("control plane", lambda: _control_plane(found, space, chosen, nvca))
+    if pulumi_stack and (nvca := space.settings.nvca) and nvca.control_plane:
+        found.attempt("control plane", lambda: _control_plane(found, space, pulumi_stack, nvca))
 
 
-def _cluster(found: results.Results, space: workspace.Workspace, chosen: stack.Stack | None) -> str | None:
+def _cluster(found: results.Results, space: workspace.Workspace, pulumi_stack: stack.Stack | None) -> str | None:
     def reach() -> str | None:
-        # This tries the login. Anyone may ask for the version.
+        # Anyone may ask for the version, so this request is the one that tests the login.
         may_look = not discovery.denied(space.cluster, ["get namespaces"])
-        if chosen and may_look and exports.read(space._outputs()).other_cluster(space.cluster_uid):
+        if pulumi_stack and may_look and exports.read(space._outputs()).other_cluster(space.cluster_uid):
             found.failed(
-                "cluster", "the context leads to another cluster than this stack's", "correct it, or KUBECONFIG"
+                "cluster",
+                "the context leads to another cluster than this stack's",
+                "correct cluster.context or KUBECONFIG",
             )
             return None
         found.passed("cluster", f"{space.access.context}, Kubernetes {space.kubernetes}")
         return space.kubernetes
 
     settings = space.settings.cluster
-    if not chosen and settings and (late.find(settings.kubeconfig) or not settings.context):
+    if not pulumi_stack and settings and (late.find(settings.kubeconfig) or not settings.context):
         found.unchecked("the stack's secrets", "cluster")
         return None
     return found.attempt("cluster", reach, "see what `kubectl get nodes` says with that context")
@@ -57,12 +59,16 @@ def _cluster(found: results.Results, space: workspace.Workspace, chosen: stack.S
 def _charts(
     found: results.Results, space: workspace.Workspace, plan: whole.Plan, scratch: pathlib.Path
 ) -> list[tuple[specs.Release, store.Stored]]:
-    for note in (note for part in plan.parts.values() for note in part.notes if note.id == "bundle-unavailable"):
-        found.refused("charts", note)
     by_source: dict[str, list[specs.Release]] = {}
-    for release in (release for part in plan.parts.values() if part.complete for release in part.releases):
-        if source := found.attempt("charts", functools.partial(_source, space, release.chart)):
-            by_source.setdefault(source, []).append(release)
+    for part in plan.parts.values():
+        for note in part.notes:
+            if note.id == "bundle-unavailable":
+                found.refused("charts", note)
+        if not part.complete:
+            continue
+        for release in part.releases:
+            if source := found.attempt("charts", functools.partial(_source, space, release.chart)):
+                by_source.setdefault(source, []).append(release)
     fetched = []
     for source, releases in by_source.items():
         if "://" in source and _lacks_secret(space, releases[0].chart):
@@ -86,7 +92,7 @@ def _lacks_secret(space: workspace.Workspace, chart: specs.Chart) -> bool:
 
 
 def _answers(found: results.Results, space: workspace.Workspace, chart: specs.Chart, scratch: pathlib.Path) -> bool:
-    """One chart is downloaded past the cache, which would hide a source that is down or a login that has expired."""
+    """Download one chart without the cache, which would hide a source that is down or a login that has expired."""
     advice = "check the network, HTTPS_PROXY, and that host's entry in `logins`"
     return bool(found.attempt("charts", lambda: space.store._download(chart, scratch), advice))
 
@@ -106,24 +112,26 @@ def _permissions(
 ) -> None:
     prepared = workspace.in_parallel(lambda pair: preparation.prepare(*pair, space.kubernetes), charts)
     if lacking := _rights.lacking(space.cluster, plan, prepared):
-        more = f", and {len(lacking) - _SHOWN} more" * (len(lacking) > _SHOWN)
-        advice = "use a context with those rights, or have them bound to its user; cluster-admin has them all"
-        found.failed("permissions", f"the context's user may not {', '.join(lacking[:_SHOWN])}{more}", advice)
+        advice = "use a context whose user has those rights, or have them granted; cluster-admin has them all"
+        found.failed("permissions", f"the context's user may not {_prose.first_few(lacking, _SHOWN)}", advice)
     else:
         found.passed("permissions", "the context's user has all that this stack's update needs")
 
 
-def _control_plane(found: results.Results, space: workspace.Workspace, chosen: stack.Stack, nvca: nvcf.Nvca) -> None:
-    """Registration goes through its API server."""
-    remote = stack._named(str(nvca.control_plane), chosen).outputs().get("controlPlane")
+def _control_plane(
+    found: results.Results, space: workspace.Workspace, pulumi_stack: stack.Stack, nvca: nvcf.Nvca
+) -> None:
+    """Check that the control plane's API server can be used, because registration goes through it."""
+    remote = stack._named(str(nvca.control_plane), pulumi_stack).outputs().get("controlPlane")
     if not isinstance(remote, dict):
-        found.failed("control plane", f"{nvca.control_plane} has deployed none", "run `pulumi up` on that stack first")
+        detail = f"the stack {nvca.control_plane} has deployed no control plane"
+        found.failed("control plane", detail, "run `pulumi up` on that stack first")
         return
     if not nvca.registrar.url:
         named = [nvca.registrar.context or remote["context"], nvca.registrar.kubeconfig or remote.get("kubeconfig")]
         access = client.Access(*late.fill(named, space.known))
         if discovery.denied(client.Client(access), [_rights.PORT_FORWARD]):
             detail = f"the user of the context {access.context} may not {_rights.PORT_FORWARD}"
-            found.failed("control plane", detail, "have that right bound to it, or set nvca.registrar.url")
+            found.failed("control plane", detail, "have that right granted to the user, or set nvca.registrar.url")
             return
     found.passed("control plane", f"{nvca.control_plane} can be reached")

@@ -1,4 +1,4 @@
-"""What the checks have found so far. One that fails never stops the others."""
+"""The results of the checks so far. A check that fails never stops the others."""
 
 import dataclasses
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from gpu_platform.problems import errors
 from gpu_platform.problems.findings import Finding
 
 _T = TypeVar("_T")
+_RETRY = "fix that, then run `gpuctl doctor` again"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,15 +27,19 @@ class Results(list[Result]):
         self.append(Result(check, "failed", detail, next_step))
 
     def unchecked(self, reason: str, *checks: str) -> None:
-        self.extend(
-            Result(check, "unchecked", f"it needs {reason}", "mend that, and run this again") for check in checks
-        )
+        self.extend(Result(check, "unchecked", f"it needs {reason}", _RETRY) for check in checks)
 
     def refused(self, check: str, finding: Finding) -> None:
-        self.failed(check, f"{finding.key}: {finding.found}. Allowed: {finding.allowed}", finding.next_step)
+        detail = f"{finding.key}: {finding.found}"
+        if finding.allowed:
+            detail += f". Allowed: {finding.allowed}"
+        self.failed(check, detail, finding.next_step)
 
     def attempt(self, check: str, work: Callable[[], _T], next_step: str = "") -> _T | None:
-        """None if it fails. Without a `next_step`, the last line of the failure's text is one."""
+        """Return the result of `work`, or record its failure and return None.
+
+        Without a `next_step`, the last line of the error is used as the next step.
+        """
         try:
             return work()
         except errors.RefusedError as refusal:
@@ -42,5 +47,5 @@ class Results(list[Result]):
                 self.refused(check, finding)
         except (errors.PlatformError, OSError) as error:
             detail, _, advice = (str(error), "", next_step) if next_step else str(error).rpartition("\n")
-            self.failed(check, detail or advice, advice if detail else "mend that, and run this again")
+            self.failed(check, detail or advice, advice if detail else _RETRY)
         return None

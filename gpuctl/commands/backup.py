@@ -9,10 +9,12 @@ from . import options
 
 def backup(
     stack: options.Stack = None,
-    output: Annotated[pathlib.Path | None, typer.Option(help="By default a new file under .backups/.")] = None,
+    output: Annotated[
+        pathlib.Path | None, typer.Option(help="The archive to write. By default it is a new file under .backups/.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Save NIM and cert-manager resources, the ClusterPolicy, CRDs, Helm values and key Secrets. No volumes."""
+    """Save NIM and cert-manager resources, the ClusterPolicy, CRDs, Helm values and key Secrets, but not volumes."""
     from .. import backups, terminal
     from .. import stack as stacks
 
@@ -25,7 +27,7 @@ def restore(
     file: Annotated[pathlib.Path, typer.Argument(help="An archive from `gpuctl backup`.")],
     stack: options.Stack = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Also undo edits to live resources; never to Secrets or CRDs.")
+        bool, typer.Option("--overwrite", help="Also undo edits to live resources, except to Secrets and CRDs.")
     ] = False,
     values_to: Annotated[
         pathlib.Path | None, typer.Option(help="Only write the Helm values, secrets included, into this new folder.")
@@ -34,7 +36,7 @@ def restore(
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
-    """Bring back what a backup has and the cluster lacks."""
+    """Create the objects that are in a backup and are missing from the cluster."""
     from gpu_platform._ledger import proof
     from gpu_platform.files import archives
     from gpu_platform.operations import snapshots
@@ -43,8 +45,8 @@ def restore(
     from .. import backups, terminal
     from .. import stack as stacks
 
-    chosen = stacks.Stack(stack)
-    about, content = backups.read(chosen, file)
+    pulumi_stack = stacks.Stack(stack)
+    about, content = backups.read(pulumi_stack, file)
     if values_to:
         files = {f"{name}.json": jsonlib.dumps(values, indent=2).encode() for name, values in content["values"].items()}
         if not dry_run:
@@ -52,14 +54,17 @@ def restore(
             archives.write(files, values_to)
         terminal.say("\n".join(str(values_to / name) for name in files))
         return
-    space = chosen.workspace()
+    space = pulumi_stack.workspace()
     steps = snapshots.steps(space.cluster, content["objects"], overwrite=overwrite)
     origin = "this cluster" if about["clusterUid"] == space.cluster_uid else "ANOTHER cluster"
-    terminal.say(f"A backup of {about['stack']}, from {origin}, made {about['created']}. {backups.NOT_INCLUDED}")
+    terminal.say(
+        f"This is a backup of {about['stack']}, taken from {origin} at {about['created']}. {backups.NOT_INCLUDED}"
+    )
     for lack in about.get("lacks", ()):
         terminal.say(f"It also lacks {lack}.")
     for step in steps:
-        terminal.say(f"  {step.action} {step.name}{', which differs' * (step.action == 'keep')}")
+        remark = ", which differs from the backup" if step.action == "keep" else ""
+        terminal.say(f"  {step.action} {step.name}{remark}")
     writes = [step for step in steps if step.action != "keep" and not dry_run]
     if writes:
         terminal.confirm(f"Restore {len(writes)} objects?", yes=yes)
@@ -68,10 +73,11 @@ def restore(
         report = [{"object": step.name, "action": step.action} for step in steps]
         terminal.print_json({"steps": report, "applied": bool(writes), "failures": failures})
     if failures:
-        raise errors.PlatformError("\n  ".join(["These were not restored; mend that and run this again:", *failures]))
+        heading = "These objects were not restored. Fix the causes, then run `gpuctl restore` again:"
+        raise errors.PlatformError("\n  ".join([heading, *failures]))
     terminal.say(f"Restored {len(writes)} objects.")
     if keys := [step.name for step in steps if step.action == "keep" and step.body["metadata"]["name"] in proof.KEYS]:
         raise errors.PlatformError(
-            f"The cluster has other keys than the backup ({', '.join(keys)}), so volumes that were saved with the "
-            "backup will not open here. To bring them back, see docs/lost-cluster.md."
+            f"The cluster's keys differ from those in the backup ({', '.join(keys)}), so volumes that were saved with "
+            "the backup will not open here. To bring those volumes back, see docs/lost-cluster.md."
         )

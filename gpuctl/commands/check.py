@@ -11,9 +11,10 @@ def check(
     config: options.Config = None,
     stack: options.Stack = None,
     earlier: Annotated[
-        pathlib.Path | None, typer.Option("--from", help="The stack file in force, to check the step from it.")
+        pathlib.Path | None,
+        typer.Option("--from", help="The stack file that is deployed now. The upgrade from it is checked too."),
     ] = None,
-    kubernetes: Annotated[str | None, typer.Option(help="The cluster's version, such as 1.34.")] = None,
+    kubernetes: Annotated[str | None, typer.Option(help="The cluster's Kubernetes version, such as 1.34.")] = None,
     json: options.Json = False,
 ) -> None:
     """Run the guards that need no cluster. Exits with 1 if any finding is an error."""

@@ -12,7 +12,7 @@ _OF_CONFIG = ("config", "config-size", "hidden-default", "inline-credential")
 
 
 def doctor(stack: options.Stack = None, json: options.Json = False) -> None:
-    """Check that this machine and your logins can update a stack. Changes nothing. Exits with 1 if a check fails."""
+    """Check that this machine and your logins can update a stack. It changes nothing, and exits with 1 on a failure."""
     from .. import terminal
     from .._doctor import results
 
@@ -42,18 +42,18 @@ def _examine(found: "results.Results", name: str | None) -> None:
     if not (here := found.attempt("project", project._required, "run this in a project; `gpuctl init` writes one")):
         return
     machine.python(found, here)
-    chosen = machine.chosen(found, name) if has_pulumi else None
-    if not chosen:
+    pulumi_stack = machine.selected_stack(found, name) if has_pulumi else None
+    if not pulumi_stack:
         found.unchecked("the stack", "passphrase")
-    has_secrets = bool(chosen and machine.passphrase(found, chosen))
-    if not (name := chosen.name if chosen else name):
+    has_secrets = bool(pulumi_stack and machine.passphrase(found, pulumi_stack))
+    if not (name := pulumi_stack.name if pulumi_stack else name):
         found.unchecked("a stack, which --stack can name", "config", "cluster", "charts", "permissions")
         return
 
-    # Without the backend or the passphrase, the stack's file still says much.
+    # Without the backend or the passphrase, most checks can still use the stack's file.
     reader, file = _offline.Reader(here.file.parent, name), here.stack_file(name)
-    if chosen and has_secrets:
-        space = found.attempt("config", chosen.workspace)
+    if pulumi_stack and has_secrets:
+        space = found.attempt("config", pulumi_stack.workspace)
     else:
         space = found.attempt("config", lambda: workspace.Workspace(reader.settings(file), {}, reader.root))
     if not space:
@@ -68,4 +68,4 @@ def _examine(found: "results.Results", name: str | None) -> None:
         found.refused("config", refusal)
     if not refusals:
         found.passed("config", file.name)
-    platform.check(found, space, chosen if has_secrets else None)
+    platform.check(found, space, pulumi_stack if has_secrets else None)

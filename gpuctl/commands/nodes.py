@@ -16,12 +16,18 @@ _COLUMNS = "name component pool model version target layout capacity state appro
 
 def nodes(
     stack: options.Stack = None,
-    approve: Annotated[bool, typer.Option("--approve", help="Add the next batch to the window, and update.")] = False,
-    wipe: Annotated[
-        bool, typer.Option("--wipe-system-disks", help="With --approve: the batch's cGPU nodes may be wiped.")
+    approve: Annotated[
+        bool, typer.Option("--approve", help="Add the next batch of nodes to consent.nodes, and update the stack.")
     ] = False,
-    close: Annotated[bool, typer.Option("--close", help="End the window: withdraw every consent to nodes.")] = False,
-    write_only: Annotated[bool, typer.Option("--write-only", help="Only edit the file, for a pull request.")] = False,
+    wipe: Annotated[
+        bool, typer.Option("--wipe-system-disks", help="With --approve, consent to wiping the batch's cGPU nodes.")
+    ] = False,
+    close: Annotated[
+        bool, typer.Option("--close", help="End the maintenance window by withdrawing every consent for nodes.")
+    ] = False,
+    write_only: Annotated[
+        bool, typer.Option("--write-only", help="Edit the stack file for a pull request, and deploy nothing.")
+    ] = False,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     json: options.Json = False,
@@ -35,36 +41,43 @@ def nodes(
     from .. import terminal, transition
 
     if (approve and close) or (wipe and not approve):
-        raise typer.BadParameter("give --approve, with --wipe-system-disks if need be, or --close")
-    chosen = stacks.Stack(stack)
-    space, config = chosen.workspace(), chosen._config.raw()
+        raise typer.BadParameter("give --approve or --close, not both; --wipe-system-disks needs --approve")
+    pulumi_stack = stacks.Stack(stack)
+    space, config = pulumi_stack.workspace(), pulumi_stack._config.raw()
     consent = space.settings.consent
-    every = chosen.review(space).fleets if approve else [*fleets.survey(space, {}), *fleets._unpaced(space, None)]
-    found = [fleet for fleet in every if fleet._is_paced]
-    if approve and not found:
+    all_fleets = (
+        pulumi_stack.review(space).fleets if approve else [*fleets.survey(space, {}), *fleets._unpaced(space, None)]
+    )
+    paced = [fleet for fleet in all_fleets if fleet._is_paced]
+    if approve and not paced:
         *others, last = (key if key in _driver.standalone() else f"{key}.rollout" for key in _driver.by_key())
         raise errors.PlatformError(f"This stack paces no nodes. Set {', '.join(others)} or {last}.")
     window = set(consent.nodes)
-    rows = _node_list.rows(space.cluster, every, window)
+    rows = _node_list.rows(space.cluster, all_fleets, window)
     if not json:
-        _print(rows, {node: _evicted(pods) for fleet in every for node, pods in fleet.pods.items()})
-    for objection in (objection for fleet in every for objection in fleet.objections if not approve):
-        terminal.say(f"{objection.severity}: {objection}")
+        evicted: dict[str, str] = {}
+        for fleet in all_fleets:
+            evicted |= {node: _evicted(pods) for node, pods in fleet.pods.items()}
+        _print(rows, evicted)
+    if not approve:
+        for fleet in all_fleets:
+            for objection in fleet.objections:
+                terminal.say(f"{objection.severity}: {objection}")
     if approve or close:
         spent = ("nodes", "deleteEmptyDir", "wipeSystemDisks") if close else ()
         given = {key: value for key, value in (config.get("consent") or {}).items() if key not in spent}
-        given |= _next_window(found, consent, wipe=wipe) if approve else {}
+        given |= _next_window(paced, consent, wipe=wipe) if approve else {}
         wanted = {key: value for key, value in (config | {"consent": given}).items() if key != "consent" or value}
         if write_only:
-            transition.write(chosen, wanted, yes=yes, dry_run=dry_run)
+            transition.write(pulumi_stack, wanted, yes=yes, dry_run=dry_run)
         else:
             message = "Change the approved nodes" if approve else "Close the maintenance window"
-            transition.deploy(chosen, wanted, message, yes=yes, dry_run=dry_run, backup=False)
+            transition.deploy(pulumi_stack, wanted, message, yes=yes, dry_run=dry_run, backup=False)
         window = set(given.get("nodes", ()))
     if json:
         terminal.print_json({"nodes": rows, "window": sorted(window)})
     # Such a fleet's nodes could not be listed, which is not the same as having none.
-    if not (approve or close) and any(fleet.objections and fleet._is_unread for fleet in every):
+    if not (approve or close) and any(fleet.objections and fleet._is_unread for fleet in all_fleets):
         raise typer.Exit(1)
 
 
@@ -77,11 +90,17 @@ def _print(rows: Sequence["trees.Tree"], evicted: Mapping[str, str]) -> None:
 
 
 def _evicted(pods: Sequence["model.Pod"]) -> str:
-    return "\n".join(
-        pod.name + " (emptyDir)" * pod.has_empty_dir + f" (budget {pod.budget})" * bool(pod.budget)
-        for pod in pods
-        if pod.evicted
-    )
+    lines = []
+    for pod in pods:
+        if not pod.evicted:
+            continue
+        line = pod.name
+        if pod.has_empty_dir:
+            line += " (emptyDir)"
+        if pod.budget:
+            line += f" (budget {pod.budget})"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *, wipe: bool) -> "trees.Tree":
@@ -90,21 +109,22 @@ def _next_window(found: Sequence["model.Fleet"], consent: "consents.Consent", *,
 
     from .. import terminal
 
-    names, wiped, chosen = list(consent.nodes), list(consent.wipe_system_disks), []
+    names, wiped, approved = list(consent.nodes), list(consent.wipe_system_disks), []
     for fleet in found:
         driver = _driver.of(fleet)
         outside = [node.name for node in fleet.nodes if node.state != "done"]
-        # Such a node is taken for pending. The update changes it only if its version turns out to differ.
+        # A node whose version was not read counts as pending. The update changes it only if its version differs.
         unasked = {node.name for node in fleet.nodes if driver.asks_only_the_window and node.state == "unknown"}
-        hoped = [dataclasses.replace(node, state="pending") if node.name in unasked else node for node in fleet.nodes]
-        # What is approved already comes first.
-        batch = model.waiting(fleet.nodes, names) or model.next_batch(hoped, [*names, *outside], fleet.policy)
-        chosen += [node.name for node in batch]
+        assumed = [dataclasses.replace(node, state="pending") if node.name in unasked else node for node in fleet.nodes]
+        # Nodes that are already approved and still waiting come first.
+        batch = model.waiting(fleet.nodes, names) or model.next_batch(assumed, [*names, *outside], fleet.policy)
+        approved += [node.name for node in batch]
         wiped += [f"{node.name}@{fleet.target.removeprefix('v')}" for node in batch if wipe and driver.wipes_disks]
-    if not chosen:
+    if not approved:
         raise errors.PlatformError(
-            "No node can go next: all are done or unknown, or no slot is free. See `gpuctl nodes`."
+            "No node can go next: every node is done or unknown, or rollout.maxUnavailable leaves no free slot. "
+            "See `gpuctl nodes`."
         )
-    terminal.say(f"Next: {', '.join(chosen)}")
-    lists = {"nodes": [*names, *chosen], "wipeSystemDisks": wiped}
+    terminal.say(f"Next: {', '.join(approved)}")
+    lists = {"nodes": [*names, *approved], "wipeSystemDisks": wiped}
     return {key: list(dict.fromkeys(entries)) for key, entries in lists.items() if entries}

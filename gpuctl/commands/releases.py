@@ -4,6 +4,7 @@ from . import options
 def releases(config: options.Config = None, stack: options.Stack = None, json: options.Json = False) -> None:
     """List the Helm releases that a config declares. Needs no cluster, secret or chart."""
     from gpu_platform.data import credentials
+    from gpu_platform.desired import _incomplete
     from gpu_platform.plans import whole
 
     from .. import _offline, terminal
@@ -24,10 +25,8 @@ def releases(config: options.Config = None, stack: options.Stack = None, json: o
         for release in plan.releases
     ]
     gaps = [
-        f"{note.key}: {note.found}. Its releases are the catalog's, without NVIDIA's values."
-        for part in plan.parts.values()
-        if not part.complete
-        for note in part.notes
+        f"{note.key}: {note.found}. Its releases are listed from the catalog, without NVIDIA's values."
+        for note in _incomplete.notes(plan.parts.values())
     ]
     for gap in gaps:
         terminal.say(f"warning: {gap}")

@@ -13,11 +13,13 @@ from . import options
 if TYPE_CHECKING:
     from ..sandbox import layout
 
-app = typer.Typer(help="A real Kubernetes API server on loopback, with simulated nodes.", no_args_is_help=True)
+app = typer.Typer(help="Run a real Kubernetes API server on loopback, with simulated nodes.", no_args_is_help=True)
 
 Folder = Annotated[
     pathlib.Path | None,
-    typer.Option("--dir", envvar="GPU_PLATFORM_SANDBOX", help="Its state; by default .sandbox in the project."),
+    typer.Option(
+        "--dir", envvar="GPU_PLATFORM_SANDBOX", help="The sandbox's folder. By default it is .sandbox in the project."
+    ),
 ]
 
 
@@ -26,19 +28,27 @@ def up(
     folder: Folder = None,
     charts: Annotated[
         pathlib.Path | None,
-        typer.Option(exists=True, file_okay=False, help="Real charts, packed or not, to replace their stand-ins."),
+        typer.Option(
+            exists=True, file_okay=False, help="A folder of real charts, packed or not, to replace stand-ins."
+        ),
     ] = None,
     bundle: Annotated[
         pathlib.Path | None, typer.Option(exists=True, help="NVIDIA's NVCF bundle, to use instead of the stand-in.")
     ] = None,
-    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default a free one.")] = None,
-    deploy: Annotated[bool, typer.Option("--deploy", help="Then run `pulumi up` on its stack.")] = False,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The API server's port. By default a free port is used.")
+    ] = None,
+    deploy: Annotated[bool, typer.Option("--deploy", help="Also run `pulumi up` on the sandbox's stack.")] = False,
     operators: Annotated[
         pathlib.Path | None,
-        typer.Option(exists=True, file_okay=False, help="The files of NVIDIA's operator images, to run unsimulated."),
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="A folder with the files of NVIDIA's operator images. Those operators then replace the simulators.",
+        ),
     ] = None,
 ) -> None:
-    """Start the sandbox and create its stack. Does nothing that is done already."""
+    """Start the sandbox and create its stack. Steps that are already done are skipped."""
     from .. import project, stack, terminal
     from ..sandbox import layout, lifecycle
 
@@ -51,7 +61,9 @@ def up(
     if facts.get("operators"):
         terminal.say(f"NVIDIA's operators run from {facts['operators']}, and log to {sandbox.folder}.")
     if facts["bundle"]:
-        terminal.say(f"Its NVCF bundle is {facts['bundle']}: nvcf.version and nvca.version must be that bundle's.")
+        terminal.say(
+            f"Its NVCF bundle is {facts['bundle']}. Set nvcf.version and nvca.version to that bundle's version."
+        )
     os.environ.update(sandbox.environment())
     dev = stack.create_or_select(layout.STACK)
     if deploy:
@@ -72,7 +84,9 @@ def up(
 @app.command()
 def down(
     folder: Folder = None,
-    keep_data: Annotated[bool, typer.Option("--keep-data", help="So that `up` resumes from here.")] = False,
+    keep_data: Annotated[
+        bool, typer.Option("--keep-data", help="Keep the cluster's data and the stack's state for the next `up`.")
+    ] = False,
 ) -> None:
     """Stop the sandbox, and delete its cluster and its stack's state."""
     from .. import terminal
@@ -93,7 +107,7 @@ def env(folder: Folder = None) -> None:
     sandbox.facts()
     environment = sandbox.environment()
     if project.above(pathlib.Path.cwd()):
-        # Pulumi keeps its selection per checkout, and this may be another than the one that ran `up`.
+        # Pulumi remembers the selected stack for each checkout, and `up` may have run in another checkout.
         os.environ.update(environment)
         stack.create_or_select(layout.STACK)
     for name, value in environment.items():
@@ -133,10 +147,12 @@ class _Gpu(enum.StrEnum):
 @app.command()
 def add_nodes(
     kind: Accelerator,
-    count: Annotated[int, typer.Option(min=1, max=50)] = 3,
+    count: Annotated[int, typer.Option(min=1, max=50, help="How many nodes to add.")] = 3,
     folder: Folder = None,
-    pool: Annotated[str | None, typer.Option(help="For nvidia: their label `pool`, and their names' start.")] = None,
-    model: Annotated[_Gpu | None, typer.Option(help="For nvidia: their GPUs. By default H100.")] = None,
+    pool: Annotated[
+        str | None, typer.Option(help="For nvidia nodes, the value of their `pool` label and the start of their names.")
+    ] = None,
+    model: Annotated[_Gpu | None, typer.Option(help="For nvidia nodes, the GPU model. The default is H100.")] = None,
 ) -> None:
     """Add simulated accelerator nodes, to try a rollout on."""
     from ..sandbox import fleets

@@ -3,7 +3,9 @@ from typing import Annotated
 import typer
 
 
-def schema(markdown: Annotated[bool, typer.Option("--markdown", help="The reference page instead.")] = False) -> None:
+def schema(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference page instead.")] = False,
+) -> None:
     """Print the JSON Schema of a stack file, for editors."""
     from gpu_platform.settings import reference
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="The programs that gpuctl and the Pulumi program run.", no_args_is_help=True)
+app = typer.Typer(help="Install the programs that gpuctl and the Pulumi program run.", no_args_is_help=True)
 
 
 @app.command()
 def install() -> None:
-    """Find or install all of them now, instead of on first use. So too the sandbox's, where it can run."""
+    """Find or install every program now, instead of on first use. That includes the sandbox's, where it can run."""
     from gpu_platform.tools import programs
 
     from ..sandbox import lifecycle
@@ -25,7 +25,7 @@ def install() -> None:
 
 @app.command()
 def env(
-    with_gpuctl: Annotated[bool, typer.Option("--with-gpuctl", help="Put this gpuctl there too.")] = False,
+    with_gpuctl: Annotated[bool, typer.Option("--with-gpuctl", help="Put this gpuctl on the PATH too.")] = False,
 ) -> None:
     """Put pulumi, helm and kubectl on the PATH, for a real cluster: eval "$(gpuctl tools env)"."""
     from gpu_platform.tools import _on_path, programs

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
 
 def verify(
     stack: options.Stack = None,
-    only: Annotated[str | None, typer.Option(help="One component's key, such as gpuOperator or addons.lws.")] = None,
-    wait: Annotated[int, typer.Option(min=0, help="Seconds for which failed checks are tried again.")] = 0,
+    only: Annotated[
+        str | None, typer.Option(help="Check only the component with this key, such as gpuOperator or addons.lws.")
+    ] = None,
+    wait: Annotated[int, typer.Option(min=0, help="Retry failed checks for up to this many seconds.")] = 0,
     completion: Annotated[bool, typer.Option("--completion", help="Also ask each NIM for one completion.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Check that the platform really works, beyond Helm's wait. Exits with 1 if a check fails."""
+    """Check that the platform works, which takes more than Helm's wait. Exits with 1 if a check fails."""
     from gpu_platform.operations import verification
 
     from .. import stack as stacks

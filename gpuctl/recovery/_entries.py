@@ -30,7 +30,7 @@ def resources(exported: trees.Tree) -> list[trees.Tree]:
 
 
 def is_in_cluster(entry: trees.Tree) -> bool:
-    """Whether it is a release or an object of the stack's own Kubernetes provider."""
+    """Return whether the entry is a release or an object that the stack's own Kubernetes provider manages."""
     return f"::{state._PROVIDER}::cluster::" in entry.get("provider", "")
 
 
@@ -57,7 +57,10 @@ def without(exported: trees.Tree, unwanted: Callable[[trees.Tree], bool]) -> tre
 
 
 def with_objects(exported: trees.Tree, taken: Mapping[model.Declared, str | None]) -> trees.Tree:
-    """With a bare entry for each, which the next update fills in. The values are their field managers."""
+    """Return the state with a bare entry for each object, which the next update fills in.
+
+    `taken` maps each object to its field manager.
+    """
     result = without(exported, lambda entry: any(is_object(entry, each) for each in taken))
     provider = next(entry for entry in resources(result) if entry["urn"].endswith(f"::{state._PROVIDER}::cluster"))
     for each, manager in taken.items():
@@ -70,7 +73,7 @@ def with_objects(exported: trees.Tree, taken: Mapping[model.Declared, str | None
 
 
 def lacking_passwords(exported: trees.Tree, deployed: Mapping[str, str]) -> dict[str, str]:
-    """Those that the state lacks or has otherwise. It keeps a mark of each in the clear."""
+    """Return the deployed passwords that the state lacks or holds wrongly, going by the marks that it keeps."""
     names = {state._name(entry) for entry in resources(exported) if entry["type"] == PASSWORD}
     marks: dict[str, str] = next((e["inputs"]["marks"] for e in resources(exported) if e["type"] == PASSWORD_CLAIM), {})
     return {

@@ -20,7 +20,7 @@ from . import _entries
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Mending:
-    # With the name under which Pulumi's provider has written each.
+    # The objects to record, each with the field manager under which Pulumi's provider wrote it.
     taken: Mapping[model.Declared, str | None] = dataclasses.field(default_factory=dict)
     gone: Collection[model.Declared] = ()
     passwords: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
@@ -30,17 +30,19 @@ class Mending:
 
     @property
     def steps(self) -> list[str]:
-        return [
-            *["forget what the state says of updates that the cluster has had since"] * self.is_old,
-            *(f"{each.kind} {each.id}: record it in Pulumi's state" for each in self.taken),
-            *(f"{each.kind} {each.id}: remove it from Pulumi's state" for each in self.gone),
-            *(f"put the generated password {name} back into Pulumi's state" for name in self.passwords),
-            *["write the `memo` output anew"] * (self.memo is not None),
-        ]
+        steps = []
+        if self.is_old:
+            steps.append("forget what the state says of updates that the cluster has had since")
+        steps += [f"{each.kind} {each.id}: record it in Pulumi's state" for each in self.taken]
+        steps += [f"{each.kind} {each.id}: remove it from Pulumi's state" for each in self.gone]
+        steps += [f"put the generated password {name} back into Pulumi's state" for name in self.passwords]
+        if self.memo is not None:
+            steps.append("write the `memo` output again")
+        return steps
 
 
 def plan(
-    chosen: stack.Stack,
+    pulumi_stack: stack.Stack,
     space: workspace.Workspace,
     wanted: whole.Plan,
     held: observation.Holdings,
@@ -66,12 +68,12 @@ def plan(
         gone=gone,
         passwords=_entries.lacking_passwords(exported, _deployed_passwords(space, wanted, held)),
         is_old=is_old,
-        memo=_memo(chosen, held.memory) if is_lost or is_old or exports.read(outputs).facts is None else None,
+        memo=_memo(pulumi_stack, held.memory) if is_lost or is_old or exports.read(outputs).facts is None else None,
     )
 
 
 def generated(wanted: whole.Plan, values: Mapping[str, trees.Tree]) -> dict[str, str]:
-    """The passwords that the config leaves to be generated, as these values, by release, have them."""
+    """Return the generated passwords by name, as found in `values`, which are the Helm values of each release."""
     needed = passwords.generated(wanted.parts["nvcf"]) if "nvcf" in wanted.parts else []
     found: dict[late.Token, str] = {}
     for release in (release for release in wanted.releases if release.stateful and release.id in values):
@@ -84,20 +86,20 @@ def _deployed_passwords(space: workspace.Workspace, wanted: whole.Plan, held: ob
     cassandra = passwords.cassandra(wanted.parts["nvcf"]) if found else None
     if not cassandra:
         return found
-    # One without its mark was given in a config, and a guard asks for it again.
+    # A password without its mark came from a config, and a guard asks the user for it again.
     labels = namespaces.labels_of(space.cluster, cassandra.namespace) or {}
     return {name: text for name, text in found.items() if labels.get(passwords.LABEL + name) == passwords.mark(text)}
 
 
-def _memo(chosen: stack.Stack, past: memory.Memory) -> trees.Tree:
+def _memo(pulumi_stack: stack.Stack, past: memory.Memory) -> trees.Tree:
     if past.own.config is not None:
         return past.own.facts.as_tree()
-    last = chosen.last_good_config()
-    return memo.of(whole.plan(parsing.parse(last), chosen.root)) if last else {}
+    last = pulumi_stack.last_good_config()
+    return memo.of(whole.plan(parsing.parse(last), pulumi_stack.root)) if last else {}
 
 
 def applied(exported: trees.Tree, mending: Mending, *, protect: bool) -> trees.Tree:
-    """`exported` must have the stack and its provider already."""
+    """Return the state with the repairs made. `exported` must already have the stack and its provider."""
 
     def is_void(entry: trees.Tree) -> bool:
         is_stale = mending.is_old and entry["type"] == _pulumi_state.FACTS

@@ -1,4 +1,4 @@
-"""Whether a run may still be at work. In doubt, it is."""
+"""Whether a run may still be at work. A run that cannot be shown to have ended counts as running."""
 
 import contextlib
 import dataclasses
@@ -22,11 +22,12 @@ class Lock:
 
     @property
     def doubt(self) -> str | None:
-        """Why its holder may be alive."""
+        """Why the lock's holder may still be alive, or None if it is known to be gone."""
         if self.host != socket.gethostname():
             return (
                 f"The stack is locked by process {self.pid} on {self.host}, which cannot be seen from here. "
-                "Run this there; or, once you know that it is gone, run `pulumi cancel` and then this again."
+                "Run `gpuctl recover` on that host. Or, once you know that it is gone, run `pulumi cancel` and then "
+                "`gpuctl recover` again."
             )
         with contextlib.suppress(psutil.NoSuchProcess):
             holder = psutil.Process(self.pid)
@@ -37,7 +38,7 @@ class Lock:
 
 
 def locks(backend: str, stack: str) -> Iterator[Lock]:
-    """A local backend's. Other backends enforce theirs when the state is written."""
+    """Yield the stack's locks in a local backend. Other backends enforce their locks when the state is written."""
     if backend.startswith("file://"):
         path = urllib.parse.unquote(backend.removeprefix("file://").partition("?")[0])
         folder = pathlib.Path(path).expanduser() / ".pulumi/locks/organization" / projects._name()
@@ -47,13 +48,14 @@ def locks(backend: str, stack: str) -> Iterator[Lock]:
 
 
 def orphans(project: pathlib.Path) -> list[int]:
-    """Providers at work in this project whose engine is gone. They go on with what they were doing."""
+    """Return the process IDs of this project's providers that have outlived their engine and may still be writing."""
     found = []
     for process in psutil.process_iter(["name", "cwd", "status"]):
         with contextlib.suppress(psutil.Error):
-            if (process.info["name"] or "").startswith("pulumi-resource") and process.info["cwd"] == str(
-                project.resolve()
-            ):
-                parent = process.parent()
-                found += [process.pid] * (not parent or parent.name() != "pulumi")
+            is_provider = (process.info["name"] or "").startswith("pulumi-resource")
+            if not is_provider or process.info["cwd"] != str(project.resolve()):
+                continue
+            parent = process.parent()
+            if not parent or parent.name() != "pulumi":
+                found.append(process.pid)
     return found

@@ -20,6 +20,7 @@ from . import _entries, _mending, liveness
 
 # Helm waits for hooks before, the workloads, and hooks after, each for up to the timeout; then it may roll back.
 _TIMEOUTS_IN_A_RUN = 4
+_CHANGED_MEANWHILE = "The stack changed since the plan was shown. Run `gpuctl recover` again."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Plan:
     leftovers: dict[str, str]
     _rest: _mending.Mending = dataclasses.field(default_factory=_mending.Mending)
     _resumptions: dict[str, _resumption.Resumption] = dataclasses.field(default_factory=dict)
-    # Releases that the outputs list and that are another stack's by now.
+    # Releases that the outputs still list, but that now belong to another stack.
     _given_up: frozenset[str] = frozenset()
 
     @property
@@ -48,7 +49,7 @@ class Plan:
 
 
 def _dead_locks(chosen: stack.Stack, space: workspace.Workspace) -> list[liveness.Lock]:
-    """Raise if any run may be alive."""
+    """Return the locks that dead runs left behind. Raise PlatformError if any run may be alive."""
     locks = list(liveness.locks(chosen.backend(), chosen.name))
     for each in locks:
         if each.doubt:
@@ -56,7 +57,7 @@ def _dead_locks(chosen: stack.Stack, space: workspace.Workspace) -> list[livenes
     if orphans := liveness.orphans(chosen.root):
         raise errors.PlatformError(
             "Providers of a killed run are still at work here. "
-            f"End them with `kill {' '.join(map(str, orphans))}`, then run this again."
+            f"End them with `kill {' '.join(map(str, orphans))}`, then run `gpuctl recover` again."
         )
     last = next(iter(chosen.history(1, 1)), {})
     if last.get("result") == "in-progress":
@@ -68,14 +69,14 @@ def _dead_locks(chosen: stack.Stack, space: workspace.Workspace) -> list[livenes
 
 
 def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
-    """Raise if any run may be alive."""
+    """Plan the recovery without changing anything. Raise PlatformError if any run may be alive."""
     locks = _dead_locks(chosen, space)
     exported, outputs = chosen.export(), chosen.outputs()
     was = exports.read(outputs).other_cluster(space.cluster_uid)
     if was and f"wrong-cluster:{was}..{space.cluster_uid}" not in space.settings.allow:
         raise errors.PlatformError(
-            "cluster.context leads to another cluster than this stack's. Correct it; "
-            "or, if that one is lost and this replaces it, pass --new-cluster."
+            "cluster.context leads to another cluster than this stack's. Correct cluster.context. "
+            "If the stack's cluster is lost and this one replaces it, pass --new-cluster."
         )
     in_state, creates = state.releases(exported), state.pending_creates(exported)
     plan = whole.plan(space.settings, space.project)
@@ -96,8 +97,8 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
         history = space.histories.get(name)
         if history and history.latest.pending and not history.latest.by_pulumi:
             _require_timed_out(history.latest, timeouts.get(name, 900))
-        # It may be migrating a database, or about to write the only copy of OpenBao's key.
-        for job in hooks.running(space.cluster, history.latest) if history else ():
+        # A hook may be migrating a database, or about to write the only copy of OpenBao's key.
+        if history and (job := next(iter(hooks.running(space.cluster, history.latest)), None)):
             raise errors.PlatformError(
                 f"The hook Job {job} of {name} is still running. Wait for it or, if its pod cannot start, delete it: "
                 f"kubectl delete job {job} -n {name.partition('/')[0]}"
@@ -107,11 +108,9 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
         remedies.append(recovery.remedy(name, history, secrets=secrets, skipped=skipped, in_state=name in in_state))
     records = {name: history.latest for name, history in space.histories.items()}
     live = chosen.review().live
-    left = {
-        f"{name} of {release}": path
-        for release, found in (live.leftover_hooks if live else {}).items()
-        for name, path in found.items()
-    }
+    left: dict[str, str] = {}
+    for release, found in (live.leftover_hooks if live else {}).items():
+        left |= {f"{name} of {release}": path for name, path in found.items()}
     rest = _mending.plan(chosen, space, plan, held, exported, outputs)
     return Plan(locks, exported, list(filter(None, remedies)), records, left, rest, resumptions, given_up)
 
@@ -119,7 +118,7 @@ def make(chosen: stack.Stack, space: workspace.Workspace) -> Plan:
 def _unrecorded_data(
     space: workspace.Workspace, plan: whole.Plan, held: observation.Holdings
 ) -> dict[str, _resumption.Resumption]:
-    """Stateful releases of ours that have lost their Helm record. After a destroy, the stack has given them up."""
+    """Plan a resumption for each stateful release that has data but no Helm record, unless a destroy gave it up."""
 
     def is_ours(release: specs.Release) -> bool:
         claim = held.memory.own.releases.get(release.id)
@@ -135,18 +134,18 @@ def _unrecorded_data(
 
 
 def _require_timed_out(record: helm_records.Record, timeout: int) -> None:
-    """Pulumi's lock does not stop Helm or Helmfile, so only time says that their run is over."""
+    """Raise until a pending release must have timed out. Pulumi's lock does not stop Helm or Helmfile."""
     deadline = record.started + datetime.timedelta(seconds=timeout * _TIMEOUTS_IN_A_RUN)
     if datetime.datetime.now(datetime.UTC) < deadline:
         raise errors.PlatformError(
-            f"{record.id} is {record.status}, and no run of this stack began that. Someone's Helm may be at work: "
-            f"wait for it, or run this again after {deadline:%H:%M %Z}, when it must have timed out."
+            f"{record.id} is {record.status}, and no run of this stack began that. Someone's Helm may be at work. "
+            f"Wait for it, or run `gpuctl recover` again after {deadline:%H:%M %Z}, when it must have timed out."
         )
 
 
 def carry_out(chosen: stack.Stack, space: workspace.Workspace, plan: Plan) -> None:
     if make(chosen, space).steps != plan.steps or chosen.export() != plan.exported:
-        raise errors.PlatformError("The stack changed since the plan was shown. Run this again.")
+        raise errors.PlatformError(_CHANGED_MEANWHILE)
     with lock.held(space.cluster, space._owner) as now:
         if plan.locks:
             chosen.cancel()
@@ -183,7 +182,7 @@ def _state(chosen: stack.Stack, space: workspace.Workspace, plan: Plan) -> trees
 
 
 def _claim(space: workspace.Workspace, keys: Mapping[str, str], now: datetime.datetime) -> None:
-    """Make the stack's own the records that were just written for these releases."""
+    """Claim in the ledger the Helm records that were just written for these releases."""
     if not keys:
         return
     space.forget_histories()

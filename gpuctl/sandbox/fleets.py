@@ -10,7 +10,7 @@ CGPU_VERSION = "1.5.16"
 
 
 def add_nvidia(cluster: client.Client, name: str, model: str = "H100", pool: str | None = None) -> None:
-    """The GPU Operator has yet to label it."""
+    """Add a node with NVIDIA GPUs that the GPU Operator has not labelled yet."""
     labels = nodes._DISCOVERED | {daemons.FLEET: "nvidia"} | ({"pool": pool} if pool else {})
     hardware = {"metadata": {"annotations": {_gpu_hardware.MODEL: model}}}
     nodes.register(cluster, name, labels, {"nvidia.com/gpu": str(_gpu_hardware.COUNT)}, hardware)
@@ -59,7 +59,7 @@ def add_cgpu(cluster: client.Client, name: str, version: str = CGPU_VERSION) -> 
 
 
 def add(cluster: client.Client, kind: str, count: int, model: str = "H100", pool: str | None = None) -> list[str]:
-    """`model` and `pool` are for NVIDIA's nodes."""
+    """Add `count` nodes of one kind, and return their names. `model` and `pool` apply only to NVIDIA nodes."""
     names = [f"{pool or kind}-{number}" for number in range(1, count + 1)]
     for name in (name for name in names if not cluster.get(kinds.NODE, name)):
         if kind == "nvidia":

@@ -22,7 +22,7 @@ class Sandbox:
 
     @property
     def record(self) -> pathlib.Path:
-        """Its presence marks the folder as ours to delete."""
+        """The file that describes the sandbox. Only a folder that has it may be deleted by `down`."""
         return self.folder / "sandbox.json"
 
     @property

@@ -71,7 +71,7 @@ def up(
 
 
 def down(sandbox: layout.Sandbox, *, keep_data: bool = False) -> bool:
-    """Return whether there was a sandbox."""
+    """Stop the sandbox and, unless `keep_data` is set, delete its folder. Return whether there was a sandbox."""
     if not sandbox.record.is_file():
         return False
     with _exclusive(sandbox):
@@ -84,12 +84,13 @@ def down(sandbox: layout.Sandbox, *, keep_data: bool = False) -> bool:
 def _take_operators(sandbox: layout.Sandbox, facts: dict[str, Any], folder: pathlib.Path) -> None:
     if lacking := sorted({"gpu-operator", "k8s-nim-operator"} - set(facts["realCharts"])):
         raise errors.PlatformError(
-            f"--operators: they run only under their own charts, and there is none of {' or '.join(lacking)}. "
+            "--operators: the operators run only under their own charts, "
+            f"and there is none of {' or '.join(lacking)}. "
             "Give --charts a folder that has them."
         )
     if trouble := _real_operators.why_unavailable():
         raise errors.PlatformError(
-            f"--operators: each runs in user and network namespaces of its own, and {trouble}. "
+            f"--operators: each operator runs in its own user and network namespaces, and {trouble}. "
             "Install util-linux, and allow unprivileged user namespaces."
         )
     if facts.get("operators") != str(folder):
@@ -135,13 +136,13 @@ def _link_tools(sandbox: layout.Sandbox) -> None:
     plugins.link_into(sandbox.pulumi_home)
 
 
-def _free_port(chosen: int | None, last: int | None) -> int:
-    for wanted in [chosen] if chosen else [last or 0, 0]:
+def _free_port(requested: int | None, last: int | None) -> int:
+    for wanted in [requested] if requested else [last or 0, 0]:
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind(("127.0.0.1", wanted))
             return int(probe.getsockname()[1])
-    raise errors.PlatformError(f"--port: {chosen} is in use. Choose another, or leave it out for a free one.")
+    raise errors.PlatformError(f"--port: {requested} is in use. Choose another, or leave it out for a free one.")
 
 
 def _start(sandbox: layout.Sandbox, port: int) -> None:

@@ -18,7 +18,7 @@ _PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
 
 
 def install() -> dict[str, pathlib.Path]:
-    """Each plugin's folder in the cache, by the name that Pulumi looks for."""
+    """Install the plugins, and return each one's folder in the cache by the name that Pulumi looks for."""
     getters = {f"resource-kubernetes-v{KUBERNETES}": _get_kubernetes, f"resource-random-v{RANDOM}": _get_random}
     return {name: cache.folder(f"plugins/{name}", get) for name, get in getters.items()}
 

@@ -8,14 +8,17 @@ from gpu_platform.data import trees
 
 
 def rejection(cluster: client.Client, pod: trees.Tree) -> str | None:
-    """Why this pod's request gets a 400, if it is that hook's and does."""
+    """Return the API's 400 if this pod is the account hook's and its request is invalid, or else None."""
     namespace = pod["metadata"]["namespace"]
     if "api-account-bootstrap" not in pod["metadata"]["name"]:
         return None
     secret = cluster.get(kinds.SECRET, "nvcf-api-account-bootstrap-secret", namespace)
     entries = json.loads(base64.b64decode(trees.get(secret, "data.NVCF_REGISTRY_CREDENTIALS_JSON", "")) or "[]")
-    lists = [[name.upper() for name in entry["artifactTypes"]] for entry in entries]
-    sent = [name for names in lists if "MODEL" not in names and "RESOURCE" not in names for name in names]
+    sent = []
+    for entry in entries:
+        names = [name.upper() for name in entry["artifactTypes"]]
+        if "MODEL" not in names and "RESOURCE" not in names:
+            sent += names
     variables = trees.get(cluster.get(kinds.CONFIG_MAP, "nvcf-api-env", namespace), "data", {})
     setting = variables.get("NVCF_REGISTRIES_ACCOUNT_PROVISIONING_ARTIFACT_TYPES", "CONTAINER,HELM")
     expected = {name.strip() for name in setting.split(",")}

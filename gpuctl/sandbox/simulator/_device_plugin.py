@@ -36,26 +36,30 @@ def reconcile(cluster: client.Client, nodes: Mapping[str, trees.Tree], rules: fa
 
 
 def _serve(cluster: client.Client, pod: trees.Tree, node: trees.Tree) -> tuple[dict[str, int], dict[str, str]]:
-    """The resources and the labels of a node. It has no resources where the real plugin would exit."""
+    """Return a node's resources and labels. It has no resources wherever the real plugin would exit."""
     if pod["metadata"]["uid"] not in _files:
         _files[pod["metadata"]["uid"]] = _operand_pods.mounted(cluster, pod, "/available-configs")
     files, default = _files[pod["metadata"]["uid"]], _operand_pods.variable(pod, "DEFAULT_CONFIG")
-    chosen = node["metadata"]["labels"].get("nvidia.com/device-plugin.config") or default
-    if files and chosen and chosen not in files:
+    config_name = node["metadata"]["labels"].get("nvidia.com/device-plugin.config") or default
+    if files and config_name and config_name not in files:
         return {}, {}
-    config = documents.load(files[chosen]) if chosen in files else {}
+    config = documents.load(files[config_name]) if config_name in files else {}
     # The variable wins over the file.
     strategy = _operand_pods.variable(pod, "MIG_STRATEGY") or trees.get(config, "flags.migStrategy", "none")
     method = next((each for each in ("mps", "timeSlicing") if trees.get(config, ["sharing", each])), None)
     sharing = trees.get(config, ["sharing", method or ""], {})
     replicas = {each["name"]: each["replicas"] for each in sharing.get("resources", [])}
-    suffix = ".shared" * bool(sharing.get("renameByDefault"))
+    suffix = ".shared" if sharing.get("renameByDefault") else ""
 
     model, instances = _gpu_hardware.model(node), _gpu_hardware.instances(node)
     devices = {} if (method, strategy) == ("mps", "mixed") else _devices(instances, strategy)
-    offered = {key + suffix * (key in replicas): count * replicas.get(key, 1) for key, count in devices.items()}
+    offered = {key + suffix if key in replicas else key: count * replicas.get(key, 1) for key, count in devices.items()}
     sliced = next(iter(instances[0] or {}), None) if strategy == "single" else None
-    product = model.product + f"-MIG-{sliced}" * bool(sliced) + "-SHARED" * (_GPU in replicas and not suffix)
+    product = model.product
+    if sliced:
+        product += f"-MIG-{sliced}"
+    if _GPU in replicas and not suffix:
+        product += "-SHARED"
     return offered, {
         f"{_GPU}.product": product,
         f"{_GPU}.family": model.family,

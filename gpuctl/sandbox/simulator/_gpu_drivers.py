@@ -3,6 +3,8 @@
 A DaemonSet that goes, or that stops selecting a node, takes its pods along. No hold is asked.
 """
 
+import itertools
+
 from gpu_platform.cluster import client, kinds
 from gpu_platform.data import trees, versions
 
@@ -48,7 +50,7 @@ def reconcile(cluster: client.Client, policy: trees.Tree, namespace: str, resour
 
 
 def _selectors(cluster: client.Client, resources: list[trees.Tree], labels_owners: bool) -> trees.Tree | None:
-    """By NVIDIADriver that has a node, what its DaemonSet selects. None if two select the same node."""
+    """Return the node selector of each NVIDIADriver that has a node, or None if two select the same node."""
     own = {r["metadata"]["name"]: r["spec"].get("nodeSelector") or {} for r in resources}
     fallback = [r["metadata"]["name"] for r in resources if r["spec"].get("default")]
     nodes = list(cluster.items(kinds.NODE, metadata_only=True, labelSelector="nvidia.com/gpu.present=true"))
@@ -63,7 +65,7 @@ def _selectors(cluster: client.Client, resources: list[trees.Tree], labels_owner
         if labels_owners and node["metadata"]["labels"].get(OWNER) != (owner := next(iter(names), None)):
             daemons._mark(cluster, node, labels={OWNER: owner})
     if not labels_owners:
-        return {name: own[name] for names in matches for name in names}
+        return {name: own[name] for name in itertools.chain.from_iterable(matches)}
     # It goes by the labels as they were, so a new operator finds no node for any NVIDIADriver at first.
     owners = {node["metadata"]["labels"].get(OWNER) for node in nodes}
     return {name: own[name] | {OWNER: name} for name in own if name in owners}
@@ -86,7 +88,7 @@ def _of_resource(resource: trees.Tree, selector: trees.Tree, policy: trees.Tree,
 
 
 def _kernel(driver: trees.Tree) -> str:
-    return "-5.10.134" * bool(driver.get("usePrecompiled"))
+    return "-5.10.134" if driver.get("usePrecompiled") else ""
 
 
 def _daemon_set(

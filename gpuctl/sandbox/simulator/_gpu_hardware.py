@@ -42,5 +42,5 @@ def instances(node: trees.Tree) -> Instances:
 
 
 def stored(wanted: Instances) -> dict[str, str]:
-    """The annotations of a node whose GPUs have these."""
+    """Return the annotations that record these MIG instances on a node."""
     return {_INSTANCES: json.dumps(wanted)}

@@ -44,7 +44,7 @@ def reconcile(cluster: client.Client, policy: trees.Tree, namespace: str) -> Non
 
 
 def _operand(namespace: str, app: str, switch: str, variables: trees.Tree, mounts: trees.Tree) -> trees.Tree:
-    """`mounts` are ConfigMaps, by folder. What is unset in it or in `variables` is left out."""
+    """Return an operand's DaemonSet. `mounts` maps folders to ConfigMaps. Unset mounts and variables are left out."""
     image = f"nvcr.io/nvidia/{switch.removeprefix('operator-')}:1"
     body = daemons._daemon_set(namespace, app, {"app": app}, {f"{DEPLOY}{switch}": "true"}, image)
     body["spec"]["updateStrategy"] = {"type": "RollingUpdate"}
@@ -62,7 +62,7 @@ def digest(inputs: object) -> str:
 
 
 def write(cluster: client.Client, body: trees.Tree, owner: trees.Tree, current: trees.Tree | None) -> None:
-    """It compares hashes, and never the DaemonSet itself."""
+    """Apply the DaemonSet if its hash changed. Like the real operator, this never compares the object itself."""
     reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
     reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
     body = trees.merge(body, {"metadata": {"ownerReferences": [reference]}})

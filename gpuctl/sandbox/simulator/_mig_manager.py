@@ -19,7 +19,7 @@ _CLIENTS = "nvidia.com/gpu.deploy.device-plugin"
 
 @dataclasses.dataclass
 class _Process:
-    # Those of a custom file. Without one, it makes them up from the hardware.
+    # The layouts of a custom file. Without one, the manager derives them from the hardware.
     layouts: trees.Tree | None
     label: str | None = None
     # What it is about to make, while it waits for the device plugin to stop.
@@ -65,8 +65,8 @@ def _finish(cluster: client.Client, node: trees.Tree, process: _Process, rules: 
         return
     assert process.making
     most = _gpu_hardware.model(node).profiles
-    is_in_use = any(name.startswith("nvidia.com/") for each in pods for name in capacity.requests(each["spec"]))
-    fits = all(count <= most.get(name, 0) for gpu in process.making for name, count in (gpu or {}).items())
+    is_in_use = any(map(_requests_gpus, pods))
+    fits = all(_fits(gpu or {}, most) for gpu in process.making)
     if is_in_use or not fits or "mig" in rules.unhealthy:
         daemons._mark(cluster, node, labels={_STATE: "failed", _CLIENTS: "true"})
     else:
@@ -75,6 +75,14 @@ def _finish(cluster: client.Client, node: trees.Tree, process: _Process, rules: 
         labels = {_STATE: "success", _CLIENTS: "true"}
         daemons._mark(cluster, node, labels=labels, annotations=_gpu_hardware.stored(process.making))
     process.making = None
+
+
+def _requests_gpus(pod: trees.Tree) -> bool:
+    return any(name.startswith("nvidia.com/") for name in capacity.requests(pod["spec"]))
+
+
+def _fits(profiles: Mapping[str, int], most: Mapping[str, int]) -> bool:
+    return all(count <= most.get(name, 0) for name, count in profiles.items())
 
 
 def _generated(model: _gpu_hardware.Model) -> trees.Tree:
@@ -86,7 +94,7 @@ def _generated(model: _gpu_hardware.Model) -> trees.Tree:
 
 
 def _instances(layout: list[trees.Tree], node: trees.Tree) -> _gpu_hardware.Instances:
-    """A GPU that no entry names stays as it is."""
+    """Return each GPU's instances under the layout. A GPU that no entry names stays as it is."""
     wanted, pci_id = _gpu_hardware.instances(node), _gpu_hardware.model(node).pci_id
     for entry in layout:
         if pci_id in (entry.get("device-filter") or pci_id):

@@ -22,7 +22,7 @@ def is_validator(pod: trees.Tree) -> bool:
 
 
 def _beside(cluster: client.Client, pod: trees.Tree) -> list[trees.Tree]:
-    """From the API server's cache, which has an index by node."""
+    """Return the pods on the same node. They come from the API server's cache, which is indexed by node."""
     here = f"spec.nodeName={pod['spec']['nodeName']}"
     pods = cluster.items(kinds.POD, pod["metadata"]["namespace"], fieldSelector=here, resourceVersion="0")
     return [each for each in pods if not each["metadata"].get("deletionTimestamp")]
@@ -35,14 +35,14 @@ def stop_validator(cluster: client.Client, driver: trees.Tree) -> None:
 
 
 def _expects_driver(cluster: client.Client, validator: trees.Tree) -> bool:
-    """Otherwise the host has one."""
+    """Return whether the validator's node gets its driver from the operator, and not from the host."""
     switch = ["metadata", "labels", "nvidia.com/gpu.deploy.driver"]
     is_wanted = trees.get(cluster.get(kinds.NODE, validator["spec"]["nodeName"]), switch) == "true"
     return is_wanted and any(trees.get(each, "spec.driver.enabled") for each in cluster.items(kinds.CLUSTER_POLICY))
 
 
 def validate(cluster: client.Client, validator: trees.Tree, rules: faults.Faults) -> bool | None:
-    """Whether the node's driver passes. None while there is no driver to try."""
+    """Return whether the node's driver passes validation, or None while there is no driver to test."""
     driver = next(filter(is_driver, _beside(cluster, validator)), None)
     if not driver and not _expects_driver(cluster, validator):
         return True

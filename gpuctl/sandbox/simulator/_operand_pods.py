@@ -12,9 +12,13 @@ def running(cluster: client.Client, app: str) -> Iterator[trees.Tree]:
             yield pod
 
 
+def _of_containers(pod: trees.Tree, field: str) -> Iterator[trees.Tree]:
+    for container in pod["spec"]["containers"]:
+        yield from container.get(field, [])
+
+
 def variable(pod: trees.Tree, name: str) -> str:
-    given = (each for container in pod["spec"]["containers"] for each in container.get("env", []))
-    return next((each.get("value", "") for each in given if each["name"] == name), "")
+    return next((each.get("value", "") for each in _of_containers(pod, "env") if each["name"] == name), "")
 
 
 def mounted(cluster: client.Client, pod: trees.Tree, folder: str) -> dict[str, str]:
@@ -22,7 +26,7 @@ def mounted(cluster: client.Client, pod: trees.Tree, folder: str) -> dict[str, s
 
     A kubelet takes a minute or more to show an edit. A caller that reads them once for each pod never sees one.
     """
-    mounts = (each for container in pod["spec"]["containers"] for each in container.get("volumeMounts", []))
+    mounts = _of_containers(pod, "volumeMounts")
     volume = next((each["name"] for each in mounts if each["mountPath"] == folder), None)
     name = next((each["configMap"]["name"] for each in pod["spec"].get("volumes", []) if each["name"] == volume), None)
     return dict(trees.get(name and cluster.get(kinds.CONFIG_MAP, name, pod["metadata"]["namespace"]), "data", {}))

@@ -90,7 +90,7 @@ def _value(variable: trees.Tree, pod: trees.Tree) -> str:
 
 
 def _mount_login(sandbox: layout.Sandbox, cluster: client.Client, pod: trees.Tree, folder: pathlib.Path) -> None:
-    """That of the pod's own service account, so that the operator has only the rights that its chart gives it."""
+    """Write the login of the pod's service account, so that the operator has only the rights that its chart gives."""
     # An image's /var/run may be a link to /run, which from here is the host's.
     for parent in reversed(folder.parents[: _LOGIN.count("/")]):
         if parent.is_symlink():

@@ -53,7 +53,7 @@ def ensure(
     image: str,
     *first: str,
 ) -> None:
-    """An OnDelete DaemonSet on the nodes with those labels. `first` are the images of its init containers."""
+    """Apply an OnDelete DaemonSet for the nodes with those labels. `first` are its init containers' images."""
     cluster.apply(kinds.DAEMON_SET, _daemon_set(namespace, name, labels, nodes, image, *first), "simulator")
 
 
@@ -91,11 +91,15 @@ def cordon(cluster: client.Client, node: trees.Tree, cordoned: bool) -> None:
     cluster.patch(kinds.NODE, node, {"spec": {"unschedulable": cordoned or None}})
 
 
+def _has_empty_dir(pod: trees.Tree) -> bool:
+    return any("emptyDir" in volume for volume in pod["spec"].get("volumes", []))
+
+
 def evict(cluster: client.Client, node: str, resource: str, *, empty_dirs: bool) -> bool | None:
-    """True once no pod there requests the resource, None while some do, and False if one never will go."""
+    """Evict the pods that use the resource. Return True once all are gone, False if one never will be, or else None."""
     pods = cluster.items(kinds.POD, fieldSelector=f"spec.nodeName={node},{capacity.UNFINISHED}")
     users = [pod for pod in pods if any(re.match(resource, name) for name in capacity.requests(pod["spec"]))]
-    if not empty_dirs and any("emptyDir" in volume for pod in users for volume in pod["spec"].get("volumes", [])):
+    if not empty_dirs and any(map(_has_empty_dir, users)):
         return False
     for metadata in (pod["metadata"] for pod in users):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": metadata["name"]}}

@@ -68,7 +68,7 @@ def _advance(
     templates: trees.Tree,
     rules: trees.Tree,
 ) -> None:
-    """`templates` tell each DaemonSet's newest pod, by its UID. A pod that belongs to none is never current."""
+    """Move each node one state on. `templates` has each DaemonSet's newest pod template, by the DaemonSet's UID."""
     most = str(rules.get("maxUnavailable", "25%"))
     limit = math.ceil(len(fleet) * int(most[:-1]) / 100) if most.endswith("%") else int(most)
     slots = min(

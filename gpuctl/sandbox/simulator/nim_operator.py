@@ -28,7 +28,10 @@ def cache(cluster: client.Client, found: trees.Tree) -> float | None:
     elif job:
         state = "Ready" if trees.get(job, "status.succeeded") else "InProgress"
     broken = "nim-cache" in faults.get(cluster).unhealthy
-    _report(cluster, kinds.NIM_CACHE, found, "Failed" if broken else state, "as a fault rule says" * broken)
+    if broken:
+        _report(cluster, kinds.NIM_CACHE, found, "Failed", "as a fault rule says")
+    else:
+        _report(cluster, kinds.NIM_CACHE, found, state)
     return None if state == "Ready" and not broken else 0.3
 
 
@@ -58,7 +61,7 @@ def pipeline(cluster: client.Client, found: trees.Tree) -> None:
 
 
 def _forgets_edits(cluster: client.Client) -> bool:
-    """From 3.1.0, it makes a pipeline's services and never changes them."""
+    """Return whether the operator is a 3.1 release, which creates a pipeline's services and never changes them."""
     operators = cluster.items(kinds.DEPLOYMENT, labelSelector="app.kubernetes.io/name=k8s-nim-operator")
     return any(":v3.1." in each["spec"]["template"]["spec"]["containers"][0]["image"] for each in operators)
 
@@ -74,7 +77,7 @@ def service(cluster: client.Client, found: trees.Tree) -> float | None:
         state = trees.get(cluster.get(kinds.NIM_CACHE, cached, namespace), "status.state", "Failed")
         if state != "Ready":
             is_lost = state == "Failed"
-            why = f"NIMCache {cached} has failed or is missing" * is_lost
+            why = f"NIMCache {cached} has failed or is missing" if is_lost else ""
             _report(cluster, kinds.NIM_SERVICE, found, "Failed" if is_lost else "NotReady", why)
             return 0.3
     # Its templates have no quotes around these.
@@ -116,7 +119,7 @@ def _deploy(cluster: client.Client, found: trees.Tree, replicas: int) -> None:
 
 
 def _admitted(cluster: client.Client, kind: client.Kind, found: trees.Tree) -> bool:
-    """Whether it has its finalizer and is not being deleted. If not, that is seen to, and another event follows."""
+    """Return whether the object has its finalizer and is not being deleted. If not, fix that; another event follows."""
     metadata, own = found["metadata"], f"finalizer.{found['kind'].lower()}.apps.nvidia.com"
     finalizers = metadata.get("finalizers", [])
     if metadata.get("deletionTimestamp"):
@@ -129,7 +132,7 @@ def _admitted(cluster: client.Client, kind: client.Kind, found: trees.Tree) -> b
 
 
 def _write(cluster: client.Client, kind: client.Kind, found: trees.Tree) -> None:
-    """The whole object, as Go's types spell it. The operator then owns every field that this changes."""
+    """Write the whole object as Go's types spell it. The operator then owns every field that this changes."""
     spec = found.get("spec") or {}
     if found["kind"] == "NIMService":
         spec = _respelt(spec)

@@ -18,7 +18,7 @@ def cluster_policy(cluster: client.Client, policy: trees.Tree) -> float:
 
 
 def _gpu_cluster(cluster: client.Client, found: trees.Tree) -> None:
-    """Its operands are not simulated."""
+    """Report a GPUCluster as ready. Its operands are not simulated."""
     if trees.get(found, "status.state") != "ready":
         cluster.patch(kinds.GPU_CLUSTER, found, {"status": {"state": "ready"}}, "status")
 

@@ -28,7 +28,9 @@ class Services:
     def log(self, pod: trees.Tree) -> str:
         if _release(pod) == "nim-operator":
             own = _real_operators.log(self._sandbox, "nim-operator") if self._has_real_operators else json.dumps(_RETRY)
-            return own + '\n{"level":"error","msg":"simulated"}\n' * self._broken("nim-log")
+            if self._broken("nim-log"):
+                return own + '\n{"level":"error","msg":"simulated"}\n'
+            return own
         if "model_manifest.yaml" in str(pod["spec"]["containers"][0].get("command")):
             return _MODEL_MANIFEST
         if rejection := _account.rejection(self._cluster, pod):
@@ -37,7 +39,7 @@ class Services:
         return f"simulated pod {pod['metadata']['name']} {outcome}\n"
 
     def execute(self, pod: trees.Tree, command: list[str]) -> str | None:
-        """None if the command would fail."""
+        """Return what the command would print in the pod, or None if it would fail."""
         node = self._cluster.get(kinds.NODE, pod["spec"]["nodeName"])
         on_host = command[command.index("--") + 1 :] if command[:3] == ["nsenter", "-t", "1"] else []
         match on_host:
@@ -60,7 +62,7 @@ class Services:
             case "openbao-server", _:
                 return self._openbao.answer(pod, request, faults.get(self._cluster).unhealthy)
             case "nats", path if path.startswith("/jsz"):
-                state = {"messages": 7 * self._broken("nats-drain")}
+                state = {"messages": 7 if self._broken("nats-drain") else 0}
                 stream = {"name": "requests", "config": {"storage": "memory"}, "state": state}
                 return 200, {"account_details": [{"stream_detail": [stream]}]}
             case "nim-operator", "/metrics" if not self._broken("nim-metrics"):

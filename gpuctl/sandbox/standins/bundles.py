@@ -1,5 +1,6 @@
 """Writes the stand-in NVCF bundle: real Helmfiles with the catalog's releases, and a tiny values template."""
 
+import itertools
 import json
 import pathlib
 import shutil
@@ -44,7 +45,7 @@ def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> None:
 
 def _stack(plane: products.PlaneName, product: str) -> dict[str, bytes]:
     stages = products.stages(plane, product)
-    entries = {entry["name"]: entry for stage in stages for entry in stage}
+    entries = {entry["name"]: entry for entry in itertools.chain.from_iterable(stages)}
     own: trees.Tree = {
         "standInKeys": sorted({charts.traits_of(e)["key"] for e in entries.values()}),
         "standInAgent": product,
@@ -70,7 +71,7 @@ def _release(plane: products.PlaneName, entry: trees.Tree, entries: dict[str, tr
         tests = [f'(or (and {" ".join(tests)}) (.Values | get "{entry["orWhen"]}" false))']
     if profiles := entry.get("profiles"):
         tests.append(f"(has .Values.observability.profile (list {' '.join(map(json.dumps, profiles))}))")
-    secrets = ['../secrets/{{ requiredEnv "HELMFILE_ENV" }}-secrets.yaml'] * (plane == "control")
+    secrets = ['../secrets/{{ requiredEnv "HELMFILE_ENV" }}-secrets.yaml'] if plane == "control" else []
     fields = {
         "name": entry["name"],
         "namespace": entry.get("namespace") or f"{{{{ .Values.{entry['namespaceFrom']} }}}}",

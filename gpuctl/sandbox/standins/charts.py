@@ -55,7 +55,7 @@ def _package_real(chart: pathlib.Path, destination: pathlib.Path) -> None:
         reason = str(error).splitlines()[-1].removeprefix("Error: ")
         raise errors.PlatformError(
             f"--charts: Helm cannot package {chart}: {reason}. "
-            "Mend that chart (`helm dependency build` fetches its subcharts), or take it out of the folder."
+            "Fix that chart (`helm dependency build` fetches its subcharts), or take it out of the folder."
         ) from None
 
 
@@ -71,7 +71,7 @@ def described() -> dict[str, Any]:
 
 
 def traits_of(entry: trees.Tree) -> trees.Tree:
-    """Of a release in NVCF's catalog. By default its chart reads the key with the release's name."""
+    """Return the traits of a release in NVCF's catalog. By default its chart reads the key with the release's name."""
     return {"key": re.sub(r"-(\w)", lambda m: m[1].upper(), entry["name"]), **_TRAITS.get(entry["chart"], {})}
 
 
@@ -85,8 +85,8 @@ def files(name: str, version: str, traits: trees.Tree) -> dict[str, bytes]:
         "values.yaml": json.dumps(traits.get("values", {})),
         "traits.json": json.dumps({key: value for key, value in traits.items() if key != "versions"}),
     }
-    chosen = traits.get("only") or ["workload", "hooks", *traits.get("templates", [])]
-    for template in ("_shared.tpl", *(f"{name}.yaml" for name in chosen)):
+    templates = traits.get("only") or ["workload", "hooks", *traits.get("templates", [])]
+    for template in ("_shared.tpl", *(f"{name}.yaml" for name in templates)):
         text = (_HERE / "templates" / template).read_text()
         texts[f"templates/{template}"] = text.replace("OWN_KEY", traits["key"])
     for crd in traits.get("crds", []):

@@ -132,9 +132,13 @@ def test_selectors_against_the_nodes():
     nodes = [pools.node("n1"), pools.node("n2", {"zone": "x"}), pools.node("n3", {"old": "yes"})]
     found = [(each.id, each.severity, each.found) for each in _pool_objections.of_selectors(wanted, nodes, owners)]
     assert found == [
-        ("pool-overlap", "error", "selects n2, and the pool b does too"),
-        ("pool-overlap", "error", "selects n3, and the NVIDIADriver theirs, which is not this stack's, does too"),
-        ("pool-empty", "warning", "selects no node"),
+        ("pool-overlap", "error", "the pool selects n2, and the pool b does too"),
+        (
+            "pool-overlap",
+            "error",
+            "the pool selects n3, and the NVIDIADriver theirs, which is not this stack's, does too",
+        ),
+        ("pool-empty", "warning", "the pool selects no node"),
     ]
 
 
