@@ -4,7 +4,7 @@ import abc
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from ..cluster import client
+from ..cluster import _pacing, _wait_reasons, client
 from ..problems import errors, findings
 from ..settings import drivers
 from . import model
@@ -69,6 +69,8 @@ def run(
     finished: set[str] = set()
     while model.waiting(nodes := backend.nodes(), window):
         if policy.soak and any(node.state == "done" and node.name in window for node in nodes):
+            if policy.soak >= _pacing.QUIET:
+                report(f"Soaking for {policy.soak} seconds before the next batch")
             time.sleep(policy.soak)
             nodes = backend.nodes()
         # A node that we left halfway cannot wait for another's answer.
@@ -81,7 +83,7 @@ def run(
         if not (batch := model.next_batch(nodes, window, policy)):
             raise errors.PlatformError(f"The rollout cannot go on: {model.why_stuck(nodes, window, policy)}.")
         report(f"Changing {backend._doing(batch)} on {', '.join(node.name for node in batch)}")
-        _change(backend, batch, policy.timeout)
+        _change(backend, batch, policy.timeout, report)
         finished |= {node.name for node in batch}
 
 
@@ -108,15 +110,21 @@ def _await_known(
     return nodes
 
 
-def _change(backend: Backend, batch: Sequence[model.Node], seconds: float) -> None:
+def _change(backend: Backend, batch: Sequence[model.Node], seconds: float, report: Callable[[str], None]) -> None:
     """Change one batch. If a node fails, the others may still finish, so that none is left halfway."""
-    latest = {node.name: node for node in batch}
+    latest, pace = {node.name: node for node in batch}, _pacing.Pace()
 
     def settled() -> bool:
         backend.advance()
         found = {node.name: node for node in backend.nodes()}
         latest.update({name: found.get(name, model.Node(name, "failed", detail="it is gone")) for name in latest})
-        return all(node.state in ("done", "failed") for node in latest.values())
+        awaited = [node for node in latest.values() if node.state not in ("done", "failed")]
+        if awaited:
+            first, others = awaited[0], f" and {len(awaited) - 1} more" if len(awaited) > 1 else ""
+            reason = _wait_reasons.Reason("in progress", f"node {first.name}{others}", first.detail or first.state)
+            if pace.admits(reason.detail, str(reason)):
+                report(str(reason))
+        return not awaited
 
     def overdue() -> str:
         return str(_stopped(backend, [node for node in latest.values() if node.state != "done"], "did not finish"))
