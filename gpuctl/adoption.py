@@ -90,9 +90,10 @@ def carry_out(chosen: stack.Stack, adoption: Adoption) -> None:
         base = chosen.file if config_file.header(chosen.file) == config_file.header(sealed) else sealed
         transition.replace_file(chosen, adoption.original, chosen._config_in(base).rewritten(proposal.config | secrets))
     for diff in adoption.diffs:
-        for added in diff.added if diff.chart == "cert-manager" else ():
-            if added.startswith("CustomResourceDefinition "):
-                crds.give_to_release(space.cluster, added.split()[1], diff.release)
+        if diff.chart == "cert-manager":
+            for added in diff.added:
+                if added.startswith("CustomResourceDefinition "):
+                    crds.give_to_release(space.cluster, added.split()[1], diff.release)
     if "gpuOperator" in proposal.keys and trees.get(proposal.config, "gpuOperator.pools"):
         _pools.give_to_release(space.cluster, space.settings)
     exported = chosen._started_state()

@@ -36,8 +36,9 @@ def expected(space: workspace.Workspace, reviewed: review.Review) -> debts.Scope
     """Return the items that a whole update would change."""
     plan, changing = reviewed.plan, {diff.release for diff in reviewed.diffs}
     found = {key: {each.id for each in part.releases} & changing for key, part in plan.parts.items()}
-    for fleet in (fleet for fleet in reviewed.fleets if fleet._is_paced):
-        found.setdefault(fleet.key, set()).update(_waiting(fleet.nodes, plan.settings.consent.nodes))
+    for fleet in reviewed.fleets:
+        if fleet._is_paced:
+            found.setdefault(fleet.key, set()).update(_waiting(fleet.nodes, plan.settings.consent.nodes))
     live = _nim_services(space, plan)
     for service in plan.nim_services:
         wanted = late.fill({key: service.spec[key] for key in _TELLING if key in service.spec}, space.known)

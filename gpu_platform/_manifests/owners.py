@@ -47,9 +47,10 @@ def other(live: trees.Tree, stack: str, ledgers: Iterable[model.Ledger]) -> Owne
     if live["kind"] == "Namespace" and trees.get(metadata, "labels", {}).items() >= claim.items():
         return None
     identity = (live["kind"], metadata.get("namespace"), metadata["name"])
-    for ledger in ledgers if conditions.by_pulumi(live) else ():
-        if any((each.kind, each.namespace, each.name) == identity for each in ledger.objects):
-            return Owner("component", ledger.stack)
+    if conditions.by_pulumi(live):
+        for ledger in ledgers:
+            if any((each.kind, each.namespace, each.name) == identity for each in ledger.objects):
+                return Owner("component", ledger.stack)
     if references := metadata.get("ownerReferences"):
         return Owner("controller", "{kind} {name}".format(**references[0]))
     writers = [entry["manager"] for entry in metadata.get("managedFields", []) if not entry.get("subresource")]

@@ -67,13 +67,14 @@ def homeless(places: Sequence[Place], claims: Iterable[Claim]) -> Iterator[tuple
             if first.node or any(_suited(places, first, after=False)):
                 yield from ((each, False) for each in group)
             continue
-        for each in group if first.node else ():
-            while node and not _holds(free[node], each.devices):
-                node = next(suited, None)
-            if node:
-                _take(free[node], each.devices)
-            else:
-                yield each, True
+        if first.node:
+            for each in group:
+                while node and not _holds(free[node], each.devices):
+                    node = next(suited, None)
+                if node:
+                    _take(free[node], each.devices)
+                else:
+                    yield each, True
 
 
 def _holds(free: Mapping[str, float], devices: Mapping[str, float]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._pools import layouts, targets
 from ..cluster import _helm_marks, client, kinds, observed
-from ..data import trees
+from ..data import _prose, trees
 from ..plans import _pool_values, gpu_operator
 from ..problems import errors
 from ..rollouts import _gpu_nodes
@@ -32,13 +32,14 @@ def propose(
     """Return the value for `gpuOperator.pools`, and notes on what is left alone. `earlier` selectors are preferred."""
     values, notes = trees.get(config, "gpuOperator.values", {}), list[str]()
     pools: trees.Tree = {}
-    for item in cluster.items(kinds.NVIDIA_DRIVER) if trees.get(values, "driver.nvidiaDriverCRD.enabled") else ():
-        name, owner = item["metadata"]["name"], observed.resource("", item).release
-        if why := _why_not(item, owner):
-            if owner != release:
-                notes.append(f"the NVIDIADriver {name} is left alone: {why}")
-        else:
-            pools[_name(name)] = _of_driver(item)
+    if trees.get(values, "driver.nvidiaDriverCRD.enabled"):
+        for item in cluster.items(kinds.NVIDIA_DRIVER):
+            name, owner = item["metadata"]["name"], observed.resource("", item).release
+            if why := _why_not(item, owner):
+                if owner != release:
+                    notes.append(f"the NVIDIADriver {name} is left alone: {why}")
+            else:
+                pools[_name(name)] = _of_driver(item)
     nodes = {_gpu_nodes.name(n): _gpu_nodes.labels(n) for n in cluster.items(kinds.NODE) if _gpu_nodes.has_gpus(n)}
     wanted = {name: _partition(labels, values) for name, labels in nodes.items()}
     for name, selector in _candidates(pools, earlier, list(nodes.values())):
@@ -51,7 +52,8 @@ def propose(
             wanted |= {node: {} for node in members}
     if left := [name for name, settings in wanted.items() if settings]:
         notes.append(
-            f"MIG and sharing on {', '.join(left[:5])} are left alone: no label selects just the nodes that are alike"
+            f"MIG and sharing on {_prose.first_few(left)} are left alone: "
+            "no label selects just the nodes that are alike"
         )
     if pools and (why := _why_unfit(trees.merge(config, {"gpuOperator": {"pools": pools}}))):
         return {}, [f"NVIDIADrivers, MIG and sharing are left alone, and no pool is made: {why}"]

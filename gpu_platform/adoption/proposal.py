@@ -33,7 +33,7 @@ class Given:
 
 class Proposal:
     def __init__(self, start: workspace.Workspace, config: trees.Tree, given: Given, managed: Collection[str]) -> None:
-        """`managed` are the releases that the stack has already; their components stay as they are."""
+        """Propose a config. `managed` are the releases that the stack already has, whose components stay unchanged."""
         self._start, self._given = start, given
         self.config = dict(config)
         self.ring = keyring.Keyring({t.name: v for t, v in start.known.items() if t.kind == "secret"}, given.secrets)

@@ -63,7 +63,7 @@ def unscheduled(pod: trees.Tree) -> str | None:
 
 
 def last_words(cluster: client.Client, pod: trees.Tree) -> str:
-    """The end of the log of the container that failed, set off for an error. Empty if none has run."""
+    """Return the end of the failed container's log, indented for an error, or an empty string if none has run."""
     found = setback(pod)
     if found and not found.is_crash:
         return ""

@@ -4,7 +4,7 @@ from ..data import trees
 
 
 def holds(resource: Any, condition: str) -> bool:
-    """Whether a Kubernetes object reports this condition as true."""
+    """Return whether a Kubernetes object reports this condition as true."""
     return any(
         entry.get("type") == condition and entry.get("status") == "True"
         for entry in trees.get(resource, "status.conditions", [])
@@ -12,7 +12,7 @@ def holds(resource: Any, condition: str) -> bool:
 
 
 def unready(workload: trees.Tree) -> str | None:
-    """Why a Deployment, StatefulSet or DaemonSet is not fully up, if it is not."""
+    """Return why a Deployment, StatefulSet or DaemonSet is not fully up, if it is not."""
     status = workload.get("status") or {}
     wanted = status.get("desiredNumberScheduled", trees.get(workload, "spec.replicas", 0))
     ready = status.get("numberReady", status.get("readyReplicas", 0))
@@ -20,12 +20,12 @@ def unready(workload: trees.Tree) -> str | None:
 
 
 def by_pulumi(resource: trees.Tree) -> bool:
-    """Whether Pulumi's provider has written an object."""
+    """Return whether Pulumi's provider has written an object."""
     return any(entry["manager"].startswith("pulumi") for entry in trees.get(resource, "metadata.managedFields", []))
 
 
 def rolling(deployment: trees.Tree) -> str | None:
-    """Why a Deployment has not finished rolling out its current spec, if it has not."""
+    """Return why a Deployment has not finished rolling out its current spec, if it has not."""
     status, wanted = deployment.get("status") or {}, trees.get(deployment, "spec.replicas", 1)
     if status.get("observedGeneration", 0) < deployment["metadata"]["generation"]:
         return "its new spec has not been taken up"

@@ -79,7 +79,8 @@ def denied(cluster: client.Client, rights: Iterable[str], namespace: str | None 
         qualified, _, subresource = target.partition("/")
         resource, _, group = qualified.partition(".")
         attributes = {"verb": verb, "resource": resource, "group": group, "subresource": subresource}
-        attributes |= {"namespace": namespace} if namespace else {}
+        if namespace:
+            attributes["namespace"] = namespace
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool(cluster.call("POST", path, {"spec": {"resourceAttributes": attributes}})["status"]["allowed"])
 

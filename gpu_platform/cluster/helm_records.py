@@ -83,8 +83,9 @@ def read(cluster: client.Client, names: Collection[str] | None = None) -> dict[s
         earlier = found[record.id].deployed if record.id in found else None
         found[record.id] = History(record, record if record.status == "deployed" else earlier)
     changed = [name for name, history in found.items() if history.latest.revision > 1 and not history._has_met_pulumi]
-    for name in _installed_by_pulumi(cluster).keys() & changed if changed else ():
-        found[name] = dataclasses.replace(found[name], _begun_by_pulumi=True)
+    if changed:
+        for name in _installed_by_pulumi(cluster).keys() & changed:
+            found[name] = dataclasses.replace(found[name], _begun_by_pulumi=True)
     return found
 
 

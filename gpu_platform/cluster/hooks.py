@@ -66,12 +66,13 @@ def leftovers(
 
 def failed_jobs(cluster: client.Client, namespace: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
     """Yield each of these Jobs that failed, with the end of its last pod's log. The caller must scrub the log."""
-    for job in cluster.items(kinds.JOB, namespace) if names else ():
-        name = job["metadata"]["name"]
-        if name in names and trees.get(job, "status.failed") and not trees.get(job, "status.succeeded"):
-            pods = cluster.items(kinds.POD, namespace, labelSelector=f"job-name={name}")
-            last = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
-            try:
-                yield name, logs.tail(cluster, last, 20) if last else "(its pods are gone)"
-            except errors.ClusterError as error:
-                yield name, f"(its log cannot be read: {error})"
+    if names:
+        for job in cluster.items(kinds.JOB, namespace):
+            name = job["metadata"]["name"]
+            if name in names and trees.get(job, "status.failed") and not trees.get(job, "status.succeeded"):
+                pods = cluster.items(kinds.POD, namespace, labelSelector=f"job-name={name}")
+                last = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+                try:
+                    yield name, logs.tail(cluster, last, 20) if last else "(its pods are gone)"
+                except errors.ClusterError as error:
+                    yield name, f"(its log cannot be read: {error})"

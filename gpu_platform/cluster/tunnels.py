@@ -127,11 +127,12 @@ def _backend(cluster: client.Client, release: str, port: int) -> tuple[trees.Tre
     for service in cluster.items(kinds.SERVICE, namespace, labelSelector=f"app.kubernetes.io/instance={name}"):
         targets = [entry["targetPort"] for entry in service["spec"].get("ports", []) if entry["port"] == port]
         selector = ",".join(f"{key}={value}" for key, value in service["spec"].get("selector", {}).items())
-        for pod in cluster.items(kinds.POD, namespace, labelSelector=selector) if targets and selector else ():
-            if conditions.holds(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"):
-                named = {}
-                for container in pod["spec"]["containers"]:
-                    for entry in container.get("ports", []):
-                        named[entry.get("name")] = entry["containerPort"]
-                return pod, int(named.get(targets[0], targets[0]))
+        if targets and selector:
+            for pod in cluster.items(kinds.POD, namespace, labelSelector=selector):
+                if conditions.holds(pod, "Ready") and not pod["metadata"].get("deletionTimestamp"):
+                    named = {}
+                    for container in pod["spec"]["containers"]:
+                        for entry in container.get("ports", []):
+                            named[entry.get("name")] = entry["containerPort"]
+                    return pod, int(named.get(targets[0], targets[0]))
     raise errors.ClusterError(f"The release {release} has no ready pod behind a Service on port {port}.")

@@ -2,7 +2,7 @@ import decimal
 
 
 def parse(quantity: object) -> decimal.Decimal | None:
-    """A Kubernetes quantity such as 10Gi, or None if it is not one."""
+    """Return the value of a Kubernetes quantity such as 10Gi, or None if it is not a quantity."""
     from kubernetes import utils
 
     try:

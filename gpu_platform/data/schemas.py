@@ -19,7 +19,7 @@ _TYPES = {
 
 
 def fields(crd: trees.Tree) -> dict[str, trees.Tree]:
-    """Each field's schema, by a path such as `v1.spec.env[].name`."""
+    """Return each field's schema, by a path such as `v1.spec.env[].name`."""
     found: dict[str, trees.Tree] = {}
     for version in trees.get(crd, "spec.versions", []):
         found.update(_walk(trees.get(version, "schema.openAPIV3Schema", {}), version["name"]))
@@ -36,7 +36,7 @@ def _walk(schema: trees.Tree, path: str) -> Iterator[tuple[str, trees.Tree]]:
 
 
 def values(node: Any, path: str, known: Mapping[str, trees.Tree]) -> Iterator[tuple[str, Any]]:
-    """The fields of an object that `known` defines, by the same paths. `path` starts as its version."""
+    """Yield the fields of an object that `known` defines, by the same paths. `path` starts as its version."""
     if path in known:
         yield path, node
         if isinstance(node, dict):
@@ -56,14 +56,15 @@ def violation(value: Any, schema: trees.Tree) -> str | None:
     if isinstance(value, str) and "pattern" in schema and not late.find(value):
         with contextlib.suppress(re.error):  # Go's syntax is not all Python's
             return None if re.search(schema["pattern"], value) else f"must match {schema['pattern']}"
-    for name in schema.get("required", []) if isinstance(value, dict) else ():
-        if name not in value and "default" not in trees.get(schema, ["properties", name], {}):
-            return f"needs {name}"
+    if isinstance(value, dict):
+        for name in schema.get("required", []):
+            if name not in value and "default" not in trees.get(schema, ["properties", name], {}):
+                return f"needs {name}"
     return None
 
 
 def misfits(value: Any, schema: trees.Tree, path: trees.Path = ()) -> Iterator[tuple[trees.Path, str]]:
-    """Where the API server would reject a value, or drop part of it, and why."""
+    """Yield where the API server would reject a value, or drop part of it, and why."""
     kind = schema.get("type")
     if kind and type(value) not in _TYPES[kind]:
         yield path, f"must be of type {kind}"

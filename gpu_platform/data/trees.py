@@ -22,7 +22,7 @@ def merge(*layers: Mapping[str, Any]) -> Tree:
 
 
 def get(tree: Any, path: str | Sequence[str | int], default: Any = None) -> Any:
-    """The value at a path, which may be given as dotted text. A null counts as absent."""
+    """Return the value at a path, which may be given as dotted text. A null counts as absent."""
     for step in path.split(".") if isinstance(path, str) else path:
         if isinstance(tree, Mapping):
             tree = tree.get(step)
@@ -45,7 +45,7 @@ def nest(settings: Mapping[str, Any]) -> Tree:
 
 
 def pick(tree: Mapping[str, Any], paths: Iterable[Path]) -> Tree:
-    """The part of a tree at these paths, none of which leads into a list."""
+    """Return the part of a tree at these paths, none of which leads into a list."""
     picked: Tree = {}
     for path in paths:
         place = picked
@@ -56,7 +56,7 @@ def pick(tree: Mapping[str, Any], paths: Iterable[Path]) -> Tree:
 
 
 def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Every scalar and every empty container, with its path."""
+    """Yield every scalar and every empty container, with its path."""
     if isinstance(tree, Mapping) and tree:
         for key, value in tree.items():
             yield from leaves(value, (*path, key))
@@ -68,7 +68,7 @@ def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def map_leaves(tree: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
-    """A copy with `change` applied to every scalar."""
+    """Return a copy with `change` applied to every scalar."""
     if isinstance(tree, Mapping):
         return {key: map_leaves(value, change, (*path, key)) for key, value in tree.items()}
     if isinstance(tree, list):
@@ -77,7 +77,7 @@ def map_leaves(tree: Any, change: Callable[[Path, Any], Any], path: Path = ()) -
 
 
 def map_settings(tree: Mapping[str, Any], change: Callable[[Any], Any]) -> Tree:
-    """A copy with `change` applied to every scalar and every whole list."""
+    """Return a copy with `change` applied to every scalar and every whole list."""
     return {k: map_settings(v, change) if isinstance(v, Mapping) else change(v) for k, v in tree.items()}
 
 
@@ -88,7 +88,7 @@ def _without_nulls(tree: Any) -> Any:
 
 
 def spell(path: Sequence[str | int]) -> str:
-    """A path as `pulumi config set --path` takes it."""
+    """Return a path as `pulumi config set --path` takes it."""
     text = ""
     for step in path:
         if isinstance(step, int):
@@ -101,5 +101,5 @@ def spell(path: Sequence[str | int]) -> str:
 
 
 def _is_within(key: str, outer: str) -> bool:
-    """Whether a spelt path is `outer`, or lies below it."""
+    """Return whether a spelt path is `outer`, or lies below it."""
     return f"{key}.".startswith((f"{outer}.", f"{outer}["))

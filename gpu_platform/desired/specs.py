@@ -13,7 +13,7 @@ from ._manifests import Manifest
 
 
 def role(name: str, chart: str) -> str:
-    """The catalog's name for a release. An adopted operator may have any name in Helm."""
+    """Return the catalog's name for a release. An adopted operator may have any name in Helm."""
     return next((facts.release for facts in _table.charts().values() if facts.chart == chart), name)
 
 

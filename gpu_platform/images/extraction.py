@@ -38,10 +38,15 @@ def _candidates(item: trees.Tree) -> Iterator[str]:
         # Its spec is what a ClusterPolicy calls `driver`.
         item = {"driver": item.get("spec")}
     yield from _walk(item, "", "")
-    for text in (item.get("data") or {}).values() if item.get("kind") == "ConfigMap" else ():
-        with contextlib.suppress(yaml.YAMLError, ValueError):
-            if isinstance(text, str) and _IMAGE_KEY.search(text) and isinstance(inner := documents.load(text), dict):
-                yield from _walk(inner, "", "")
+    if item.get("kind") == "ConfigMap":
+        for text in (item.get("data") or {}).values():
+            with contextlib.suppress(yaml.YAMLError, ValueError):
+                if (
+                    isinstance(text, str)
+                    and _IMAGE_KEY.search(text)
+                    and isinstance(inner := documents.load(text), dict)
+                ):
+                    yield from _walk(inner, "", "")
 
 
 def _walk(node: Any, key: str, parent: str) -> Iterator[str]:

@@ -44,8 +44,9 @@ def nim_operator(run: Run) -> Named:
 
 def nim(run: Run) -> Named:
     pods = functools.cache(functools.partial(readiness.ready_pods, run.space.cluster))
-    for service in (service for service in run.plan.nim_services if service.fewest_replicas):
-        yield service.name, functools.partial(run.checks.nim_service, service, pods, run.completion)
+    for service in run.plan.nim_services:
+        if service.fewest_replicas:
+            yield service.name, functools.partial(run.checks.nim_service, service, pods, run.completion)
 
 
 def nvcf(run: Run) -> Named:

@@ -57,10 +57,11 @@ def plan(
 
 
 def _claims(items: list[trees.Tree]) -> Iterator[str]:
-    for item in (item for item in items if item["kind"] == "StatefulSet"):
-        for template in trees.get(item, "spec.volumeClaimTemplates", []):
-            for index in range(trees.get(item, "spec.replicas", 1)):
-                yield f"{template['metadata']['name']}-{item['metadata']['name']}-{index}"
+    for item in items:
+        if item["kind"] == "StatefulSet":
+            for template in trees.get(item, "spec.volumeClaimTemplates", []):
+                for index in range(trees.get(item, "spec.replicas", 1)):
+                    yield f"{template['metadata']['name']}-{item['metadata']['name']}-{index}"
 
 
 def has_data(cluster: client.Client, planned: Resumption) -> bool:

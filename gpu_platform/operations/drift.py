@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..cluster import client, discovery, helm_records, kinds
+from ..cluster import _helm_marks, client, discovery, helm_records, kinds
 from ..data import trees
 from ..diffs import fields, masking, objects
 from ..diffs.fields import Field
@@ -122,11 +122,7 @@ def _as_helm_writes(item: trees.Tree, record: helm_records.Record, *, scaled: bo
         # An empty caBundle is left for an injector to fill.
         return {k: kept(v) for k, v in node.items() if v is not None and (v or k != "caBundle")}
 
-    ownership = {
-        "labels": {"app.kubernetes.io/managed-by": "Helm"},
-        "annotations": {"meta.helm.sh/release-name": record.name, "meta.helm.sh/release-namespace": record.namespace},
-    }
-    body = trees.merge(kept(item), {"metadata": ownership})
+    body = trees.merge(kept(item), _helm_marks.of(record.id))
     body.pop("status", None)
     if scaled:
         body["spec"].pop("replicas", None)

@@ -128,7 +128,9 @@ def _outside_charts(plan: whole.Plan, gaps: list[str]) -> Iterator[str]:
         if row.backend and args.rollout and (test := args.rollout.smoke_test):
             yield str(references.parse(test.image) or test.image)
     envoy = catalog.images().envoy
-    for release in (release for release in plan.releases if release.key == "gateway"):
+    for release in plan.releases:
+        if release.key != "gateway":
+            continue
         if tag := envoy.tags.get(release.chart.version):
             yield f"{envoy.repository}:{tag}"
         else:

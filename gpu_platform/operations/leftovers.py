@@ -90,9 +90,10 @@ def _suspects(space: workspace.Workspace, gone: Sequence[preparation.Prepared]) 
     cluster, served = space.cluster, discovery.served(space.cluster)
     for each, items in zip(gone, workspace.in_parallel(lambda one: _rendered(space, one), gone), strict=True):
         yield from _of_release(cluster, served, each.release.namespace, items)
-        for name in proof.KEYS if each.release.name == openbao.NAME else ():
-            if cluster.get(kinds.SECRET, name, each.release.namespace):
-                yield Leftover("Secret", kinds.SECRET, name, each.release.namespace, _note("Secret", name))
+        if each.release.name == openbao.NAME:
+            for name in proof.KEYS:
+                if cluster.get(kinds.SECRET, name, each.release.namespace):
+                    yield Leftover("Secret", kinds.SECRET, name, each.release.namespace, _note("Secret", name))
     selector = ",".join(f"{key}={value}" for key, value in namespaces.claim(space.stack).items())
     for item in cluster.items(kinds.NAMESPACE, metadata_only=True, labelSelector=selector):
         yield Leftover("Namespace", kinds.NAMESPACE, item["metadata"]["name"])

@@ -36,7 +36,9 @@ class Remedy:
 def hook_secrets(cluster: client.Client, record: helm_records.Record) -> dict[str, bool]:
     """Return, for each Secret that an install-only hook created empty, whether it has content now."""
     found = {}
-    for hook in (hook for hook in hooks.install_only(record) if hook["kind"] == "Secret"):
+    for hook in hooks.install_only(record):
+        if hook["kind"] != "Secret":
+            continue
         made = documents.load_manifests(hook["manifest"])[0]
         live = cluster.get(kinds.SECRET, hook["name"], record.namespace)
         if live and not any({**trees.get(made, "data", {}), **trees.get(made, "stringData", {})}.values()):

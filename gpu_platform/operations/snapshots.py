@@ -46,7 +46,9 @@ def _secrets(
         yield from cluster.items(kinds.SECRET, namespace, fieldSelector="type=Opaque")
     # Without its keys, a restored issuer is another issuer. A ClusterIssuer's are beside cert-manager.
     home = next((record.namespace for record in records if record.chart == "cert-manager"), "cert-manager")
-    for item in (item for item in resources if item["apiVersion"].startswith("cert-manager.io/")):
+    for item in resources:
+        if not item["apiVersion"].startswith("cert-manager.io/"):
+            continue
         for path, name in trees.leaves(item.get("spec", {})):
             is_reference = path[-1:] == ("secretName",) or (path[-1:] == ("name",) and "secretref" in str(path).lower())
             if is_reference and (secret := cluster.get(kinds.SECRET, name, item["metadata"].get("namespace", home))):
@@ -86,7 +88,9 @@ def restore(cluster: client.Client, chosen: Iterable[Step]) -> list[str]:
     """Carry out the steps, and return the failures. An object that is rejected does not hold back the others."""
     failures = []
     served = discovery.served(cluster)
-    for step in (step for step in chosen if step.action != "keep"):
+    for step in chosen:
+        if step.action == "keep":
+            continue
         name, namespace = step.body["metadata"]["name"], step.body["metadata"].get("namespace")
         wanted = f"{step.body['apiVersion']}/{step.body['kind']}"
         try:

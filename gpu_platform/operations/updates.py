@@ -30,15 +30,16 @@ class Available:
 def available(space: workspace.Workspace, plan: whole.Plan) -> Iterator[Available]:
     page = catalog.compatibility()
     charts = _table.charts()
-    for release in (release for release in plan.releases if release.key in charts or release._is_addon):
-        facts, unchecked = page.operators.get(release.key), None
-        try:
-            offered = space.store.versions(release.chart)
-        except errors.PlatformError as error:
-            offered, unchecked = [], str(error)
-        known = [line.last for line in facts.lines.values()] if facts else []
-        described = facts or _of_neighbour(release.chart.name)
-        yield _available(release.key, release.chart.version, [*known, *offered], described, unchecked)
+    for release in plan.releases:
+        if release.key in charts or release._is_addon:
+            facts, unchecked = page.operators.get(release.key), None
+            try:
+                offered = space.store.versions(release.chart)
+            except errors.PlatformError as error:
+                offered, unchecked = [], str(error)
+            known = [line.last for line in facts.lines.values()] if facts else []
+            described = facts or _of_neighbour(release.chart.name)
+            yield _available(release.key, release.chart.version, [*known, *offered], described, unchecked)
     for key, plane in zip(products.KEYS.values(), (space.settings.nvcf, space.settings.nvca), strict=True):
         if plane and (current := plane.version or plan.parts[key].product):
             unchecked = "NVCF's versions come from the catalog alone"

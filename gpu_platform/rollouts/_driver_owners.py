@@ -83,8 +83,10 @@ class Owners:
             pod, wanted = pods.get(_gpu_nodes.name(node)), self.wanted(_gpu_nodes.labels(node))
             # The ClusterPolicy's DaemonSet adopts a pod with its label, and its upgrades see no other.
             app = _POLICYS_APP if wanted == POLICY else None
-            if pod and wanted and owners.get(pod._owner or "") not in (wanted, POLICY):
-                found |= {pod: app} if pod._owner or (app and pod._app != app) else {}
+            if not pod or not wanted or owners.get(pod._owner or "") in (wanted, POLICY):
+                continue
+            if pod._owner or (app and pod._app != app):
+                found[pod] = app
         return found
 
     def hand_over(self, nodes: Iterable[trees.Tree]) -> None:

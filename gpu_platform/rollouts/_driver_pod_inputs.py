@@ -75,6 +75,7 @@ def replacing(before: trees.Tree, after: trees.Tree) -> Iterator[tuple[str, str,
         switches += ["driver.usePrecompiled", "driver.nvidiaDriverCRD.enabled"]
         if is_on(before, "platform.openshift"):
             switches.append("operator.use_ocp_driver_toolkit")
-    for key in switches if is_on(before, "driver.enabled") else ():
-        if is_on(before, key) != is_on(after, key):
-            yield key, str(is_on(before, key)).lower(), str(is_on(after, key)).lower()
+    if is_on(before, "driver.enabled"):
+        for key in switches:
+            if is_on(before, key) != is_on(after, key):
+                yield key, str(is_on(before, key)).lower(), str(is_on(after, key)).lower()

@@ -18,16 +18,17 @@ def of_selectors(
 ) -> Iterator[Finding]:
     members: dict[str, list[trees.Tree]] = {pool.name: [] for pool in wanted.pools}
     shared = collections.defaultdict(list)
-    for node in nodes if wanted.pools else ():
-        labels = _gpu_nodes.labels(node)
-        pools = [pool for pool in wanted.pools if pool.selects(labels)]
-        for pool in pools:
-            members[pool.name].append(node)
-        rivals = [f"the pool {pool.name}" for pool in pools[1:]]
-        if pools and pools[0].driver:
-            rivals += [f"the NVIDIADriver {name}, which is not this stack's," for name in owners.others_of(labels)]
-        if rivals and _gpu_nodes.has_gpus(node):
-            shared[pools[0].key, rivals[0]].append(_gpu_nodes.name(node))
+    if wanted.pools:
+        for node in nodes:
+            labels = _gpu_nodes.labels(node)
+            pools = [pool for pool in wanted.pools if pool.selects(labels)]
+            for pool in pools:
+                members[pool.name].append(node)
+            rivals = [f"the pool {pool.name}" for pool in pools[1:]]
+            if pools and pools[0].driver:
+                rivals += [f"the NVIDIADriver {name}, which is not this stack's," for name in owners.others_of(labels)]
+            if rivals and _gpu_nodes.has_gpus(node):
+                shared[pools[0].key, rivals[0]].append(_gpu_nodes.name(node))
     for (key, rival), names in shared.items():
         yield Finding(
             id="pool-overlap",
@@ -36,7 +37,9 @@ def of_selectors(
             next_step="Narrow one of the two selectors, or correct the nodes' labels. "
             "A node can be in only one pool, and have only one NVIDIADriver.",
         )
-    for pool in (pool for pool in wanted.pools if not any(map(_gpu_nodes.has_gpus, members[pool.name]))):
+    for pool in wanted.pools:
+        if any(map(_gpu_nodes.has_gpus, members[pool.name])):
+            continue
         names = [_gpu_nodes.name(node) for node in members[pool.name]]
         found = "the pool selects no node"
         next_step = f"If the pool is scaled to zero, ignore this. For nodes that join later, {pool.joining}."
@@ -61,16 +64,17 @@ def of_owners(
     """Yield findings for nodes that would lose their driver. `present` gives the owner of each node's driver pod."""
     stranded, moved = [], []
     has_drivers = any(pool.driver for pool in wanted.pools)
-    for node in nodes if wanted.drivers == "resources" else ():
-        name, owner = _gpu_nodes.name(node), owners.wanted(_gpu_nodes.labels(node))
-        # Where the chart has no fallback to switch off, nobody has chosen to leave a node out.
-        is_forgotten = has_drivers and not wanted.assigns_owners and _gpu_nodes.has_gpus(node)
-        if _gpu_nodes.why_declined(node):
-            continue
-        if not owner and (name in present or is_forgotten):
-            stranded.append(name)
-        elif not wanted.hands_over and present.get(name) not in (None, owner, _driver_owners.POLICY):
-            moved.append(name)
+    if wanted.drivers == "resources":
+        for node in nodes:
+            name, owner = _gpu_nodes.name(node), owners.wanted(_gpu_nodes.labels(node))
+            # Where the chart has no fallback to switch off, nobody has chosen to leave a node out.
+            is_forgotten = has_drivers and not wanted.assigns_owners and _gpu_nodes.has_gpus(node)
+            if _gpu_nodes.why_declined(node):
+                continue
+            if not owner and (name in present or is_forgotten):
+                stranded.append(name)
+            elif not wanted.hands_over and present.get(name) not in (None, owner, _driver_owners.POLICY):
+                moved.append(name)
     if stranded:
         next_step = "Add a pool with a driver that selects those nodes."
         if not wanted.assigns_owners:

@@ -51,9 +51,10 @@ class Pooled(nvidia.Nvidia):
     def describe(cls, args: operators.GpuOperator, space: workspace.Workspace, shared: _driver.Props) -> nvidia._Props:
         """Return the props. Without pools they are those of a released stack, so that its step does not run again."""
         described = super().describe(args, space, shared)
-        if args.pools is None and gpu_operator._targets(args, space.settings).drivers == "policy":
+        details = cls._details(args, space)
+        if args.pools is None and targets_of(details).drivers == "policy":
             return described
-        return cast(_Props, {**described, **cls._details(args, space)})
+        return cast(_Props, {**described, **details})
 
     @classmethod
     def _details(cls, args: operators.GpuOperator, space: workspace.Workspace) -> trees.Tree:

@@ -131,14 +131,15 @@ class Ascend(_driver.Driver[drivers.Ascend]):
         for each in lists:
             allowed.update(trees.get(each, "spec.repoList", []))
         needed = {pod.image.replace(f":{_version(pod)}-", f":{self._version}-") for pod in self._pods.values()}
-        for image in sorted(needed - allowed) if lists else ():
-            yield Finding(
-                id="ascend-image",
-                key="ascend.version",
-                found=f"no ImageWhiteList has {image}, so the cluster would reject the new driver pod",
-                next_step="Mirror the image, and add it to spec.repoList of an ImageWhiteList in cpaas-system.",
-                subject=image,
-            )
+        if lists:
+            for image in sorted(needed - allowed):
+                yield Finding(
+                    id="ascend-image",
+                    key="ascend.version",
+                    found=f"no ImageWhiteList has {image}, so the cluster would reject the new driver pod",
+                    next_step="Mirror the image, and add it to spec.repoList of an ImageWhiteList in cpaas-system.",
+                    subject=image,
+                )
 
     def _changes(self, control: trees.Tree) -> trees.Tree:
         wanted = {

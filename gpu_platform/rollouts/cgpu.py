@@ -166,7 +166,9 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
             )
         yield from self._addon_objections()
         due = [node for node in model.waiting(nodes, self._window) if not node.owed and node.state != "working"]
-        for node in (node for node in due if node.state == "unknown"):
+        for node in due:
+            if node.state != "unknown":
+                continue
             yield Finding(
                 id="cgpu-node",
                 key="consent.nodes",
@@ -185,8 +187,9 @@ class Cgpu(_driver.Driver[drivers.Cgpu]):
                 allowed="NODE@VERSION for each node of the window that is to change",
                 next_step="Back up those disks, then add the entries to consent.wipeSystemDisks.",
             )
-        for node in (node for node in due if node.name in self._nodes):
-            yield from self._node_objections(node)
+        for node in due:
+            if node.name in self._nodes:
+                yield from self._node_objections(node)
 
     def _addon_objections(self) -> Iterator[Finding]:
         if self._props["clusterType"] != "dedicated":

@@ -38,7 +38,7 @@ def by_node(cluster: client.Client, namespace: str | None, selector: str) -> dic
 
 
 def _driver_pod(pod: trees.Tree) -> DriverPod:
-    statuses = [*trees.get(pod, "status.initContainerStatuses", []), *trees.get(pod, "status.containerStatuses", [])]
+    statuses = _pods._statuses(pod)
     return DriverPod(
         name=pod["metadata"]["name"],
         namespace=pod["metadata"]["namespace"],

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from .._pools import room
-from ..cluster import capacity, client, kinds
+from ..cluster import _scheduling, capacity, client, kinds
 from ..data import trees
 from ..problems import errors
 from . import _smoke_tests, model
@@ -90,15 +90,5 @@ class _Budgets:
         labels = metadata.get("labels", {})
         for label in (None, *labels.items()):
             for budget in self._by_label.get((metadata["namespace"], label), ()):
-                if _selects(budget["spec"]["selector"], labels):
+                if _scheduling.selects(budget["spec"]["selector"], labels):
                     yield budget
-
-
-def _selects(selector: trees.Tree, labels: dict[str, str]) -> bool:
-    def holds(term: trees.Tree) -> bool:
-        matches = labels.get(term["key"]) in term["values"] if term.get("values") else term["key"] in labels
-        return matches == (term["operator"] in ("In", "Exists"))
-
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        map(holds, selector.get("matchExpressions", []))
-    )

@@ -11,7 +11,7 @@ from . import _driver, _driver_pod_inputs, _pool_configs, _smoke_tests, backends
 
 
 def driver_changes(evidence: Mapping[str, releases.Evidence]) -> bool:
-    """Whether an update of the GPU Operator gives nodes a new driver pod."""
+    """Return whether an update of the GPU Operator gives nodes a new driver pod."""
     return _driver_pod_inputs.is_renewed(evidence)
 
 

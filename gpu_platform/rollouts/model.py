@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from .._pools import room, targets
+from ..data import _prose
 from ..problems import findings
 from ..settings import drivers
 
@@ -123,10 +124,10 @@ def why_stuck(nodes: Sequence[Node], window: Collection[str], policy: drivers.Ro
     """Return why nodes of the window would be left waiting even if every change went well, or None."""
     candidates = waiting(nodes, window)
     if out := [node.name for node in candidates if node.state == "pending" and not node.available]:
-        return f"{', '.join(out[:5])} of the window is cordoned or not ready"
+        return f"{_prose.first_few(out)} of the window is cordoned or not ready"
     ours = {node.name for node in candidates}
     holders = [node.name for node in nodes if node.takes_a_slot and node.name not in ours]
     limit = policy.unavailable_limit(len(nodes))
     if len(holders) >= limit and any(node.state == "pending" for node in candidates):
-        return f"{', '.join(holders[:5])} (cordoned, not ready or failed) take all {limit} slots of maxUnavailable"
+        return f"{_prose.first_few(holders)} (cordoned, not ready or failed) take all {limit} slots of maxUnavailable"
     return None

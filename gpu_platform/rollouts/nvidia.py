@@ -204,7 +204,8 @@ class Nvidia(_driver.Driver[operators.GpuOperator]):
 
     def _evidence(self, name: str) -> str:
         seen = self._seen.get(name)
-        for pod in (seen.driver, seen.validator) if seen else ():
-            if pod and pod.setback and (body := self._cluster.get(kinds.POD, pod.name, pod.namespace)):
-                return _pods.last_words(self._cluster, body)
+        if seen:
+            for pod in (seen.driver, seen.validator):
+                if pod and pod.setback and (body := self._cluster.get(kinds.POD, pod.name, pod.namespace)):
+                    return _pods.last_words(self._cluster, body)
         return ""

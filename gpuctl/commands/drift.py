@@ -36,9 +36,10 @@ def drift(
     )
     found = list(itertools.chain(*per_release, *per_manifest))
     has_operator = any(record.chart == "gpu-operator" for record in settled)
-    for text in _pulumi_state.pool_targets(pulumi_stack.export()) if has_operator else ():
-        if (pools := targets.Targets.model_validate_json(text)).release in records:
-            found += _pool_drift.find(space.cluster, pools)
+    if has_operator:
+        for text in _pulumi_state.pool_targets(pulumi_stack.export()):
+            if (pools := targets.Targets.model_validate_json(text)).release in records:
+                found += _pool_drift.find(space.cluster, pools)
     for name in sorted({*pulumi_stack.releases(), *records} - {record.id for record in settled}):
         found.append(drifts.Drift(release=name, name="the release, which is not deployed", deleted=name not in records))
     for name, what in status._by_hand(space, records).items():

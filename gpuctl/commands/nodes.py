@@ -66,7 +66,8 @@ def nodes(
     if approve or close:
         spent = ("nodes", "deleteEmptyDir", "wipeSystemDisks") if close else ()
         given = {key: value for key, value in (config.get("consent") or {}).items() if key not in spent}
-        given |= _next_window(paced, consent, wipe=wipe) if approve else {}
+        if approve:
+            given |= _next_window(paced, consent, wipe=wipe)
         wanted = {key: value for key, value in (config | {"consent": given}).items() if key != "consent" or value}
         if write_only:
             transition.write(pulumi_stack, wanted, yes=yes, dry_run=dry_run)

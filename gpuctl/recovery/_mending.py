@@ -76,8 +76,9 @@ def generated(wanted: whole.Plan, values: Mapping[str, trees.Tree]) -> dict[str,
     """Return the generated passwords by name, as found in `values`, which are the Helm values of each release."""
     needed = passwords.generated(wanted.parts["nvcf"]) if "nvcf" in wanted.parts else []
     found: dict[late.Token, str] = {}
-    for release in (release for release in wanted.releases if release.stateful and release.id in values):
-        found |= changes._learn(release.values, values[release.id])
+    for release in wanted.releases:
+        if release.stateful and release.id in values:
+            found |= changes._learn(release.values, values[release.id])
     return {token.name: found[token] for token in needed if found.get(token, str(token)) != str(token)}
 
 

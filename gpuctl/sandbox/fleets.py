@@ -61,7 +61,9 @@ def add_cgpu(cluster: client.Client, name: str, version: str = CGPU_VERSION) -> 
 def add(cluster: client.Client, kind: str, count: int, model: str = "H100", pool: str | None = None) -> list[str]:
     """Add `count` nodes of one kind, and return their names. `model` and `pool` apply only to NVIDIA nodes."""
     names = [f"{pool or kind}-{number}" for number in range(1, count + 1)]
-    for name in (name for name in names if not cluster.get(kinds.NODE, name)):
+    for name in names:
+        if cluster.get(kinds.NODE, name):
+            continue
         if kind == "nvidia":
             add_nvidia(cluster, name, model, pool)
         else:

@@ -19,7 +19,7 @@ _files: dict[str, dict[str, str]] = {}
 
 
 def reconcile(cluster: client.Client, nodes: Mapping[str, trees.Tree], rules: faults.Faults) -> None:
-    """A node with no plugin keeps what it has, so that GPUs can be asked for where no GPU Operator is installed."""
+    """Update each node's GPU resources. One with no plugin keeps its own, so GPUs exist without a GPU Operator."""
     served = {pod["spec"]["nodeName"]: pod for pod in _operand_pods.running(cluster, APP)}
     for name, node in nodes.items():
         known = {key: int(count) for key, count in trees.get(node, "status.capacity", {}).items() if "nvidia" in key}
@@ -73,8 +73,9 @@ def _serve(cluster: client.Client, pod: trees.Tree, node: trees.Tree) -> tuple[d
 def _devices(instances: _gpu_hardware.Instances, strategy: str) -> dict[str, int]:
     whole = len(instances) if strategy == "none" else instances.count(None)
     slices: collections.Counter[str] = collections.Counter()
-    for gpu in instances if strategy != "none" else ():
-        slices.update(gpu or {})
+    if strategy != "none":
+        for gpu in instances:
+            slices.update(gpu or {})
     if strategy == "single" and whole < len(instances):
         is_uniform = len(slices) == 1 and all(instances)
         return {_GPU: slices.total()} if is_uniform else {}

@@ -17,7 +17,7 @@ _COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
 
 
 def assigns_owners(policy: trees.Tree) -> bool:
-    """From 26.7, a label says which NVIDIADriver has a node, and each has its own upgrade policy."""
+    """Return whether the operator labels each node with its NVIDIADriver, as it does from 26.7."""
     return versions.line(policy["metadata"]["labels"]["app.kubernetes.io/version"]) >= (26, 7)
 
 

@@ -71,7 +71,7 @@ def write(cluster: client.Client, body: trees.Tree, owner: trees.Tree, current: 
 
 
 def are_ready(cluster: client.Client) -> bool:
-    """A node that is held at an old driver keeps the ClusterPolicy from being ready, as a failing validator does."""
+    """Return whether the ClusterPolicy is ready. A node held at an old driver, or a failing validator, prevents it."""
     apps = f"app in ({_nvidia_nodes.DRIVER['app']},{_nvidia_nodes.VALIDATOR['app']})"
     is_upgrading = "nvidia.com/gpu-operator.driver.owner,nvidia.com/gpu-driver-upgrade-state notin (upgrade-done)"
     is_upgrading += ",nvidia.com/gpu-driver-upgrade-state"

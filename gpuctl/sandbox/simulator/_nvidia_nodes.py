@@ -29,7 +29,7 @@ def _beside(cluster: client.Client, pod: trees.Tree) -> list[trees.Tree]:
 
 
 def stop_validator(cluster: client.Client, driver: trees.Tree) -> None:
-    """The driver manager, which runs first in a new driver pod, has the operands made anew."""
+    """Delete the node's validator, as the driver manager does when a new driver pod starts."""
     for pod in filter(is_validator, _beside(cluster, driver)):
         cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"], gracePeriodSeconds=0)
 

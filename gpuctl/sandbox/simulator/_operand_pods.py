@@ -22,7 +22,7 @@ def variable(pod: trees.Tree, name: str) -> str:
 
 
 def mounted(cluster: client.Client, pod: trees.Tree, folder: str) -> dict[str, str]:
-    """The files of the ConfigMap at that folder.
+    """Return the files of the ConfigMap at that folder.
 
     A kubelet takes a minute or more to show an edit. A caller that reads them once for each pod never sees one.
     """

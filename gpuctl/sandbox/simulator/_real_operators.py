@@ -110,7 +110,7 @@ def log(sandbox: layout.Sandbox, name: str) -> str:
 
 
 def metrics(name: str) -> tuple[int, str]:
-    """What the operator answers to a request with no token."""
+    """Return what the operator answers to a request with no token."""
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(10)
         link.connect(_enclosure.metrics_socket(name))

@@ -38,7 +38,7 @@ def reconcile(cluster: client.Client, node: trees.Tree) -> float | None:
 
 
 def _serve_gpus(cluster: client.Client) -> None:
-    """What NVIDIA's pods do on their nodes, whichever operator made them."""
+    """Do what NVIDIA's pods do on their nodes, whichever operator made them."""
     if "gpu-operands" not in (rules := faults.get(cluster)).unhealthy:
         listed = cluster.items(kinds.NODE, labelSelector=f"{daemons.FLEET}=nvidia")
         found = {node["metadata"]["name"]: node for node in listed}

@@ -30,7 +30,7 @@ releases:
 
 
 def write(folder: pathlib.Path, real: pathlib.Path | None = None) -> None:
-    """A folder `nvcf-VERSION` for each product version, or a link to the real bundle."""
+    """Write a folder `nvcf-VERSION` for each product version, or a link to the real bundle."""
     if folder.is_symlink():
         folder.unlink()
     shutil.rmtree(folder, ignore_errors=True)
@@ -59,9 +59,10 @@ def _stack(plane: products.PlaneName, product: str) -> dict[str, bytes]:
     for number, stage in enumerate(stages):
         declared = "".join(_release(plane, entry, entries) for entry in stage)
         files[f"helmfile.d/{number:02}-stage.yaml.gotmpl"] = (_HEAD + declared).encode()
-    for entry in (entry for entry in entries.values() if entry.get("bundled")):
-        chart = charts.files(entry["chart"], charts.stand_in_version(entry["version"]), charts.traits_of(entry))
-        files |= {f"charts/{entry['chart']}/{name}": data for name, data in chart.items()}
+    for entry in entries.values():
+        if entry.get("bundled"):
+            chart = charts.files(entry["chart"], charts.stand_in_version(entry["version"]), charts.traits_of(entry))
+            files |= {f"charts/{entry['chart']}/{name}": data for name, data in chart.items()}
     return files
 
 

@@ -60,7 +60,7 @@ def _package_real(chart: pathlib.Path, destination: pathlib.Path) -> None:
 
 
 def described() -> dict[str, Any]:
-    """The traits of every chart that a repository would hold."""
+    """Return the traits of every chart that a repository would hold."""
     found = {name: traits for name, traits in _TRAITS.items() if "versions" in traits}
     for plane in products.KEYS:
         for entry in products.entries(plane).values():
