@@ -14,13 +14,13 @@ from . import _addons, _charts, _compatibility, _crds, _drivers, _hazards, _nim,
 
 @functools.cache
 def charts() -> Mapping[str, _charts.Chart]:
-    """By the component's config key."""
+    """Return each built-in component's chart, by the component's config key."""
     return {key: _charts.Chart.model_validate(entry) for key, entry in _read("charts").items()}
 
 
 @functools.cache
 def addons() -> Mapping[str, _addons.Neighbour]:
-    """By the name of the chart."""
+    """Return what the catalog knows of each add-on, by the name of its chart."""
     return {name: _addons.Neighbour.model_validate(entry) for name, entry in page("addons").items()}
 
 
@@ -86,7 +86,7 @@ def registration() -> _nvcf.Registration:
 
 @functools.cache
 def page(name: str) -> Any:
-    """The content of `<name>.yaml`, with no types."""
+    """Return the content of `<name>.yaml`, with no types."""
     return nvcf().as_page() if name == "nvcf" else _read(name)
 
 

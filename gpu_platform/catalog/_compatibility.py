@@ -66,5 +66,5 @@ class Compatibility(Facts):
         return self.__pydantic_extra__
 
     def of(self, key: str) -> Versions:
-        """By a component's config key. NVCF's two planes have the same versions, and some keys have no facts."""
+        """Return the facts for a component's config key. NVCF's two planes share theirs, and some keys have none."""
         return self.nvcf if key in ("nvcf", "nvca") else self.operators.get(key) or Versions(source="", notes="")

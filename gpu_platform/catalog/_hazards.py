@@ -32,7 +32,7 @@ class Credential(Facts):
     really: str
 
     def given_by(self, values: trees.Tree) -> Any:
-        """What its release gets with these values."""
+        """Return the credential that its release gets with these values."""
         found = trees.get(values, self.path)
         if self.variable:
             found = next((item.get("value") for item in found or [] if trees.get(item, "name") == self.variable), None)

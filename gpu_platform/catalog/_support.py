@@ -5,7 +5,7 @@ from ..data import versions
 
 
 def has_ended(key: str, version: str) -> bool:
-    """False also where the catalog does not know."""
+    """Tell whether the vendor has stopped supporting a version. It is false where the catalog does not know."""
     facts = catalog.compatibility().operators.get(key)
     if not facts:
         return False

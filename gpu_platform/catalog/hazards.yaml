@@ -50,21 +50,21 @@ fixed:
     global.storageClass: &storage-class
       id: storage-change
       why: Kubernetes never changes a claim template, so the release would be left failed
-      instead: to move the data, back it up and restore it into a new install
+      instead: To move the data, back it up and restore it into a new install.
     global.storageSize: &storage-size
       id: storage-change
       why: Kubernetes never changes a claim template, so the release would be left failed
-      instead: to grow a volume, edit its PersistentVolumeClaim
+      instead: To grow a volume, edit its PersistentVolumeClaim.
     victoriaMetrics.server.persistentVolume.storageClass: *storage-class
     victoriaMetrics.server.persistentVolume.size: *storage-size
     cassandra.replicaCount:
       id: cassandra-replicas
       why: keyspaces keep their replication factor, so logins can fail and migrations can replay
-      instead: to grow it, first follow "Growing Cassandra" in docs/nvcf.md, or new members may join with no data; then waive this
+      instead: To grow Cassandra, first follow "Growing Cassandra" in docs/nvcf.md, or new members may join with no data. Then add the waiver to `allow`.
     openbao.server.autoUnseal.enabled:
       id: seal-type
       why: the seal is fixed at first install, and each restarted pod would stay sealed until quorum is lost
-      instead: to change it, do OpenBao's seal migration by hand, with a waiver
+      instead: To change the seal, do OpenBao's seal migration by hand, and add the waiver to `allow`.
 
 # Charts take a new value for these and do nothing with it. `variable` is an entry of the list at `path`.
 credentials:

@@ -45,25 +45,25 @@ manual:
   grow-cassandra:
     found: high availability would grow Cassandra from one member, after which logins can fail and migrations replay
     procedure: >-
-      follow "Growing Cassandra" in docs/nvcf.md. Save the migration ledger, and make cassandra-0 the only seed, or
-      cassandra-1 joins with no data; scale the StatefulSet to 3 and wait for three members `UN`; ALTER system_auth,
-      then schema_migrations and each application keyspace, to 3 replicas, with `nodetool repair --full` on every member
-      after each; check the login on each member, and compare its ledger with the saved one
+      Follow "Growing Cassandra" in docs/nvcf.md. Save the migration ledger, and make cassandra-0 the only seed, or
+      cassandra-1 joins with no data. Scale the StatefulSet to 3, and wait until three members are `UN`. ALTER
+      system_auth, then schema_migrations and each application keyspace, to 3 replicas, with `nodetool repair --full` on
+      every member after each. Check the login on each member, and compare its ledger with the saved one.
   replication:
     found: high availability is on, and existing keyspaces and NATS streams keep their old replication
     procedure: >-
-      ALTER system_auth, schema_migrations and each application keyspace to 3 replicas; run `nodetool repair --full` on
-      every member; raise NATS's old streams to 3 replicas
+      ALTER system_auth, schema_migrations and each application keyspace to 3 replicas. Run `nodetool repair --full` on
+      every member. Raise NATS's old streams to 3 replicas.
   single-openbao:
     found: OpenBao has one member, so there is no standby to replace first, and NVIDIA gives no procedure
     procedure: >-
-      take a Raft snapshot and agree on the downtime with NVIDIA; after this update, delete the pod and see that it
-      comes back unsealed
+      Take a Raft snapshot, and agree on the downtime with NVIDIA. After this update, delete OpenBao's pod and check
+      that it comes back unsealed.
   openbao-token:
     found: the Secret openbao-server-root-token is gone, so the leader cannot be asked to step down
     procedure: >-
-      after this update, delete each standby in turn and see it unsealed; run `bao operator step-down` on the leader and
-      delete it; compare `bao secrets list -detailed` from before and after
+      After this update, delete each standby in turn and check that it comes back unsealed. Run `bao operator step-down`
+      on the leader, and delete it. Compare the output of `bao secrets list -detailed` from before and after.
   gpu-clusters:
     found: every GPU cluster must be upgraded before this step, and this stack knows of none
-    procedure: list their stacks in nvcf.gpuStacks, or upgrade each compute plane yourself
+    procedure: Upgrade the compute plane of each GPU cluster. If you list their stacks in nvcf.gpuStacks, no waiver is needed.

@@ -5,7 +5,7 @@ from ..data import versions
 
 
 def steps(key: str, start: str, goal: str) -> list[str]:
-    """Every version to deploy, ending with `goal`. Some may be lines that the catalog lacks, as `v1.22.x`."""
+    """Return every version to deploy, ending with `goal`. Some may be lines that the catalog lacks, as `v1.22.x`."""
     if not _has_rules(key):
         return [goal]
     low, high = sorted([start, goal], key=versions.parse)
@@ -14,7 +14,7 @@ def steps(key: str, start: str, goal: str) -> list[str]:
 
 
 def is_listed(key: str, version: str) -> bool:
-    """Whether the catalog knows the steps that lead on from this version."""
+    """Tell whether the catalog knows the steps that lead on from this version."""
     if key in ("nvcf", "nvca"):
         return versions.parse(version) in map(versions.parse, catalog.compatibility().nvcf.published)
     if not _has_rules(key):
@@ -33,7 +33,7 @@ def _has_rules(key: str) -> bool:
 
 
 def _lines(key: str) -> dict[tuple[int, int], str]:
-    """The last patch of each line, oldest first."""
+    """Return the last patch of each line, oldest first."""
     facts = catalog.compatibility().operators[key]
     patches = [*facts.earlier, *(line.last for line in facts.lines.values())]
     return {versions.line(patch): patch for patch in patches}

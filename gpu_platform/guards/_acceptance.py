@@ -11,7 +11,7 @@ from ..problems.findings import Finding
 from . import nim
 from .situation import Situation
 
-_NO_WAIVER = "no waiver, since the update's error would put a secret in Pulumi's state and history"
+_NO_WAIVER = "This cannot be waived, since the update's error would put a secret in Pulumi's state and history."
 
 
 def _objections(situation: Situation, verdict: str) -> list[_replies.Objection]:
@@ -24,9 +24,10 @@ def _named(group: list[_replies.Objection]) -> str:
 
 
 def rejected(situation: Situation) -> Iterator[Finding]:
+    """Prevent an update that would stop halfway, because the API server rejects one of its objects."""
     if not (objections := _objections(situation, "rejected")):
         return
-    explained = [finding.key for guard in (nim.fits_crd, nim.exclusive_fields) for finding in guard(situation)]
+    explained = [finding.key for finding in (*nim.fits_crd(situation), *nim.exclusive_fields(situation))]
     versions = {release.id: release.chart.version for release in situation.plan.releases}
     groups = collections.defaultdict(list)
     for objection in objections:
@@ -37,17 +38,18 @@ def rejected(situation: Situation) -> Iterator[Finding]:
         # A quoted value may be random, and the token must be the same in the next run.
         transition = cache.fingerprint(versions.get(owner), key, re.sub(r'"[^"]*"', "", reason))[:8]
         leaks = any(objection.quotes_secret for objection in group)
+        next_step = "Correct the setting, or change the webhook, policy or quota that rejects the object."
         yield Finding(
             id="rejected",
             key=key,
             found=f"the API server would reject {_named(group)}: {reason}",
-            allowed="objects that the API server accepts" + f"; {_NO_WAIVER}" * leaks,
-            next_step="correct the setting behind it, or what in the cluster stands against it",
+            next_step=f"{next_step} {_NO_WAIVER}" if leaks else next_step,
             subject=None if leaks else f"{owner}:{name.replace(' ', '/')}@{transition}",
         )
 
 
 def unchecked(situation: Situation) -> Iterator[Finding]:
+    """Prevent a possible rejection that would leak a secret, and warn of objects that no dry run could check."""
     groups = collections.defaultdict(list)
     for objection in _objections(situation, "unchecked"):
         groups[objection.key].append(objection)
@@ -57,9 +59,8 @@ def unchecked(situation: Situation) -> Iterator[Finding]:
                 id="rejected",
                 key=key,
                 found=f"the API server may reject {_named(leaking)}, as it does in a dry run: {leaking[0].reason}",
-                allowed=f"objects that the API server accepts; {_NO_WAIVER}",
-                next_step="correct the secret or the setting behind it; if this update itself would clear that up, "
-                "first deploy it without that setting",
+                next_step="Correct the secret or the setting. If this update itself would end the rejection, "
+                f"first deploy it without that setting. {_NO_WAIVER}",
             )
             continue
         yield Finding(
@@ -67,21 +68,23 @@ def unchecked(situation: Situation) -> Iterator[Finding]:
             severity="warning",
             key=key,
             found=f"a dry run could not settle whether the API server accepts {_named(group)}: {group[0].reason}",
-            allowed="an update without that check",
-            next_step="none, if the update itself clears that up; otherwise mend it first, or the update may fail",
+            next_step="If this update itself removes the cause, do nothing. "
+            "Otherwise fix the cause first, or the update may fail.",
         )
 
 
 def dropped(situation: Situation) -> Iterator[Finding]:
+    """Warn of a misspelt setting that would have no effect, because the API server drops its field."""
     for key, objection in {objection.key: objection for objection in _objections(situation, "dropped")}.items():
         if not any(_overlap(key, other) for other in situation.remarked):
             yield Finding(
                 id="misspelt-key",
                 severity="warning",
                 key=key,
-                found=f"becomes {objection.reason} of {objection.name}, which has no such field and would drop it",
-                allowed="a field of that kind",
-                next_step=f"correct it, or remove it; see `kubectl explain {objection.name.split()[0].lower()}`",
+                found=f"this setting becomes {objection.reason} of {objection.name}. "
+                "That kind has no such field, so the API server would drop it",
+                next_step="Correct the key, or remove it. "
+                f"`kubectl explain {objection.name.split()[0].lower()}` lists the fields.",
             )
 
 

@@ -6,6 +6,7 @@ from .. import catalog
 from ..data import trees
 from ..desired import specs
 from ..diffs import releases
+from ..problems import _wording
 from ..problems.findings import Finding
 from ..settings import _table
 from .situation import Situation
@@ -19,7 +20,7 @@ def _wanted(situation: Situation) -> list[specs.Release]:
 
 
 def no_source(situation: Situation) -> Iterator[Finding]:
-    """A preview says so as it fetches the chart."""
+    """Prevent `gpuctl check` from passing an add-on that has no source. A preview finds that when it fetches."""
     if situation.live or situation.settings.charts.folder:
         return
     for release in _wanted(situation):
@@ -27,68 +28,74 @@ def no_source(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="chart",
                 key=f"{release.key}.repository",
-                found=f"is not set, and the catalog does not know the chart {release.chart.name}",
-                allowed=f"a repository or a folder; or one of {', '.join(catalog.addons())}",
-                next_step=f"set it, or {release.key}.folder",
+                found=f"no repository is set, and the catalog does not know the chart {release.chart.name}. "
+                f"It knows {', '.join(catalog.addons())}",
+                next_step=f"Set {release.key}.repository or {release.key}.folder.",
             )
 
 
 def repeated(situation: Situation) -> Iterator[Finding]:
+    """Prevent an add-on from installing what another release installs, since the two would fight or fail."""
     for release in _wanted(situation):
         if first := next(_repetitions(release, situation), None):
-            what, other, next_step = first
+            found, other, next_step = first
             yield Finding(
                 id="repeats-built-in",
                 key=release.key,
-                found=what,
-                allowed="one installer for each thing",
+                found=found,
                 next_step=next_step,
                 subject=f"{release.key}:{other}",
             )
 
 
 def _repetitions(release: specs.Release, situation: Situation) -> Iterator[tuple[str, str, str]]:
-    """What it repeats, the key of that, and what to do."""
+    """Yield what was found, the key of the repeated component and the next step, for each thing that is repeated."""
     chart, known = release.chart.name, catalog.addons().get(release.chart.name)
     for key, facts in _table.charts().items():
         if facts.chart == chart:
-            yield f"is the chart {chart}, which is the component `{key}`", key, f"set {key} in its place"
-    for other in (other for other in situation.plan.releases if other is not release):
+            found = f"the add-on is the chart {chart}, which is the built-in component `{key}`"
+            yield found, key, f"Remove the add-on, and set {key} in its place."
+    for other in situation.plan.releases:
+        if other is release:
+            continue
         if other.chart.name == chart and not other._is_addon:
-            advice = f"remove the add-on, or set {other.key}.enabled to false; if two are meant, waive this"
-            yield f"is the chart {chart}, which {other.key} installs too, as {other.id}", other.key, advice
+            found = f"the add-on is the chart {chart}, which {other.key} installs too, as {other.id}"
+            advice = f"Remove the add-on, or set {other.key}.enabled to false."
+            yield found, other.key, f"{advice} If you want both, add the waiver to `allow`."
         switch = known.brings.get(other.chart.name) if known else None
         if switch and trees.get(release.values, switch) is not False:
-            found = f"brings what the chart {other.chart.name} does, and {other.key} installs that"
-            yield found, other.key, f"set {release.key}.values.{switch} to false"
+            found = f"the add-on includes what the chart {other.chart.name} installs, and {other.key} has that chart"
+            yield found, other.key, f"Set {release.key}.values.{switch} to false."
         if shared := _contested_crds(release, other, situation):
-            found = f"has the CRD {shared[0]}, and so has {other.key}; Helm lets one release own it"
-            yield found, other.key, f"switch the CRDs off in {release.key}.values, or remove the add-on"
+            found = f"the add-on and {other.key} both have the CRD {shared[0]}, and Helm lets only one release own it"
+            yield found, other.key, f"Switch the CRDs off in {release.key}.values, or remove the add-on."
     if known and known.is_dra_driver and trees.get(situation.values("gpu-operator"), "gpuCluster.deployCR"):
-        yield "is NVIDIA's DRA driver, which the GPU Operator's GPUCluster runs", "gpuOperator", "remove the add-on"
+        found = "the add-on is NVIDIA's DRA driver, which the GPU Operator's GPUCluster runs already"
+        yield found, "gpuOperator", f"Remove {release.key}."
 
 
 def _contested_crds(release: specs.Release, other: specs.Release, situation: Situation) -> list[str]:
-    """Two crds/ folders may hold the same CRD. One among a chart's templates has an owner."""
+    """Return the CRDs that both releases have and one would own. Only a CRD among templates has an owner."""
     ours, theirs = (situation._crds.get(each.id, {}) for each in (release, other))
     return sorted(name for name in ours.keys() & theirs.keys() if ours[name] or theirs[name])
 
 
 def changed_hands(situation: Situation) -> Iterator[Finding]:
-    """Pulumi would take it for two releases, and uninstall the one after it has failed to install the other."""
+    """Prevent a release from passing between a built-in and an add-on, in which Pulumi would uninstall it."""
     for release in situation.plan.releases:
         was = situation.before.get(release.id)
         if was and was._key and _table.is_addon(was._key) != release._is_addon:
             yield Finding(
                 id="duplicate-release",
                 key=release.key,
-                found=f"would be the Helm release {release.id}, which is deployed as {was._key}",
-                allowed="a release that stays with its component",
-                next_step="remove it in one update, and add it under the other key in the next",
+                found=f"this key would get the Helm release {release.id}, which is deployed as {was._key}. "
+                "Pulumi would fail to install the new one, and then uninstall the old one",
+                next_step=f"Remove {was._key} in one update, and add {release.key} in the next.",
             )
 
 
 def changed_chart(situation: Situation) -> Iterator[Finding]:
+    """Warn that an add-on's release is upgraded to another chart, which is safe only if the vendor renamed it."""
     for release in _wanted(situation):
         was = situation.before.get(release.id)
         if was and was._key == release.key and was.chart != release.chart.name:
@@ -96,9 +103,9 @@ def changed_chart(situation: Situation) -> Iterator[Finding]:
                 id="chart-change",
                 severity="warning",
                 key=f"{release.key}.chart",
-                found=f"{release.id} is {was.chart}, and becomes {release.chart.name} in place",
-                allowed="that, where the vendor has renamed the chart",
-                next_step="follow the vendor's notes; apply its CRDs yourself if the diff says that they are kept",
+                found=f"{release.id} has the chart {was.chart}, and would be upgraded in place to {release.chart.name}",
+                next_step="If the vendor has renamed the chart, follow its notes, and apply the CRDs yourself "
+                "if the diff says that they are kept. Otherwise give the new chart an add-on of its own.",
             )
 
 
@@ -111,46 +118,46 @@ def _deleted_with_data(evidence: releases.Evidence) -> list[str]:
 
 
 def lost_volumes(situation: Situation) -> Iterator[Finding]:
+    """Prevent an add-on's update or removal from deleting a volume or a namespace, with the data in it."""
     for was in situation.before.values():
         evidence = situation.evidence.get(was.id)
         if was._is_addon and was.deployed and evidence and (lost := _deleted_with_data(evidence)):
             yield Finding(
                 id="data-loss",
                 key=was.role,
-                found=f"this update deletes {', '.join(lost[:5])} of {was.id}, with the data that it holds",
-                allowed="an update that keeps them, or their removal once the data is not needed",
-                next_step="put the setting back; or save the data, then waive this",
+                found=f"this update deletes {_wording.listed(lost)} of {was.id}, with the data that it holds",
+                next_step="Undo the change. Or save the data, then add the waiver to `allow`.",
                 subject=f"{was.id}@{was.revision}",
             )
 
 
 def lost_crds(situation: Situation) -> Iterator[Finding]:
-    """Helm deletes a CRD that leaves a chart's templates, even one that has only moved to crds/."""
+    """Prevent Helm from deleting a CRD and its objects when it leaves a chart's templates, even for crds/."""
     if not (live := situation.live):
         return
     for release in _wanted(situation):
-        evidence = situation.evidence.get(release.id)
+        if not (evidence := situation.evidence.get(release.id)):
+            continue
         leaving = [
             name
-            for name in (evidence.diff._removed_crds if evidence else ())
+            for name in evidence.diff._removed_crds
             if name in live.crds and trees.get(live.crds[name].body, ["metadata", "annotations", _KEEP]) != "keep"
         ]
         users = [item for item in live.dependants.get(release.id, ()) if item.release != release.id]
         is_moved = any(name in situation._crds.get(release.id, {}) for name in leaving)
         if leaving and (users or is_moved):
-            along = f", and with that {', '.join(item.name for item in users[:5])}" if users else ""
+            along = f", and with that {_wording.listed(item.name for item in users)}" if users else ""
             yield Finding(
                 id="data-loss",
                 key=release.key,
                 found=f"the chart's templates no longer have {', '.join(leaving)}, so Helm would delete it{along}",
-                allowed="an update that keeps the CRDs in use",
-                next_step=f"kubectl annotate --overwrite crd {' '.join(leaving)} {_KEEP}=keep",
+                next_step=f"To keep it, run: kubectl annotate --overwrite crd {' '.join(leaving)} {_KEEP}=keep",
                 subject=f"{release.id}:crds@{release.chart.version}",
             )
 
 
 def after_nim_operator(situation: Situation) -> Iterator[Finding]:
-    """The operator looks for some kinds only when it starts."""
+    """Warn of a new kind that the running NIM Operator would not use, since it looks only when it starts."""
     live, args = situation.live, situation.settings.nim_operator
     app = catalog.hazards().operators.releases["nim-operator"].app
     if not (live and args and (running := live.operators.get(app or ""))):
@@ -166,9 +173,9 @@ def after_nim_operator(situation: Situation) -> Iterator[Finding]:
                 id="nim-operator-restart",
                 severity="warning",
                 key=release.key,
-                found=f"brings {new[0]}, which the NIM Operator looks for only when it starts, and that runs already",
-                allowed="an operator that started after it",
-                next_step=f"after this update, run: kubectl rollout restart deployment/{name} -n {namespace}",
+                found=f"the add-on brings {new[0]}. The NIM Operator is running already, "
+                "and looks for that kind only when it starts",
+                next_step=f"After this update, run: kubectl rollout restart deployment/{name} -n {namespace}",
             )
 
 

@@ -14,6 +14,7 @@ _MARGIN = 900
 
 
 def short_login(situation: Situation) -> Iterator[Finding]:
+    """Warn of a cloud login that would expire in the middle of a deployment's longest wait."""
     oidc = situation.settings.deployments and situation.settings.deployments.oidc
     if not oidc:
         return
@@ -36,13 +37,13 @@ def short_login(situation: Situation) -> Iterator[Finding]:
                 severity="warning",
                 key=f"deployments.oidc.{key}",
                 found=f"a deployment's login lasts {lasts}, and {longest} lets it wait for {waits[longest]} seconds",
-                allowed="a login that outlasts the update",
-                next_step=f"raise {limit}, then set this to {min(2 * math.ceil(needed / 3600), 12)}h",
+                next_step=f"Raise {limit}, then set deployments.oidc.{key} "
+                f"to {min(2 * math.ceil(needed / 3600), 12)}h.",
             )
 
 
 def _is_ours(path: trees.Path) -> bool:
-    """A chart's values and an object's spec have timeouts too."""
+    """Tell whether a timeout is one of our settings. A chart's values and an object's spec have timeouts too."""
     return not {"values", "environment", "manifests", "spec", "caches", "services", "pipelines"} & set(path)
 
 

@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from .._ledger import memory, model
 from .._manifests import changes, contents
@@ -13,8 +13,9 @@ from ..data import credentials, late, trees
 from ..desired import _manifests
 from ..files import cache
 from ..images import extraction
-from ..problems import errors
+from ..problems import _wording, errors
 from ..problems.findings import Finding
+from . import fit, traps
 from .situation import Situation
 
 _PERMITS: dict[str, model.Permit] = {"manifest-owned": "take", "manifest-data": "delete", "manifest-replaced": "delete"}
@@ -23,23 +24,26 @@ _PRIVATE = re.compile(r"(key|secret|pass|pwd|auth|dockercfg|\.p12|\.jks|\.pfx)$"
 
 
 def repeated(situation: Situation) -> Iterator[Finding]:
+    """Prevent one object from being declared in two places, where each update would overwrite the other's."""
     for manifest, whose in _repeats(situation):
         yield Finding(
             id="duplicate-object",
             key=manifest.key,
             found=f"{manifest.item['kind']} {manifest.name} is {whose} already",
-            allowed="one place for each object",
-            next_step="remove this entry and change the object there, or give this one another name",
+            next_step=f"Remove {manifest.key} and change the object where it is made, or give this one another name.",
         )
 
 
 def _repeats(situation: Situation) -> Iterator[tuple[_manifests.Manifest, str]]:
+    """Yield each manifest whose object something else writes too, with words for what that is."""
     if not situation.plan._manifests:
         return
     # Only the cluster knows that a custom kind has no namespaces.
     wide = {change.id for change in situation._manifests if change.is_cluster_wide}
     wide_kinds = {each.kind for each in situation.plan._manifests if each.id in wide}
-    wide_kinds |= {e.defines or "" for e in situation.plan._manifests if trees.get(e.item, "spec.scope") == "Cluster"}
+    for manifest in situation.plan._manifests:
+        if trees.get(manifest.item, "spec.scope") == "Cluster":
+            wide_kinds.add(manifest.defines or "")
 
     def identity(item: trees.Tree, default: str = "default") -> str:
         if _manifests.kind_of(item) in wide_kinds:
@@ -47,19 +51,20 @@ def _repeats(situation: Situation) -> Iterator[tuple[_manifests.Manifest, str]]:
         return _manifests.identity(item, default)
 
     taken = {identity(item, home): whose for item, home, whose in _other_objects(situation)}
-    labels = [(key, part.namespace_labels) for key, part in situation.plan.parts.items()]
     for manifest in situation.plan._manifests:
         if whose := taken.get(identity(manifest.item)):
             yield manifest, whose
         taken.setdefault(identity(manifest.item), f"declared as {manifest.key}")
-        for key, by_namespace in labels if manifest.kind == _manifests.NAMESPACE else ():
-            own, theirs = trees.get(manifest.item, "metadata.labels", {}), by_namespace.get(manifest.name, {})
+        if manifest.kind != _manifests.NAMESPACE:
+            continue
+        for key, part in situation.plan.parts.items():
+            own, theirs = trees.get(manifest.item, "metadata.labels", {}), part.namespace_labels.get(manifest.name, {})
             if differing := [name for name, text in theirs.items() if own.get(name, text) != text]:
                 yield manifest, f"given another {differing[0]} by `{key}`"
 
 
 def _other_objects(situation: Situation) -> Iterator[tuple[trees.Tree, str, str]]:
-    """What the plan writes besides, each with the namespace that it gets if it names none.
+    """Yield the other objects that the plan writes, each with the namespace that it gets if it names none.
 
     A release that does not change is not rendered. Its objects exist, so `owned` finds them.
     """
@@ -68,9 +73,10 @@ def _other_objects(situation: Situation) -> Iterator[tuple[trees.Tree, str, str]
         own = [*part.objects, *part.resources, *(workload.manifest for workload in part.workloads)]
         yield from ((item, "default", f"made by `{key}`") for item in own)
         homes |= {*part.namespace_labels, *filter(None, (trees.get(item, "metadata.namespace") for item in own))}
-    for secret in (secret for secret in situation.settings.pull_secrets if secret.login):
-        item = {"kind": "Secret", "metadata": {"name": secret.name}}
-        yield from ((item, home, "made by `pullSecrets`") for home in homes)
+    for secret in situation.settings.pull_secrets:
+        if secret.login:
+            item = {"kind": "Secret", "metadata": {"name": secret.name}}
+            yield from ((item, home, "made by `pullSecrets`") for home in homes)
     for release in situation.plan.releases:
         items = list(evidence.after.values()) if (evidence := situation.evidence.get(release.id)) else []
         for name in situation._shipped.get(release.id, ()):
@@ -80,6 +86,7 @@ def _other_objects(situation: Situation) -> Iterator[tuple[trees.Tree, str, str]
 
 
 def owned(situation: Situation) -> Iterator[Finding]:
+    """Prevent a manifest from overwriting an object that a release, a controller, a stack or a person owns."""
     explained = {manifest.key for manifest, _ in _repeats(situation)}
     for change in situation._manifests:
         if not (owner := change.owner) or change.key in explained:
@@ -89,26 +96,24 @@ def owned(situation: Situation) -> Iterator[Finding]:
                 id="other-stack",
                 key=change.key,
                 found=f"{change.name} {owner}",
-                allowed="one stack for each object",
-                next_step="remove it from this config. If that stack is this one by an earlier name, or is to give it "
-                "up, waive this, and then remove it from that stack's config",
+                next_step=f"Remove {change.key} from this config. If that stack is this one under an earlier name, or "
+                "is giving the object up, add the waiver to `allow`, then remove it from that stack's config.",
                 subject=memory.takeover(owner.name, situation._owner).partition(":")[2],
             )
             continue
         notes = "meta.helm.sh/release-name- meta.helm.sh/release-namespace-"
         ways = {
-            "release": "change it through that release's values; or, once the release no longer has it, "
-            f"run `kubectl annotate {_for_kubectl(change)} {notes}` and then this again",
+            "release": "change it through that release's values. Once the release no longer has it, "
+            f"run `kubectl annotate {_for_kubectl(change)} {notes}`, then run `pulumi up` again",
             "component": "change it through that component's settings, or remove it there in an earlier update",
-            "controller": "declare what that controller makes it from",
-            "client": "waive this to take it over as it is; it is then never deleted",
+            "controller": "declare the resource that the controller makes it from",
+            "client": "add the waiver to `allow` to take it over as it is. This stack then never deletes it",
         }
         yield Finding(
             id="manifest-owned",
             key=change.key,
-            found=f"{change.name} is there, and {owner}",
-            allowed="an object that is absent, or is this stack's",
-            next_step=f"give it another name, or {ways[owner.kind]}",
+            found=f"{change.name} exists already, and it {owner}",
+            next_step=f"Give the object another name, or {ways[owner.kind]}.",
             subject=None if owner.would_write_again else change.subject,
         )
 
@@ -122,32 +127,41 @@ def _for_kubectl(change: changes.Change) -> str:
 
 
 def missing_kinds(situation: Situation) -> Iterator[Finding]:
+    """Prevent a manifest whose kind the cluster does not serve, which would fail the update halfway."""
     if not (live := situation.live):
         return
-    going = (change for change in situation._manifests if change.action == "delete" and change.live)
-    undefined = {_manifests.Manifest(change.key, change.live or {}).defines for change in going}
+    deleted = [change for change in situation._manifests if change.action == "delete" and change.live]
+    removed_kinds = {_manifests.Manifest(change.key, change.live or {}).defines for change in deleted}
     for manifest in situation.plan._manifests:
-        if manifest.kind in live.kinds - undefined:
-            continue
-        kind, is_undefined = manifest.item["kind"], manifest.kind in undefined
-        groups = [name.partition("/")[0] or "the core group" for name in live.kinds if name.endswith(f"/{kind}")]
-        advice = errors.suggestion(kind, sorted({name.partition("/")[2] for name in live.kinds}))
-        if groups:
-            advice = f"correct its apiVersion: {kind} is in {', '.join(sorted(groups))}"
-        yield Finding(
-            id="missing-api",
-            key=manifest.key,
-            found=f"needs {manifest.kind.lstrip('/')}, "
-            + ("whose CRD this update removes" if is_undefined else "which neither the cluster nor this stack has"),
-            allowed="a kind that the cluster serves, or whose CRD a release or another manifest brings",
-            next_step="keep the CRD, or remove this entry too"
-            if is_undefined
-            else advice or "add what brings its CRD; if an operator makes that once it runs, waive this",
-            subject=None if is_undefined else f"{manifest.kind.lstrip('/')}@{manifest.item['apiVersion']}",
-        )
+        kind = manifest.kind.lstrip("/")
+        if manifest.kind in removed_kinds:
+            yield Finding(
+                id="missing-api",
+                key=manifest.key,
+                found=f"the object needs {kind}, whose CRD this update removes",
+                next_step=f"Keep the CRD, or remove {manifest.key} too.",
+            )
+        elif manifest.kind not in live.kinds:
+            yield Finding(
+                id="missing-api",
+                key=manifest.key,
+                found=f"the object needs {kind}, which neither the cluster nor this stack has",
+                next_step=_advice_on_kind(manifest.item["kind"], live.kinds),
+                subject=f"{kind}@{manifest.item['apiVersion']}",
+            )
+
+
+def _advice_on_kind(kind: str, served: Collection[str]) -> str:
+    if groups := [name.partition("/")[0] or "the core group" for name in served if name.endswith(f"/{kind}")]:
+        return f"Correct the apiVersion: {kind} is in {', '.join(sorted(groups))}."
+    return errors.suggestion(kind, sorted({name.partition("/")[2] for name in served})) or (
+        "Add the add-on or the manifest that brings its CRD. "
+        "If an operator creates the CRD once it runs, add the waiver to `allow`."
+    )
 
 
 def replaced(situation: Situation) -> Iterator[Finding]:
+    """Prevent an object from being deleted and created again, with what it holds, because a fixed field changes."""
     for change in situation._manifests:
         if change.action != "replace" or (change.owner and change.owner.would_write_again):
             continue
@@ -156,22 +170,26 @@ def replaced(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="manifest-replaced",
                 key=change.key,
-                found=f"{change.name} cannot change in {', '.join(change.fixed[:3])}, "
+                found=f"{change.name} cannot change in {_wording.listed(change.fixed, 3)}, "
                 f"so it would be deleted and made anew{loss}",
-                allowed="a change that leaves those fields alone",
-                next_step="undo it; or, once you can do without the object and what it holds, waive this",
+                next_step="Undo the change. If you can do without the object and what it holds, "
+                "add the waiver to `allow`.",
                 subject=change.subject,
             )
 
 
 def removed(situation: Situation) -> Iterator[Finding]:
-    for change in (change for change in situation._manifests if change.action in ("delete", "leave")):
+    """Prevent the deletion of an object that holds data when its manifest is removed, and warn of one that stays."""
+    for change in situation._manifests:
+        if change.action not in ("delete", "leave"):
+            continue
         if change.is_unrecorded:
-            yield _left(change, "Pulumi's state lacks it", "declare it for one update, and remove it in the next")
+            next_step = "To delete it, declare it again for one update, and remove it in the next."
+            yield _left(change, "Pulumi's state lacks it", next_step)
         elif change.spared:
-            yield _left(change, change.spared, f"if nothing needs it, run: kubectl delete {_for_kubectl(change)}")
+            yield _left(change, change.spared, f"If nothing needs it, run: kubectl delete {_for_kubectl(change)}")
         elif change.holds:
-            yield _loses_data(change.name, change.holds, "waive this", change.subject)
+            yield _loses_data(change.name, change.holds, "the waiver", change.subject)
 
 
 def _left(change: changes.Change, reason: str, next_step: str) -> Finding:
@@ -180,43 +198,46 @@ def _left(change: changes.Change, reason: str, next_step: str) -> Finding:
         severity="warning",
         key=change.key,
         found=f"{change.name} is no longer declared, and stays in the cluster: {reason}",
-        allowed="an object that no stack manages",
         next_step=next_step,
     )
 
 
-def _loses_data(name: str, holds: str, way: str, subject: str | None = None) -> Finding:
+def _loses_data(name: str, holds: str, waiver: str, subject: str | None = None) -> Finding:
     return Finding(
         id="manifest-data",
         key=_manifests.KEY,
         found=f"{name} is no longer declared, so it would be deleted, and it holds {holds}",
-        allowed="its removal once you can do without that",
-        next_step=f"put it back, with the same kind, namespace and name; or save what it holds, then {way}",
+        next_step="Put the manifest back, with the same kind, namespace and name. "
+        f"Or save what it holds, then add {waiver} to `allow`.",
         subject=subject,
     )
 
 
 def removed_from_config(situation: Situation) -> Iterator[Finding]:
-    """With no cluster. A waiver names the live object, so any for that name counts here."""
+    """Prevent `gpuctl check` from passing the removal of a manifest that holds data.
+
+    A waiver names the live object, which a check cannot see, so any waiver for that name counts here.
+    """
     staying = {manifest.id for manifest in situation.plan._manifests}
-    for manifest in (each for each in situation._earlier_manifests if each.id not in staying):
+    for manifest in situation._earlier_manifests:
+        if manifest.id in staying:
+            continue
         name = f"{manifest.item['kind']} {manifest.name}"
         is_waived = any(token.startswith(f"manifest-data:{manifest.id}@") for token in situation.settings.allow)
         if (holds := contents.evident(manifest.item)) and not is_waived:
-            yield _loses_data(name, holds, "put the token that `pulumi preview` prints into `allow`")
+            yield _loses_data(name, holds, "the waiver that `pulumi preview` prints")
         elif manifest.defines:
             yield Finding(
                 id="unchecked",
                 severity="warning",
                 key=manifest.key,
                 found=f"{name} would be deleted, and only the cluster knows whether it has objects",
-                allowed="its removal once they are gone",
-                next_step="run `pulumi preview`",
+                next_step="Run `pulumi preview`, which looks for them.",
             )
 
 
 def permits(decided: Sequence[changes.Change], found: Iterable[Finding], stack: str) -> dict[str, list[model.Permit]]:
-    """By UID, what the waived findings among these let the update do."""
+    """Return what the waived findings let the update do to each object, by the object's UID."""
     waived = {(finding.id, finding.subject) for finding in found if finding.severity == "warning"}
     granted = {}
     for change in decided:
@@ -229,26 +250,25 @@ def permits(decided: Sequence[changes.Change], found: Iterable[Finding], stack: 
 
 
 def inline_secrets(situation: Situation) -> Iterator[Finding]:
-    """What the guard of all config cannot see: a Secret's keys say less than a setting's, and its data is encoded."""
-    for manifest in (each for each in situation.plan._manifests if each.kind == _manifests.SECRET):
-        reported = set(credentials.inline(manifest.item))
-        for field in ("data", "stringData"):
-            for name, text in manifest.item.get(field, {}).items():
-                if not isinstance(text, str) or not text or late.find(text) or (field, name) in reported:
-                    continue
-                if _PRIVATE.search(name) or any(
-                    credentials.inline({name: _decoded(text) if field == "data" else text})
-                ):
-                    key = trees.spell([field, name])
-                    yield Finding(
-                        id="inline-credential",
-                        key=f"{manifest.key}.{key}",
-                        found="looks like a credential, and config is plain text in git and in history",
-                        allowed="{secretRef: NAME} under stringData",
-                        next_step="run `pulumi config set --secret --path secrets.NAME`, write {secretRef: NAME} under "
-                        "stringData, and rotate it if it was ever committed",
-                        subject=f"{manifest.key}.{key}",
-                    )
+    """Prevent a credential in a Secret's manifest from being stored as plain text in git and in history.
+
+    `traps.inline_credentials` misses these, since a Secret's keys say less than a setting's, and its data is encoded.
+    """
+    for manifest in situation.plan._manifests:
+        if manifest.kind == _manifests.SECRET:
+            for path in _typed_in_credentials(manifest.item):
+                yield traps._inline_credential(f"{manifest.key}.{trees.spell(path)}", "under stringData")
+
+
+def _typed_in_credentials(secret: trees.Tree) -> Iterator[trees.Path]:
+    reported = set(credentials.inline(secret))
+    for field in ("data", "stringData"):
+        for name, text in secret.get(field, {}).items():
+            if not isinstance(text, str) or not text or late.find(text) or (field, name) in reported:
+                continue
+            plain = _decoded(text) if field == "data" else text
+            if _PRIVATE.search(name) or any(credentials.inline({name: plain})):
+                yield field, name
 
 
 def _decoded(text: str) -> str:
@@ -259,38 +279,46 @@ def _decoded(text: str) -> str:
 
 
 def foreign_images(situation: Situation) -> Iterator[Finding]:
-    """The planner has pointed containers at the mirror. Any other field has a meaning that we do not know."""
-    for manifest in situation.plan._manifests if (mirror := situation.settings.mirror) else ():
-        if elsewhere := mirroring.foreign(extraction.named([manifest.item]), str(mirror)):
+    """Prevent a manifest from naming an image outside the mirror, which an air-gapped cluster could not pull.
+
+    The planner has pointed containers at the mirror. It leaves other fields alone, since it cannot know their meaning.
+    """
+    if not (mirror := situation.settings.mirror):
+        return
+    for manifest in situation.plan._manifests:
+        if elsewhere := mirroring.foreign(extraction.named([manifest.item]), mirror):
             yield Finding(
                 id="foreign-image",
                 key=manifest.key,
-                found=f"names {', '.join(elsewhere[:5])}, past the mirror",
-                allowed=f"images under {mirror}",
-                next_step="name the mirror's copy",
+                found=f"the object names {_wording.listed(elsewhere)}, from outside the mirror",
+                next_step=f"Name the copy under {mirror} instead.",
                 subject=f"{manifest.id}@{cache.fingerprint(elsewhere)[:8]}",
             )
 
 
 def storage_classes(situation: Situation) -> Iterator[Finding]:
-    """A claim may be meant for a volume made by hand, whose class need not exist."""
-    for change in (each for each in situation._manifests if each.action in ("create", "replace") and situation.live):
-        assert situation.live
+    """Warn of a claim that would stay Pending for lack of its storage class, unless someone makes a volume by hand."""
+    if not (live := situation.live):
+        return
+    for change in situation._manifests:
+        if change.action not in ("create", "replace"):
+            continue
         is_claim = _manifests.kind_of(change.sent) == "/PersistentVolumeClaim"
         claims = [change.sent] if is_claim else trees.get(change.sent, "spec.volumeClaimTemplates", [])
-        classes = situation.live.storage_classes
-        for claim in claims if isinstance(claims, list) else ():
+        if not isinstance(claims, list):
+            continue
+        for claim in claims:
             name = trees.get(claim, "spec.storageClassName")
-            is_served = any(classes.values()) if name is None else name in ("", *classes)
-            if not is_served and not trees.get(claim, "spec.volumeName"):
+            if not fit._has_class(live, name) and not trees.get(claim, "spec.volumeName"):
                 yield Finding(
                     id="storage-class",
                     severity="warning",
                     key=change.key,
                     found=f"the cluster has no {f'storage class {name}' if name else 'default storage class'}, "
                     f"so {change.name} waits for a volume made by hand",
-                    allowed=", ".join(classes) or "a storage class, of which the cluster has none",
-                    next_step="name one that exists, or add it to `manifests`; a claim's class cannot change",
+                    allowed=", ".join(live.storage_classes),
+                    next_step="Name a storage class that exists, or add one to `manifests`. "
+                    "A claim's class cannot be changed later.",
                 )
 
 

@@ -9,7 +9,10 @@ from .situation import Situation
 
 
 def inexact(situation: Situation) -> Iterator[Finding]:
-    """The settings refuse one that is written as a number. A bundle can make one from text, as can a typed setting."""
+    """Prevent a very large number from reaching the cluster with its last digits changed.
+
+    The settings refuse one that is written as a number, but a bundle or a typed setting can make one from text.
+    """
     made = [(f"{release.key}.values", release.name, release.values) for release in situation.plan.releases]
     made += [(workload.key, workload.id, workload.manifest) for workload in situation.plan.workloads]
     for key, name, tree in made:
@@ -20,7 +23,7 @@ def inexact(situation: Situation) -> Iterator[Finding]:
                     key=f"{key}.{trees.spell(path)}",
                     found=f"{name} would get the number {leaf}, which Pulumi and Helm round",
                     allowed=fields._EXACT,
-                    next_step="lower the setting that it comes from, or set this key to the number in quotes",
+                    next_step="Lower the setting that it comes from, or set this key to the number in quotes.",
                 )
 
 

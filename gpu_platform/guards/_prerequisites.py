@@ -17,6 +17,7 @@ _METRICS_VOLUME = "victoriaMetrics.server.persistentVolume"
 
 
 def account(situation: Situation) -> Iterator[Finding]:
+    """Prevent registry credentials that NVCF's API would reject or drop when it creates the account."""
     if "api" not in situation.wanted:
         return
     # Not every bundle passes `api.env` on.
@@ -37,20 +38,20 @@ def account(situation: Situation) -> Iterator[Finding]:
             key=key,
             found=f"the entry for {', '.join(request.lost)} also names {' or '.join(facts.dropped)}, "
             "so the hook that makes the account drops all of it",
-            allowed=f"entries that name only {' and '.join(facts.types)}",
-            next_step="remove those types from its artifactTypes",
+            next_step=f"Name only {' and '.join(facts.types)} in that entry's artifactTypes.",
         )
     if request.is_rejected:
         setting = f"nvcf.releases.api.values.api.env.{facts.variable} {','.join(request.sent)}"
-        advice = f"list an entry for each of those; or run: pulumi config set --path {setting}"
+        advice = f"List one entry for each of those types. Or run: pulumi config set --path {setting}"
         if len(set(request.sent)) < len(request.sent):
-            advice = "keep one entry for each type, and add the others through NVCF's API after the install"
+            advice = "Keep one entry for each type, and add the others through NVCF's API after the install."
         yield Finding(
             id="account-registries",
             # A release that is deployed with these shows that some API takes them.
             severity="warning" if has_run else "error",
             key=key,
-            found=f"gives credentials for {', '.join(request.sent)}, which the API rejects, failing the release api",
+            found=f"the account would get credentials for {', '.join(request.sent)}. "
+            "NVCF's API rejects that, so the release api would fail",
             allowed=f"no credential at all, or exactly one each for {' and '.join(request.expected)}",
             next_step=advice,
             subject="+".join(request.sent),
@@ -58,6 +59,7 @@ def account(situation: Situation) -> Iterator[Finding]:
 
 
 def issuer_discovery(situation: Situation) -> Iterator[Finding]:
+    """Prevent an OpenBao that rejects every service's login, because it expects another token issuer."""
     clouds = [situation.settings.platform, *re.findall(r"-(eks|gke)\b", situation.kubernetes or "")]
     cloud = next((name for name in clouds if name in ("eks", "gke", "aks")), None)
     if not cloud or "openbao-server" not in situation.wanted:
@@ -68,16 +70,15 @@ def issuer_discovery(situation: Situation) -> Iterator[Finding]:
             id="issuer-discovery",
             severity="warning" if was and was.deployed and not trees.get(was.values, _DISCOVERY) else "error",
             key=f"nvcf.environment.{_DISCOVERY}",
-            found=f"is off, so OpenBao would expect the default token issuer; {cloud.upper()} has its own, "
-            "and no service could log in",
-            allowed="true on managed Kubernetes",
+            found="issuer discovery is off, so OpenBao would expect the default token issuer. "
+            f"{cloud.upper()} has its own issuer, so no service could log in",
             next_step=f"pulumi config set --path nvcf.environment.{_DISCOVERY} true",
             subject=cloud,
         )
 
 
 def issuer_account(situation: Situation) -> Iterator[Finding]:
-    """NVCF's ClusterIssuer logs in to OpenBao as cert-manager's own service account, known by name."""
+    """Prevent an NVCF issuer that cannot log in to OpenBao, which knows cert-manager's service account by name."""
     if "nvcf-pki" not in situation.wanted:
         return
     expected = catalog.hazards().managed_issuer.service_account
@@ -100,27 +101,28 @@ def issuer_account(situation: Situation) -> Iterator[Finding]:
             key="certManager",
             found=f"cert-manager's service account is {found}, so NVCF's issuer could not log in to OpenBao",
             allowed=f"the service account {name} in the namespace {namespace}",
-            next_step="install cert-manager there; or name an issuer of your own in nvcf.environment.addons.llm.pki",
+            next_step="Give cert-manager that account, or name your own issuer in nvcf.environment.addons.llm.pki.",
             subject=found,
             at=_waivers.version("nvcf", situation),
         )
 
 
 def issuer_token(situation: Situation) -> Iterator[Finding]:
+    """Prevent a cert-manager that cannot make tokens for NVCF's issuer, so that no certificate is renewed."""
     own, was = situation.wanted.get("cert-manager"), situation.was("cert-manager")
     if "nvcf-pki" not in situation.wanted or not own or own.key != "certManager":
         return
-    # Where it was so already, the Role may have been made by other means.
-    was_so = _has_issuer(situation) and was and not _makes_tokens(was.version, was.values)
-    if not was_so and not _makes_tokens(own.chart.version, own.values):
+    # Where the installed chart lacks it too, the Role may have been made by other means.
+    lacked_before = _has_issuer(situation) and was and not _makes_tokens(was.version, was.values)
+    if not lacked_before and not _makes_tokens(own.chart.version, own.values):
         yield Finding(
             id="managed-issuer",
             severity="error" if situation.plan.parts["nvcf"].complete else "warning",
             key="certManager.values.extraObjects",
             found=f"the chart of cert-manager {own.chart.version} no longer lets it make tokens for itself, "
             "so NVCF's issuer could sign and renew nothing",
-            allowed="a Role and a RoleBinding for `create` on its serviceaccounts/token",
-            next_step="add them as examples/stacks/Pulumi.prod-control.yaml does; if they exist already, waive this",
+            next_step="Add a Role and a RoleBinding for `create` on its serviceaccounts/token, as "
+            "examples/stacks/Pulumi.prod-control.yaml does. If they exist already, add the waiver to `allow`.",
             subject=f"token-role@{own.chart.version}",
         )
 
@@ -130,7 +132,7 @@ def _has_issuer(situation: Situation) -> bool:
 
 
 def _service_account(release: str, namespace: str, values: trees.Tree) -> str:
-    """As `namespace/name`, by the rules of cert-manager's chart."""
+    """Return cert-manager's service account as `namespace/name`, by the rules of its chart."""
     app = trees.get(values, "nameOverride") or "cert-manager"
     full_name = trees.get(values, "fullnameOverride") or (release if app in release else f"{release}-{app}")
     place = trees.get(values, "clusterResourceNamespace") or trees.get(values, "namespace") or namespace
@@ -143,7 +145,7 @@ def _makes_tokens(version: str, values: trees.Tree) -> bool:
 
 
 def metrics_volume(situation: Situation) -> Iterator[Finding]:
-    """Only before the install: the class of a claim that exists must stay."""
+    """Warn before the install that VictoriaMetrics would get the default storage class, which cannot change later."""
     if "victoria-metrics" not in situation.wanted or situation.was("victoria-metrics"):
         return
     part = situation.plan.parts["nvcf"]
@@ -158,13 +160,14 @@ def metrics_volume(situation: Situation) -> Iterator[Finding]:
             id="storage-class",
             severity="warning",
             key=f"nvcf.environment.{_METRICS_VOLUME}.storageClass",
-            found="is not set, and VictoriaMetrics ignores global.storageClass, so its volume needs a default class",
-            allowed="any storage class; it cannot be changed after the install",
-            next_step=f"set it to {shared}",
+            found="VictoriaMetrics ignores global.storageClass, so its volume would get the cluster's default class. "
+            "The class cannot be changed after the install",
+            next_step=f"Set nvcf.environment.{_METRICS_VOLUME}.storageClass to {shared}.",
         )
 
 
 def smb_driver(situation: Situation) -> Iterator[Finding]:
+    """Warn that model caches and Helm tasks could not mount their storage without the SMB CSI driver."""
     drivers = situation.live.csi_drivers if situation.live else None
     operator = situation.wanted.get("nvca-operator")
     if drivers is None or not operator or _SMB in drivers:
@@ -176,12 +179,13 @@ def smb_driver(situation: Situation) -> Iterator[Finding]:
             severity="warning",
             key="nvca",
             found=f"the cluster has no CSI driver {_SMB}, so model caches and Helm tasks could not mount their storage",
-            allowed="kubernetes-csi/csi-driver-smb v1.16.0 or newer, or workloads that need no shared storage",
-            next_step="install its chart, csi-driver-smb, in kube-system",
+            next_step="If your workloads need shared storage, "
+            "install the chart of kubernetes-csi/csi-driver-smb, v1.16.0 or newer, in kube-system.",
         )
 
 
 def pull_secrets(situation: Situation) -> Iterator[Finding]:
+    """Warn that NVCF's pods may fail to pull, because an environment's own list drops the stack's pull secrets."""
     for key in ("nvcf", "nvca"):
         if key not in situation.plan.parts:
             continue
@@ -191,9 +195,8 @@ def pull_secrets(situation: Situation) -> Iterator[Finding]:
                 id="pull-secret-unused",
                 severity="warning",
                 key=f"{key}.environment.global.imagePullSecrets",
-                found=f"replaces the stack's pullSecrets, so the pods of {key} go without {', '.join(lost)}",
-                allowed="any list",
-                next_step="remove the key to use the stack's, or list them here too",
+                found=f"this list replaces the stack's pullSecrets, so the pods of {key} go without {', '.join(lost)}",
+                next_step=f"Add {', '.join(lost)} to this list, or remove the list to use the stack's pullSecrets.",
             )
 
 

@@ -19,7 +19,7 @@ _MASKED_FROM = (3, 4)
 
 
 def value(given: Any, situation: Situation, release: specs.Release) -> str:
-    """A value that a guard found in a release, as its finding may quote it."""
+    """Return a value that a guard found in a release as its finding may quote it, which is masked if it is secret."""
     leaves = [leaf for _, leaf in trees.leaves(release.values)]
     secrets = {late.fill(leaf, situation.known) for leaf in leaves if late.holds_secret(leaf)}
     is_open = str(given) in map(str, leaves) and not late.holds_secret(given)
@@ -27,17 +27,19 @@ def value(given: Any, situation: Situation, release: specs.Release) -> str:
 
 
 def without_secrets(found: Iterable[Finding], situation: Situation) -> list[Finding]:
+    """Return the findings with each secret masked, and with the spellings that their tokens then have."""
     secrets = {token: text for token, text in situation.known.items() if token.is_secret and text}
-    names = [name for release in situation.plan.releases for name in (release.id, release.chart.name)]
+    names = []
+    for release in situation.plan.releases:
+        names += [release.id, release.chart.name]
     everywhere = _forms.Forms(secrets.values(), names)
     # A secret that is a word is in a finding by chance, unless that is about a setting which takes it.
     # No guard quotes a credential.
-    words = [
-        (trees.spell(path), secrets[token])
-        for path, leaf in trees.leaves(situation.settings.model_dump(by_alias=True, warnings=False))
-        for token in late.find(leaf) & secrets.keys()
-        if len(secrets[token]) >= _forms._SHORTEST and not credentials.names_one(str(path[-1]))
-    ]
+    words = []
+    for path, leaf in trees.leaves(situation.settings.model_dump(by_alias=True, warnings=False)):
+        for token in late.find(leaf) & secrets.keys():
+            if len(secrets[token]) >= _forms._SHORTEST and not credentials.names_one(str(path[-1])):
+                words.append((trees.spell(path), secrets[token]))
 
     def masked(finding: Finding) -> Finding:
         near = _forms.Forms((text for key, text in words if trees._is_within(key, finding.key)), names)
@@ -52,7 +54,7 @@ def without_secrets(found: Iterable[Finding], situation: Situation) -> list[Find
 
 
 def _spellings(finding: Finding, secrets: Iterable[str]) -> tuple[str, ...]:
-    """The token as someone may have copied it, where a secret's text is a part of it."""
+    """Return the token as someone may have copied it, where a secret's text is a part of it."""
     if not finding.token:
         return ()
     longest_first, spellings = sorted(secrets, key=len, reverse=True), [*finding.spellings]

@@ -8,6 +8,7 @@ from ..cluster import observed
 from ..data import late, trees
 from ..desired import registries
 from ..images import _drivers, references
+from ..problems import _wording
 from ..problems.findings import Finding
 from .situation import Situation
 
@@ -16,7 +17,7 @@ _KEY = "gpuOperator.driver.enabled"
 
 
 def pulls(situation: Situation, nodes: Sequence[observed.Node]) -> tuple[list[_drivers.Pull], set[str]]:
-    """What the nodes pull after this update, and the images that they pull now. Empty unless the operator changes."""
+    """Return what the nodes pull after this update and what they pull now, or nothing if the operator stays."""
     release, was = situation.wanted.get(_OPERATOR), situation.was(_OPERATOR)
     if not release or not (evidence := situation.evidence.get(release.id)):
         return [], set()
@@ -29,6 +30,7 @@ def gpu_nodes(situation: Situation) -> list[observed.Node]:
 
 
 def driver_images(situation: Situation) -> Iterator[Finding]:
+    """Prevent GPU nodes from getting no driver, because NVIDIA has no driver image for their operating system."""
     wanted, running = pulls(situation, gpu_nodes(situation))
     by_system = collections.defaultdict(list)
     for pull in _lacking(situation, wanted):
@@ -43,16 +45,16 @@ def driver_images(situation: Situation) -> Iterator[Finding]:
             id="no-driver-image",
             severity="error" if certain and is_new else "warning",
             key=_KEY,
-            found=f"is on, and NVIDIA {'has' if certain else 'lists'} no driver image for "
+            found=f"the operator's driver is on, and NVIDIA {'has' if certain else 'lists'} no driver image for "
             f"{_drivers.system(lacking[0].node).name}, the system of {_named(lacking)}",
-            allowed="the operator's driver on Ubuntu, RHEL, Rocky Linux or RHCOS, and the node's own elsewhere",
+            allowed="the operator's driver on Ubuntu, RHEL, Rocky Linux or RHCOS, and the node's own driver elsewhere",
             next_step=_advice(system, situation),
             subject=f"{system}@{version}",
         )
 
 
 def future_nodes(situation: Situation) -> Iterator[Finding]:
-    """A pool that scales from zero has no node to look at, and usually gets the system of the others."""
+    """Warn that GPU nodes which join later will get no driver, if they have the system of the other nodes."""
     if not situation.live or gpu_nodes(situation):
         return
     wanted, running = pulls(situation, situation.live.nodes)
@@ -64,17 +66,20 @@ def future_nodes(situation: Situation) -> Iterator[Finding]:
             id="no-driver-image",
             severity="warning",
             key=_KEY,
-            found=f"is on, no GPU node has joined yet, and NVIDIA has no driver image for {systems[0].name}, "
-            "the system of the other nodes",
-            allowed="the operator's driver, if the GPU nodes will run Ubuntu, RHEL, Rocky Linux or RHCOS",
-            next_step=f"if they will be like the others, {_advice(systems[0].id, situation)}",
+            found="the operator's driver is on, no GPU node has joined yet, "
+            f"and NVIDIA has no driver image for {systems[0].name}, the system of the other nodes",
+            next_step="If the GPU nodes will run Ubuntu, RHEL, Rocky Linux or RHCOS, do nothing. "
+            f"If they will be like the others, change the config. {_advice(systems[0].id, situation)}",
         )
 
 
 def mixed_systems(situation: Situation) -> Iterator[Finding]:
+    """Warn that some GPU nodes would get a driver image that was built for another operating system."""
     wanted, _ = pulls(situation, gpu_nodes(situation))
     by_tag = collections.defaultdict(list)
-    for pull in (pull for pull in wanted if pull.part == "driver" and pull.shared_tag and not pull.by_digest):
+    for pull in wanted:
+        if pull.part != "driver" or not pull.shared_tag or pull.by_digest:
+            continue
         if tag := _drivers.system(pull.node).tag(situation.wanted[_OPERATOR].chart.version):
             by_tag[tag].append(pull)
     if len(by_tag) > 1:
@@ -82,14 +87,15 @@ def mixed_systems(situation: Situation) -> Iterator[Finding]:
             id="mixed-systems",
             severity="warning",
             key=_KEY,
-            found="is on, so all GPU nodes get the driver image of one system, and they run several: "
+            found="the operator gives all GPU nodes the driver image of one system, and they run several: "
             + "; ".join(f"{tag} on {_named(by_tag[tag])}" for tag in sorted(by_tag)),
-            allowed="one system on all GPU nodes, or the NVIDIADriver resource, which has an image for each",
-            next_step="move them to one system, or set gpuOperator.values.driver.nvidiaDriverCRD.enabled to true",
+            next_step="Move the nodes to one system. Or set gpuOperator.values.driver.nvidiaDriverCRD.enabled to true, "
+            "which gives each system its own image.",
         )
 
 
 def autopilot(situation: Situation) -> Iterator[Finding]:
+    """Prevent an install of the GPU Operator on GKE Autopilot, where its privileged pods cannot run."""
     release, was = situation.wanted.get(_OPERATOR), situation.was(_OPERATOR)
     nodes = situation.live.nodes if situation.live else ()
     # Autopilot's CRDs are on Standard clusters too, so only the nodes' names tell.
@@ -97,15 +103,15 @@ def autopilot(situation: Situation) -> Iterator[Finding]:
         yield Finding(
             id="autopilot",
             key="gpuOperator",
-            found=f"is set, and nodes such as {nodes[0].name} are GKE Autopilot's, where the operator cannot run",
-            allowed="GKE Standard, or Autopilot with its own driver and device plugin",
-            next_step="remove gpuOperator, or use a Standard cluster",
+            found=f"nodes such as {nodes[0].name} are GKE Autopilot's, where the GPU Operator cannot run",
+            next_step="Remove gpuOperator, since Autopilot has its own driver and device plugin. "
+            "Or use a GKE Standard cluster.",
             subject=release.chart.version,
         )
 
 
 def _lacking(situation: Situation, wanted: Sequence[_drivers.Pull]) -> Iterator[_drivers.Pull]:
-    """An image of the user's own, or one named by its digest, may be for any system."""
+    """Yield the pulls for which NVIDIA has no image. The user's own image, or a digest, may be for any system."""
     facts = catalog.systems()
     nvidia = {
         facts.driver_image,
@@ -121,7 +127,7 @@ def _lacking(situation: Situation, wanted: Sequence[_drivers.Pull]) -> Iterator[
 def _advice(system: str, situation: Situation) -> str:
     if not (facts := catalog.systems().without_image.get(system)):
         own = "gpuOperator.values.driver.repository"
-        return f"if the hosts have a driver, set {_KEY} to false; if not, build an image and set {own}"
+        return f"If the hosts have a driver, set {_KEY} to false. Otherwise build a driver image, and set {own}."
     # A raw value would win over the typed key.
     raw = trees.get(situation.wanted[_OPERATOR].overrides, "driver.enabled")
     keys = ["gpuOperator.values.driver.enabled" if raw else _KEY]
@@ -131,12 +137,11 @@ def _advice(system: str, situation: Situation) -> str:
         steps.append(f"pulumi config set --path cluster.platform {facts.platform}")
     if (args := situation.settings.gpu_operator) and args.rollout:
         steps.append("pulumi config rm --path gpuOperator.rollout")
-    return "\n    ".join([f"use the driver of {facts.nodes}:", *steps])
+    return "\n    ".join([f"To use the driver of {facts.nodes}, run:", *steps])
 
 
 def _named(found: Sequence[_drivers.Pull]) -> str:
-    names = sorted({pull.node.name for pull in found})
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    return _wording.listed(sorted({pull.node.name for pull in found}), 3)
 
 
 GUARDS = (driver_images, future_nodes, mixed_systems, autopilot)

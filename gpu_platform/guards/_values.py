@@ -19,6 +19,7 @@ def _single_charts(situation: Situation) -> list[tuple[specs.Release, _charts.Ch
 
 
 def lost_entries(situation: Situation) -> Iterator[Finding]:
+    """Warn of a raw list that replaces a preset's or a setting's list, and so silently drops its entries."""
     settings = situation.settings
     for release in situation.plan.releases:
         under = release.underlay
@@ -28,6 +29,7 @@ def lost_entries(situation: Situation) -> Iterator[Finding]:
 
 
 def overridden_settings(situation: Situation) -> Iterator[Finding]:
+    """Warn of a typed setting that has no effect, because a raw value wins over it."""
     typed = situation.settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
     for release, facts in _single_charts(situation):
         for setting, place in facts.typed.items():
@@ -39,13 +41,13 @@ def overridden_settings(situation: Situation) -> Iterator[Finding]:
                         id="overridden",
                         severity="warning",
                         key=raw,
-                        found=f"differs from {release.key}.{setting}, and wins over it",
-                        allowed="one of the two",
-                        next_step="remove the one that you do not mean",
+                        found=f"this raw value differs from {release.key}.{setting}, and wins over it",
+                        next_step=f"Remove either {raw} or {release.key}.{setting}.",
                     )
 
 
 def stale_pins(situation: Situation) -> Iterator[Finding]:
+    """Prevent an upgrade that would leave an operator's old, pinned image running under the new chart and CRDs."""
     for release, facts in _single_charts(situation):
         was, chart = situation.was(release.role), release.chart.version
         is_upgrade = was is not None and versions.parse(was.version) < versions.parse(chart)
@@ -55,9 +57,8 @@ def stale_pins(situation: Situation) -> Iterator[Finding]:
                 id="old-pin",
                 severity="error" if is_upgrade else "warning",
                 key=f"{release.key}.values.{path}",
-                found=f"keeps the image of {pin} under the chart and the CRDs of {chart}",
-                allowed=f"the image of {chart}",
-                next_step="remove it, and the image follows the chart",
+                found=f"this pin keeps the image of {pin} under the chart and the CRDs of {chart}",
+                next_step=f"Remove {release.key}.values.{path}, so that the image follows the chart.",
                 subject=f"{release.key}:{path}:{pin}@{chart}",
             )
         if not was or not is_upgrade:
@@ -73,8 +74,7 @@ def stale_pins(situation: Situation) -> Iterator[Finding]:
                 severity="warning",
                 key=f"{release.key}.values.{unmoved[0]}",
                 found=f"these images stay pinned as they were under {was.version}: {', '.join(unmoved)}",
-                allowed=f"pins that are meant for {chart}",
-                next_step="remove those that are left from the old version",
+                next_step=f"Under {release.key}.values, remove each pin that is not meant for {chart}.",
             )
 
 
@@ -85,11 +85,16 @@ def _older_pin(release: specs.Release, path: str) -> str | None:
 
 
 def _operand_pins(release: specs.Release) -> list[str]:
-    """The driver is meant to be pinned."""
-    images = (path for path in _table.charts()[release.key].images if path != "driver")
-    paths = (f"{image}.{field}" for image in images for field in ("version", "tag"))
-    pins = {path: str(trees.get(release.overrides, path, "")) for path in paths}
-    return [path for path, pin in pins.items() if pin and not versions.same(pin, release.chart.version)]
+    """Return the paths of operand images that are pinned at another version. The driver is meant to be pinned."""
+    pinned = []
+    for image in _table.charts()[release.key].images:
+        if image == "driver":
+            continue
+        for path in (f"{image}.version", f"{image}.tag"):
+            pin = str(trees.get(release.overrides, path, ""))
+            if pin and not versions.same(pin, release.chart.version):
+                pinned.append(path)
+    return pinned
 
 
 GUARDS = (lost_entries, overridden_settings, stale_pins)

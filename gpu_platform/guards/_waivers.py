@@ -25,17 +25,18 @@ def names_transition(guard: str, subject: str) -> bool:
 
 
 def dated(finding: Finding, situation: Situation) -> Finding:
-    """The finding, with the version of its component in a token that names no transition."""
+    """Return the finding, with its component's version added to a token that names no transition."""
     if not finding.subject or finding.at or names_transition(finding.id, finding.subject):
         return finding
     # A waiver about one manifest outlasts changes to the others. Its secrets are tokens here.
-    for manifest in (each for each in situation.plan._manifests if trees._is_within(finding.key, each.key)):
-        return dataclasses.replace(finding, at=cache.fingerprint(manifest.item)[:8])
+    for manifest in situation.plan._manifests:
+        if trees._is_within(finding.key, manifest.key):
+            return dataclasses.replace(finding, at=cache.fingerprint(manifest.item)[:8])
     return dataclasses.replace(finding, at=version(_table.component_of(finding.key), situation))
 
 
 def version(key: str, situation: Situation) -> str:
-    """What the config aims at under a component's key. The update after, and each step of a runbook, get the same."""
+    """Return the version that the config aims at under a component's key. Each step of a runbook gets the same."""
     key = "nimOperator" if key == "nim" else key
     settings = trees.get(situation.settings.model_dump(by_alias=True, warnings=False), key)
     declared = trees.get(settings, "version")
@@ -52,6 +53,7 @@ def version(key: str, situation: Situation) -> str:
 
 
 def matching(finding: Finding, allow: Sequence[str], bound: Mapping[str, str]) -> list[str]:
+    """Return the entries of `allow` that waive this finding."""
     if not (token := finding.token):
         return []
     known = (token, f"{finding.id}:{finding.subject}", *finding.spellings)
@@ -63,16 +65,16 @@ def matching(finding: Finding, allow: Sequence[str], bound: Mapping[str, str]) -
 
 
 def is_short(waiver: str, finding: Finding) -> bool:
-    """Whether a waiver of this finding lacks the version that its token has."""
+    """Tell whether a waiver of this finding lacks the version that its token has."""
     return bool(finding.at) and not waiver.endswith(f"@{finding.at}")
 
 
 def was_for(waiver: str, finding: Finding) -> bool:
-    """Whether it is this finding's token, but for the version."""
+    """Tell whether a waiver is this finding's token, apart from the version."""
     short = (f"{finding.id}:{finding.subject}", *finding.spellings)
     return bool(finding.at) and (waiver in short or waiver.rpartition("@")[0] in short)
 
 
 def is_asked_for(finding: Finding, situation: Situation) -> bool:
-    """For a guard that looks further once its finding is waived. The verdict still decides whether it is."""
+    """Tell whether `allow` names this finding, for a guard that then looks further. The verdict still decides."""
     return bool(matching(dated(finding, situation), situation.settings.allow, {}))

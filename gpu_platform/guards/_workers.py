@@ -11,6 +11,7 @@ _CALLBACK_CA = "global.nvcaOperator.agent.workerCallbackCaPem"
 
 
 def trust(situation: Situation) -> Iterator[Finding]:
+    """Warn of a GPU cluster that would look healthy while its workers reject the control plane's certificates."""
     nvca, operator = situation.settings.nvca, situation.wanted.get("nvca-operator")
     if not nvca or not operator:
         return
@@ -34,13 +35,14 @@ def _untrusted(key: str, workers: str, server: str) -> Finding:
         # The CA does not exist before the control plane's update.
         severity="warning",
         key=key,
-        found=f"is not set, so the cluster will look healthy while {workers} reject the certificate of {server}",
-        allowed="the root CA of the control plane's OpenBao, in PEM",
-        next_step='once the control plane is deployed, set it as "Workers\' trust" in docs/nvcf.md shows',
+        found=f"no CA is set, so the cluster will look healthy while {workers} reject the certificate of {server}",
+        next_step=f"Once the control plane is deployed, set {key} to the root CA of its OpenBao, in PEM. "
+        '"Workers\' trust" in docs/nvcf.md has the commands.',
     )
 
 
 def single_replica(situation: Situation) -> Iterator[Finding]:
+    """Warn of a fixed callback address that keeps a service at one pod, which defeats high availability."""
     part, version = situation.plan.parts.get("nvcf"), situation.product_after("control")
     if not part or not version or versions.line(version) < (1, 1):
         return
@@ -57,9 +59,9 @@ def single_replica(situation: Situation) -> Iterator[Finding]:
             id="single-replica",
             severity="warning",
             key=f"nvcf.environment.{next(iter(fixed.values()))}",
-            found=f"is a fixed address, which holds {' and '.join(fixed)} at one pod despite high availability",
-            allowed="this, or the callback proxy, which leads each worker to its own pod",
-            next_step="remove the fixed addresses and set nvcf.environment.workerCallbackProxy, as in docs/nvcf.md",
+            found=f"this fixed address holds {' and '.join(fixed)} at one pod, although high availability is on",
+            next_step="Remove the fixed addresses and set nvcf.environment.workerCallbackProxy, "
+            "which leads each worker to its own pod. docs/nvcf.md has an example.",
         )
 
 

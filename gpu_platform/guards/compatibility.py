@@ -17,19 +17,21 @@ def _with_facts(situation: Situation) -> Iterator[tuple[specs.Release, _compatib
 
 
 def unknown_version(situation: Situation) -> Iterator[Finding]:
+    """Warn of a version that the catalog lacks, so that nobody takes the other guards' silence for approval."""
     for release, facts in _with_facts(situation):
         if not facts.line_of(release.chart.version):
             yield Finding(
                 id="unknown-version",
                 severity="warning",
                 key=f"{release.key}.version",
-                found=f"the catalog does not know {release.chart.version}, so its compatibility is not checked",
-                allowed=f"any version; the catalog knows the lines {', '.join(facts.lines)}",
-                next_step="read the vendor's release notes for it",
+                found=f"the catalog does not know {release.chart.version}, so its compatibility is not checked. "
+                f"The catalog knows the lines {', '.join(facts.lines)}",
+                next_step=f"Check in the vendor's release notes that {release.chart.version} supports your cluster.",
             )
 
 
 def _end_of_support(situation: Situation) -> Iterator[Finding]:
+    """Warn of an operator version that gets no more security fixes."""
     for release, facts in _with_facts(situation):
         if _support.has_ended(release.key, release.chart.version):
             goal = facts.lines[facts.supported_from].last
@@ -37,13 +39,15 @@ def _end_of_support(situation: Situation) -> Iterator[Finding]:
                 id="end-of-support",
                 severity="warning",
                 key=f"{release.key}.version",
-                found=f"{release.chart.version} is past its vendor's support, and gets no more security fixes",
-                allowed=f"any version; the vendor supports {facts.supported_from} and newer",
-                next_step=f"use {goal} or newer; on a deployed stack, `gpuctl upgrade {release.key} --to {goal}`",
+                found=f"{release.chart.version} gets no more security fixes, since its vendor supports only "
+                f"{facts.supported_from} and newer",
+                next_step=f"Set {release.key}.version to {goal} or newer. "
+                f"On a deployed stack, run `gpuctl upgrade {release.key} --to {goal}`.",
             )
 
 
 def kubernetes_range(situation: Situation) -> Iterator[Finding]:
+    """Prevent an operator from being deployed on a Kubernetes version that its vendor does not support."""
     if not situation.kubernetes:
         return
     cluster = versions.line(situation.kubernetes)
@@ -55,34 +59,37 @@ def kubernetes_range(situation: Situation) -> Iterator[Finding]:
         too_new = highest is not None and cluster > versions.line(highest)
         if not too_new and cluster >= versions.line(lowest):
             continue
-        was = situation.was(release.role)
-        moved = versions.parse(release.chart.version).compare(versions.parse(was.version)) if was else None
+        installed = situation.was(release.role)
+        direction = None
+        if installed:
+            direction = versions.parse(release.chart.version).compare(versions.parse(installed.version))
         # Staying put must not block a repair, nor may the steps towards a supported version be blocked.
-        excused = moved == 0 or (moved == 1 and too_new)
-        doubtful = beyond_catalog or facts.inferred or cluster == versions.line(line.partly or "0.0")
+        is_excused = direction == 0 or (direction == 1 and too_new)
+        is_uncertain = beyond_catalog or facts.inferred or cluster == versions.line(line.partly or "0.0")
         fitting = [
             other.last
             for other in facts.lines.values()
             if versions.line(other.kubernetes[0]) <= cluster <= versions.line(other.kubernetes[1] or "9.0")
         ]
         if fitting:
-            advice = f"use {' or '.join(fitting)}"
+            next_step = f"Set {release.key}.version to {' or '.join(fitting)}."
         elif beyond_catalog:
-            advice = "check the vendor's own table, which may be newer than the catalog's copy"
+            next_step = "Check the vendor's own support table, which may be newer than the catalog's copy."
         else:
-            advice = "use a Kubernetes version in that range"
+            next_step = "Use a cluster whose Kubernetes version is in that range."
         yield Finding(
             id="kubernetes-range",
-            severity="warning" if excused or doubtful else "error",
+            severity="warning" if is_excused or is_uncertain else "error",
             key=f"{release.key}.version",
             found=f"{release.chart.version} is not listed for Kubernetes {cluster[0]}.{cluster[1]}",
-            allowed=f"Kubernetes {lowest} {f'to {highest}' if highest else 'or newer'}",
-            next_step=advice,
+            allowed=f"Kubernetes {lowest} to {highest}" if highest else f"Kubernetes {lowest} or newer",
+            next_step=next_step,
             subject=f"{release.key}:{release.chart.version}@{cluster[0]}.{cluster[1]}",
         )
 
 
 def too_new_setting(situation: Situation) -> Iterator[Finding]:
+    """Prevent a setting from being silently ignored by a chart that is older than the setting."""
     for release, facts in _with_facts(situation):
         for path, since in facts.values_since.items():
             value = trees.get(release.values, path)
@@ -94,55 +101,58 @@ def too_new_setting(situation: Situation) -> Iterator[Finding]:
                 yield Finding(
                     id="setting-too-new",
                     key=f"{release.key}.values.{path}" if raw else f"{release.key}.{typed}",
-                    found=f"the chart {release.chart.version} has no `{path}`, and would ignore it without a word",
-                    allowed=f"this setting from {since} on",
-                    next_step=f"raise {release.key}.version, or remove the setting",
+                    found=f"the chart {release.chart.version} has no `{path}`, and would silently ignore it",
+                    next_step=f"Raise {release.key}.version to {since} or newer, or remove the setting.",
                     subject=f"{release.key}:{path}@{release.chart.version}",
                 )
 
 
 def nim_needs_gpu_operator(situation: Situation) -> Iterator[Finding]:
+    """Prevent a NIM Operator whose pods would get no GPUs, because the GPU Operator is missing or too old."""
     nim, gpu = situation.wanted.get("nim-operator"), situation.settings.gpu_operator
-    floor = catalog.compatibility().operators["nimOperator"].gpu_operator_since
-    assert floor
-    if nim and (not gpu or (gpu.version and versions.parse(gpu.version) < versions.parse(floor))):
+    oldest = catalog.compatibility().operators["nimOperator"].gpu_operator_since
+    assert oldest
+    if nim and (not gpu or (gpu.version and versions.parse(gpu.version) < versions.parse(oldest))):
         yield Finding(
             id="needs-gpu-operator",
             severity="warning" if gpu and versions.parse(nim.chart.version).major > 1 else "error",
             key="gpuOperator",
-            found=f"the NIM Operator is set, and the GPU Operator is {gpu.version if gpu else 'not'}",
-            allowed=f"the GPU Operator, {floor} or newer",
-            next_step="set gpuOperator.version, or gpuOperator.external if it is installed some other way",
+            found=f"the NIM Operator needs the GPU Operator {oldest} or newer, "
+            f"and this stack has {gpu.version if gpu else 'none'}",
+            next_step="Set gpuOperator.version, or set gpuOperator.external to true if it is installed some other way.",
             subject=f"nimOperator:{nim.chart.version}",
         )
 
 
 def admission_certificate(situation: Situation) -> Iterator[Finding]:
+    """Prevent a NIM admission webhook with no certificate, which would reject every NIM resource."""
     admission = trees.get(situation.values("nim-operator"), "operator.admissionController", {})
     if not trees.get(admission, "enabled"):
         return
     if trees.get(admission, "tls.mode") == "secret":
-        fits = trees.get(admission, "tls.secret.name") and trees.get(admission, "tls.secret.caBundle")
+        has_certificate = trees.get(admission, "tls.secret.name") and trees.get(admission, "tls.secret.caBundle")
     else:
-        fits = situation.settings.cert_manager or "cert-manager" in situation.wanted
-    if not fits:
+        has_certificate = situation.settings.cert_manager or "cert-manager" in situation.wanted
+    if not has_certificate:
         yield Finding(
             id="admission-certificate",
             key="nimOperator.admissionController",
             found="the admission controller is on with no certificate, so it would reject every NIM resource",
-            allowed="cert-manager, or tls.mode secret with tls.secret.name and tls.secret.caBundle",
-            next_step="set certManager (`external: true` if it is there already), or name the secret",
+            next_step="Set certManager.version, or certManager.external if cert-manager is installed already. "
+            "To use your own certificate, set mode to secret, secret.name and secret.caBundle "
+            "under nimOperator.admissionController.tls.",
         )
 
 
 def _has_charts_driver(values: trees.Tree) -> bool:
-    """Whether `driver.version` reaches any node. The operator takes a null for `enabled` as true."""
+    """Tell whether `driver.version` reaches any node. The operator takes a null for `enabled` as true."""
     resources = trees.get(values, "driver.nvidiaDriverCRD")
     by_own_resources = trees.get(resources, "enabled") and not trees.get(resources, "deployDefaultCR", True)
     return bool(trees.get(values, "driver.enabled", True)) and not by_own_resources
 
 
 def driver(situation: Situation) -> Iterator[Finding]:
+    """Prevent a driver version that names no image, and warn of one that is unpinned or that NVIDIA does not list."""
     release = situation.wanted.get("gpu-operator")
     if not release or not _has_charts_driver(release.values):
         return
@@ -154,17 +164,16 @@ def driver(situation: Situation) -> Iterator[Finding]:
             id="driver-unpinned",
             severity="warning",
             key=key,
-            found="is not set, so each chart version brings its own driver to every GPU node",
-            allowed="an exact driver version, or driver.enabled false",
-            next_step="set it to the version that the nodes should run",
+            found="no driver version is pinned, so each chart version brings its own driver to every GPU node",
+            next_step=f"Set {key} to the version that the nodes should run. "
+            "If the nodes bring their own driver, set gpuOperator.driver.enabled to false.",
         )
     elif trees.get(release.values, "driver.usePrecompiled") is True and not pools._is_branch(pinned):
         yield Finding(
             id="precompiled-version",
             key=key,
-            found=f"found {pinned}, and a precompiled driver's image is named by its branch alone",
-            allowed="a branch, such as 580",
-            next_step=f'set it to "{pinned.partition(".")[0]}"',
+            found=f"{pinned} is a full version, and a precompiled driver's image is named by its branch alone",
+            next_step=f'Set {key} to "{pinned.partition(".")[0]}".',
             subject=pinned,
         )
     else:
@@ -172,9 +181,12 @@ def driver(situation: Situation) -> Iterator[Finding]:
 
 
 def _pool_drivers(situation: Situation) -> Iterator[Finding]:
+    """Warn of a pool's driver that NVIDIA has not tested with this GPU Operator."""
     args, release = situation.settings.gpu_operator, situation.wanted.get("gpu-operator")
-    for name, pool in (args.pools or {}).items() if args else ():
-        if release and pool.driver:
+    if not (args and args.pools and release):
+        return
+    for name, pool in args.pools.items():
+        if pool.driver:
             yield from _unlisted(f"gpuOperator.pools.{name}.driver.version", pool.driver.version, release.chart.version)
 
 
@@ -185,9 +197,9 @@ def _unlisted(key: str, pinned: str, operator: str) -> Iterator[Finding]:
             id="driver-unlisted",
             severity="warning",
             key=key,
-            found=f"branch {branch} is not listed for the GPU Operator {operator}",
+            found=f"the driver branch {branch} is not listed for the GPU Operator {operator}",
             allowed=f"the branches {', '.join(map(str, line.drivers))}, and any that NVIDIA has added since",
-            next_step="check NVIDIA's platform support page",
+            next_step=f"Look for the branch {branch} on NVIDIA's platform support page, or choose a listed one.",
         )
 
 

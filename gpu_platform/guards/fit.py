@@ -8,6 +8,7 @@ from ..cluster import capacity, conditions, observed
 from ..data import schemas, trees, versions
 from ..desired import specs
 from ..diffs import objects, releases
+from ..problems import _wording
 from ..problems.findings import Finding
 from . import _quotes
 from .situation import Situation
@@ -17,12 +18,14 @@ _NEVER_FROM_HOOKS = ("gateway.networking.k8s.io", "monitoring.coreos.com", "cert
 
 
 def _changing(situation: Situation) -> Iterator[tuple[specs.Release, releases.Evidence, observed.Cluster]]:
+    """Yield each release that this update changes, with its rendered objects and the cluster."""
     for release in situation.plan.releases:
         if situation.live and release.id in situation.evidence:
             yield release, situation.evidence[release.id], situation.live
 
 
 def missing_kinds(situation: Situation) -> Iterator[Finding]:
+    """Prevent a release from failing halfway on a kind whose CRD the cluster lacks."""
     for release, evidence, live in _changing(situation):
         absent = sorted(set(map(surveys.kind_of, evidence.after.values())) - live.kinds)
         certain = [kind for kind in absent if kind.startswith(_NEVER_FROM_HOOKS)]
@@ -33,26 +36,22 @@ def missing_kinds(situation: Situation) -> Iterator[Finding]:
                 severity="error" if certain else "warning",
                 key=release.key,
                 found=f"{release.name} needs {', '.join(absent)}, which neither the cluster nor this stack has",
-                allowed="kinds whose CRDs are installed",
-                next_step="set `gateway`, or install the Gateway API's experimental channel"
+                next_step="Set gateway.version, or install the Gateway API's experimental channel."
                 if is_gateway
-                else "install their CRDs, or switch off what uses them",
+                else f"Install those CRDs, or switch off the feature that uses them under {release.key}.",
                 subject=release.id,
             )
 
 
 def storage_classes(situation: Situation) -> Iterator[Finding]:
+    """Prevent pods from waiting forever for volumes of a storage class that does not exist."""
     missing: dict[tuple[str | None, str], list[specs.Release]] = {}
     for release, evidence, live in _changing(situation):
-        for item in (item for name, item in evidence.after.items() if name not in evidence.before):
-            claims = (
-                [item] if item["kind"] == "PersistentVolumeClaim" else trees.get(item, "spec.volumeClaimTemplates", [])
-            )
-            for name in (trees.get(claim, "spec.storageClassName") for claim in claims):
-                # The empty name asks for a volume made by hand.
-                if not (any(live.storage_classes.values()) if name is None else name in ("", *live.storage_classes)):
-                    shown = name and _quotes.value(name, situation, release)
-                    missing.setdefault((shown, _class_key(release)), []).append(release)
+        for claim in _new_claims(evidence):
+            name = trees.get(claim, "spec.storageClassName")
+            if not _has_class(live, name):
+                shown = name and _quotes.value(name, situation, release)
+                missing.setdefault((shown, _class_key(release)), []).append(release)
     for (name, key), users in missing.items():
         assert situation.live
         yield Finding(
@@ -60,14 +59,32 @@ def storage_classes(situation: Situation) -> Iterator[Finding]:
             key=key,
             found=f"the cluster has no {f'storage class {name}' if name else 'default storage class'}, "
             f"so {', '.join(user.name for user in users)} would wait for volumes",
-            allowed=", ".join(situation.live.storage_classes) or "a storage class, of which the cluster has none",
-            next_step="name one that exists, or create it; the class cannot be changed after the install",
+            allowed=", ".join(situation.live.storage_classes),
+            next_step="Name a storage class that exists, or create one. The class cannot be changed after the install.",
             subject=name or "default",
         )
 
 
+def _new_claims(evidence: releases.Evidence) -> Iterator[trees.Tree]:
+    """Yield the volume claims and claim templates of the objects that a release adds."""
+    for name, item in evidence.after.items():
+        if name in evidence.before:
+            continue
+        if item["kind"] == "PersistentVolumeClaim":
+            yield item
+        else:
+            yield from trees.get(item, "spec.volumeClaimTemplates", [])
+
+
+def _has_class(live: observed.Cluster, name: str | None) -> bool:
+    """Tell whether the cluster has a claim's class. None asks for the default, and "" for a volume made by hand."""
+    if name is None:
+        return any(live.storage_classes.values())
+    return name in ("", *live.storage_classes)
+
+
 def _class_key(release: specs.Release) -> str:
-    """The setting that gives a release its storage class."""
+    """Return the config key that gives a release its storage class."""
     for key, places in catalog.hazards().forwarded.keys.items():
         if key.endswith(".storageClass") and release.key.startswith("nvcf.") and (path := places.get(release.name)):
             is_overridden = trees.get(release.overrides, path) is not None
@@ -81,6 +98,7 @@ def _matching(live: observed.Cluster, pod: trees.Tree) -> list[observed.Node]:
 
 
 def selected_nodes(situation: Situation) -> Iterator[Finding]:
+    """Prevent pods from staying Pending because no node has the labels that they select."""
     missing: dict[str, list[specs.Release]] = {}
     for release, evidence, live in _changing(situation):
         for name, item in evidence.after.items():
@@ -94,28 +112,31 @@ def selected_nodes(situation: Situation) -> Iterator[Finding]:
         yield Finding(
             id="node-selector",
             key="nvcf.environment.global.nodeSelectors" if users[0].key.startswith("nvcf.") else users[0].key,
-            found=f"no node has {selector}, which {', '.join(dict.fromkeys(user.name for user in users))} select",
-            allowed="a selector that some node matches",
-            next_step="label the nodes, or correct it; if an autoscaler will make such nodes, waive this",
+            found=f"no node has {selector}, so the pods of "
+            f"{', '.join(dict.fromkeys(user.name for user in users))} would stay Pending",
+            next_step="Label the nodes, or correct the selector. "
+            "If an autoscaler will make such nodes, add the waiver to `allow`.",
             subject=selector,
         )
 
 
 def unhealthy(situation: Situation) -> Iterator[Finding]:
+    """Warn of a workload that is not ready before the update, since Helm's wait for it may time out."""
     for release, _, live in _changing(situation):
-        for workload in (workload for workload in live.workloads if workload.release == release.id):
-            if reason := conditions.unready(workload.body):
+        for workload in live.workloads:
+            if workload.release == release.id and (reason := conditions.unready(workload.body)):
                 yield Finding(
                     id="unhealthy",
                     severity="warning",
                     key=release.key,
                     found=f"{workload.name} has {reason} before the update",
-                    allowed="an update of healthy workloads, or one that mends them",
-                    next_step=f"see `kubectl get pods -n {release.namespace}`",
+                    next_step="Unless this update is the fix, find the cause first with "
+                    f"`kubectl get pods -n {release.namespace}`.",
                 )
 
 
 def no_room(situation: Situation) -> Iterator[Finding]:
+    """Warn of a rolling update that would hang, because no node has room for its extra pod."""
     for release, evidence, live in _changing(situation):
         for name, asked in surging(evidence).items():
             nodes = [node for node in _matching(live, objects.pod_spec(evidence.after[name])) if node.schedulable]
@@ -124,14 +145,14 @@ def no_room(situation: Situation) -> Iterator[Finding]:
                     id="no-room",
                     severity="warning",
                     key=release.key,
-                    found=f"{name} starts a new pod before it stops an old one, and no node has room for it",
-                    allowed=f"a node with enough free {' and '.join(asked)}",
-                    next_step="add a node or lower the requests, or the update will wait until it times out",
+                    found=f"{name} starts a new pod before it stops an old one, "
+                    f"and no node has enough free {' and '.join(asked)} for it",
+                    next_step="Add a node or lower the pod's requests. Otherwise the update waits until it times out.",
                 )
 
 
 def surging(evidence: releases.Evidence) -> Mapping[str, Mapping[str, float]]:
-    """The requests of each Deployment that needs room for one more pod to roll."""
+    """Return the requests of each Deployment that needs room for one more pod to roll."""
     found = {}
     for name in evidence.diff.restarts:
         item = evidence.after[name]
@@ -143,29 +164,31 @@ def surging(evidence: releases.Evidence) -> Mapping[str, Mapping[str, float]]:
 
 
 def resources_fit(situation: Situation) -> Iterator[Finding]:
+    """Prevent a new CRD from dropping fields of live custom resources, or from rejecting their next edit."""
     for release, evidence, live in _changing(situation):
         for current, target in evidence.crds:
             name, old, new = target["metadata"]["name"], schemas.fields(current), schemas.fields(target)
-            misfits = {
+            misfits = {}
+            for item in live.instances.get(name, []):
                 # The release rewrites its own objects in the same update.
-                item.name: reason
-                for item in live.instances.get(name, [])
-                if item.release != release.id
-                and (reason := _misfit(item.body, old, new) or _conflict(item.body, old, name, situation, release))
-            }
+                if item.release == release.id:
+                    continue
+                if reason := _misfit(item.body, old, new) or _conflict(item.body, old, name, situation, release):
+                    misfits[item.name] = reason
             if misfits:
                 listed = "; ".join(f"{item}: {reason}" for item, reason in list(misfits.items())[:5])
                 yield Finding(
                     id="resource-misfit",
                     key=f"{release.key}.version",
-                    found=f"{len(misfits)} resources do not fit {name} of {release.chart.version}: {listed}",
-                    allowed="resources that the new CRD accepts whole",
-                    next_step="edit them first",
+                    found=f"the CRD {name} of {release.chart.version} does not fit "
+                    f"{_wording.counted(len(misfits), 'live resource')}: {listed}",
+                    next_step="Change those fields with `kubectl edit`, then run `pulumi up` again.",
                     subject=f"{name}@{release.chart.version}",
                 )
 
 
 def _misfit(item: trees.Tree, old: Mapping[str, trees.Tree], new: Mapping[str, trees.Tree]) -> str | None:
+    """Say which field of a live resource the new schema would drop or reject, if any."""
     version = item["apiVersion"].rpartition("/")[2]
     for path, value in schemas.values(item.get("spec"), f"{version}.spec", old):
         shown = path.removeprefix(f"{version}.")
@@ -182,16 +205,18 @@ def _misfit(item: trees.Tree, old: Mapping[str, trees.Tree], new: Mapping[str, t
 def _conflict(
     item: trees.Tree, old: Mapping[str, trees.Tree], crd: str, situation: Situation, release: specs.Release
 ) -> str | None:
-    was, version = situation.was(release.role), item["apiVersion"].rpartition("/")[2]
+    """Say which fields of a live resource exclude each other by a rule that arrives with this update, if any."""
+    installed, version = situation.was(release.role), item["apiVersion"].rpartition("/")[2]
 
-    def is_chosen(field: str) -> bool:
-        """A default comes back until the CRD has changed, so nobody can remove it first."""
+    def is_set(field: str) -> bool:
+        """Tell whether someone set the field. A default comes back until the CRD changes, so it does not count."""
         return bool(value := trees.get(item, field)) and value != old.get(f"{version}.{field}", {}).get("default")
 
     for rule in catalog.hazards().exclusive.rules:
         since = versions.parse(rule.since)
-        arrives = since <= versions.parse(release.chart.version) and not (was and since <= versions.parse(was.version))
-        if rule.crd == crd and arrives and all(map(is_chosen, rule.fields)):
+        is_in_force = installed and since <= versions.parse(installed.version)
+        arrives = since <= versions.parse(release.chart.version) and not is_in_force
+        if rule.crd == crd and arrives and all(map(is_set, rule.fields)):
             return f"{' and '.join(rule.fields)} exclude each other, so its spec could not be edited"
     return None
 

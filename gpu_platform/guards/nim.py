@@ -10,7 +10,7 @@ from .situation import Situation
 
 
 def _specs(workload: workloads.Workload) -> Iterator[tuple[str, str, trees.Tree]]:
-    """The key, kind and spec of a cache, or of each of its services."""
+    """Yield the key, kind and spec of a cache, or of each service of another workload."""
     if workload.kind == "NIMCache":
         yield workload.key, workload.kind, workload.manifest.get("spec") or {}
     yield from ((service.key, "NIMService", service.spec) for service in workload.services)
@@ -22,25 +22,25 @@ def _operator_moves(situation: Situation) -> bool:
 
 
 def needs_operator(situation: Situation) -> Iterator[Finding]:
+    """Prevent NIM workloads that no operator would ever start."""
     if situation.settings.nim and not situation.settings.nim_operator:
         yield Finding(
             id="needs-nim-operator",
             key="nimOperator",
-            found="is not set, and `nim` is",
-            allowed="NIM workloads beside their operator",
-            next_step="set nimOperator.version, or nimOperator.external if it is installed some other way",
+            found="the config has NIM workloads under `nim`, and no NIM Operator to run them",
+            next_step="Set nimOperator.version, or set nimOperator.external to true if it is installed some other way.",
         )
 
 
 def fits_crd(situation: Situation) -> Iterator[Finding]:
+    """Prevent a NIM spec that the operator's CRD would reject, or would silently drop fields from."""
     if situation.plan.workloads and not situation.live:
         yield Finding(
             id="unchecked",
             severity="warning",
             key="nim",
-            found="was not checked against the operator's CRDs, which are in its chart",
-            allowed="a check without that",
-            next_step="run `pulumi preview`",
+            found="the NIM specs were not checked against the operator's CRDs, which are in its chart",
+            next_step="Run `pulumi preview`, which checks them.",
         )
     if not situation.live:
         return
@@ -51,13 +51,14 @@ def fits_crd(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="nim-spec",
                 key=f"{workload.key}.{trees.spell(('spec', *path))}",
-                found=reason,
-                allowed=f"what the CRD of {release.chart.version if release else 'this cluster'} defines",
-                next_step=f"correct it; see `kubectl explain {workload.kind.lower()}.spec`",
+                found=f"by the {workload.kind} CRD of {release.chart.version if release else 'this cluster'}, "
+                f"this {reason}",
+                next_step=f"Correct the field. `kubectl explain {workload.kind.lower()}.spec` lists what it takes.",
             )
 
 
 def exclusive_fields(situation: Situation) -> Iterator[Finding]:
+    """Prevent a service with two fields that the NIM Operator's CRD rejects together."""
     release = situation.wanted.get("nim-operator")
     for service in situation.plan.nim_services:
         for rule in catalog.hazards().exclusive.rules:
@@ -67,33 +68,38 @@ def exclusive_fields(situation: Situation) -> Iterator[Finding]:
                     id="nim-spec",
                     severity="error" if in_force else "warning",
                     key=service.key,
-                    found=f"has both {' and '.join(rule.fields)}, which is rejected from {rule.since} on",
-                    allowed="one of them",
-                    next_step=f"remove {rule.fields[0]}",
+                    found=f"the service has both {' and '.join(rule.fields)}, "
+                    f"which the NIM Operator rejects from {rule.since} on",
+                    next_step=f"Remove {rule.fields[0]}.",
                 )
 
 
 def deprecated_fields(situation: Situation) -> Iterator[Finding]:
-    judged = list(situation.plan.workloads)
+    """Warn of NIM fields that a later operator will drop, in other people's resources too when the operator changes."""
+    for workload in situation.plan.workloads:
+        yield from _deprecated(workload)
     if situation.live and _operator_moves(situation):
-        others = (
-            item for item in situation.live.nim.resources if not item.has_owner and not workloads.is_ours(item.body)
-        )
-        judged += [workloads.Workload(item.name, item.body) for item in others]
-    for key, kind, spec in (each for workload in judged for each in _specs(workload)):
+        for item in situation.live.nim.resources:
+            if not item.has_owner and not workloads.is_ours(item.body):
+                yield from _deprecated(workloads.Workload(item.name, item.body))
+
+
+def _deprecated(workload: workloads.Workload) -> Iterator[Finding]:
+    for key, kind, spec in _specs(workload):
+        is_declared = key.startswith("nim.")
         for field, successor in catalog.nim().deprecated[kind].items():
             if trees.get(spec, field):
                 yield Finding(
                     id="nim-deprecated",
                     severity="warning",
-                    key=key if key.startswith("nim.") else "nimOperator.version",
-                    found=f"{'it' if key.startswith('nim.') else key} uses spec.{field}, which is deprecated in 3.x",
-                    allowed="that field until a release removes it",
-                    next_step=f"move to spec.{successor}",
+                    key=key if is_declared else "nimOperator.version",
+                    found=f"{f'the {kind}' if is_declared else key} uses spec.{field}, which is deprecated in 3.x",
+                    next_step=f"Replace it with spec.{successor} before a later operator removes it.",
                 )
 
 
 def someone_elses(situation: Situation) -> Iterator[Finding]:
+    """Prevent this stack from overwriting a NIM resource that someone else made."""
     live = situation.live.nim.resources if situation.live else ()
     theirs = {item.name for item in live if not workloads.is_ours(item.body)}
     for workload in situation.plan.workloads:
@@ -101,31 +107,36 @@ def someone_elses(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="already-installed",
                 key=workload.key,
-                found=f"the {workload.kind} {workload.id} is there, and not from this stack",
-                allowed="one owner for each",
-                next_step="choose another name; or waive this to take it over, which restarts a service",
+                found=f"the {workload.kind} {workload.id} exists already, and this stack did not make it",
+                next_step="Choose another name. To take it over, which restarts a service, add the waiver to `allow`.",
                 subject=f"{workload.kind}/{workload.id}",
             )
 
 
 def _moves_into_pipeline(situation: Situation) -> Iterator[Finding]:
-    live = {item.name: item.body for item in situation.live.nim.resources} if situation.live else {}
-    for pipeline in (workload for workload in situation.plan.workloads if workload.kind == "NIMPipeline"):
-        for service in pipeline.services:
-            found = live.get(f"NIMService {service.id}")
-            owner = trees.get(found, ["metadata", "ownerReferences", 0, "name"])
-            if found and owner != pipeline.manifest["metadata"]["name"]:
+    """Prevent a pipeline from naming a service that exists outside it, which the pipeline would never take over."""
+    if not situation.live:
+        return
+    live = {item.name: item.body for item in situation.live.nim.resources}
+    for workload in situation.plan.workloads:
+        if workload.kind != "NIMPipeline":
+            continue
+        for service in workload.services:
+            existing = live.get(f"NIMService {service.id}")
+            owner = trees.get(existing, ["metadata", "ownerReferences", 0, "name"])
+            if existing and owner != workload.manifest["metadata"]["name"]:
                 place = f"in the pipeline {owner}" if owner else "on its own"
                 yield Finding(
                     id="already-installed",
                     key=service.key,
-                    found=f"the NIMService {service.id} is there, {place}, and a pipeline takes over no service",
-                    allowed="a name that no other service has",
-                    next_step="choose another name; or remove that service in one update, and add this in the next",
+                    found=f"the NIMService {service.id} exists already, {place}, and a pipeline cannot take it over",
+                    next_step="Choose another name. Or remove that service in one update, "
+                    "and add it to this pipeline in the next.",
                 )
 
 
 def _others_default_replicas(situation: Situation) -> Iterator[Finding]:
+    """Warn of someone else's autoscaled service that NIM Operator 3 would no longer let anyone edit."""
     was, wanted = situation.was("nim-operator"), situation.wanted.get("nim-operator")
     if not (situation.live and was and wanted):
         return
@@ -143,29 +154,31 @@ def _others_default_replicas(situation: Situation) -> Iterator[Finding]:
                 severity="warning",
                 key="nimOperator.version",
                 found=f"{item.name} is autoscaled and has the old default of `replicas`, so 3.x rejects edits to it",
-                allowed="one of the two",
-                next_step=f"after this update: kubectl patch nimservice {metadata['name']} -n {metadata['namespace']} "
+                next_step="After this update, run: "
+                f"kubectl patch nimservice {metadata['name']} -n {metadata['namespace']} "
                 """--type merge -p '{"spec":{"replicas":null}}'""",
             )
 
 
 def downtime(situation: Situation) -> Iterator[Finding]:
+    """Warn that a service with one replica will be down while its new pod loads the model."""
     before, operator_moves = situation._facts.workloads.services, _operator_moves(situation)
     for service in situation.plan.nim_services:
         changes = before.get(service.id, service.revision) != service.revision
         if service.fewest_replicas == 1 and service.id in before and (changes or operator_moves):
-            cause = "its pods change" if changes else "the new operator may change its pods"
+            cause = "this update changes" if changes else "the new operator may change"
             yield Finding(
                 id="nim-downtime",
                 severity="warning",
                 key=service.key,
-                found=f"{cause}, and its one replica stops before the next starts",
-                allowed="downtime until the model has loaded",
-                next_step="to avoid it, first deploy two replicas",
+                found=f"{cause} the service's only pod. The old pod stops first, "
+                "so the service is down until the new one has loaded the model",
+                next_step="To avoid the downtime, give the service two replicas in an update before this one.",
             )
 
 
 def caches(situation: Situation) -> Iterator[Finding]:
+    """Prevent the loss of a protected cache's model, and an edit to a cache that would never take effect."""
     if situation.settings.nim and "nim" not in situation.plan.parts:
         return
     wanted = situation._planned_facts.workloads.caches
@@ -175,36 +188,35 @@ def caches(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="protected",
                 key=key,
-                found=f"the NIMCache {name} would be deleted with its model, and it is protected",
-                allowed="its removal after an update with `protect: false`",
-                next_step="keep it; or deploy nim.protect false first, then remove it",
+                found=f"the NIMCache {name} would be deleted with its model, and nim.protect forbids that",
+                next_step="Put the cache back. To delete it, first deploy with nim.protect set to false, "
+                "then remove the cache in the next update.",
             )
         elif wanted.get(name, digest) != digest:
             yield Finding(
                 id="nim-cache-change",
                 key=key,
-                found="changes, but a cache that has its model never downloads another, and admission rejects the edit",
-                allowed="the cache as it was made",
-                next_step="put it back, add a cache with a new name and point the services at that",
+                found="the cache's spec changes, but a cache that has its model never downloads another, "
+                "and the admission controller rejects the edit",
+                next_step="Undo the edit, add a cache with a new name under nim.caches, and point the services at it.",
                 subject=f"{name}:{digest}..{wanted[name]}",
             )
 
 
 def unknown_cache(situation: Situation) -> Iterator[Finding]:
+    """Prevent a service from waiting forever for a cache that does not exist."""
     if not situation.live:
         return
-    known = {f"{w.kind} {w.id}" for w in situation.plan.workloads} | {
-        item.name for item in situation.live.nim.resources
-    }
+    known = {f"{workload.kind} {workload.id}" for workload in situation.plan.workloads}
+    known |= {item.name for item in situation.live.nim.resources}
     for service in situation.plan.nim_services:
         name = trees.get(service.spec, "storage.nimCache.name")
         if name and f"NIMCache {service.namespace}/{name}" not in known:
             yield Finding(
                 id="nim-spec",
                 key=f"{service.key}.cache",
-                found=f"found {name}, which is neither declared nor in the cluster",
-                allowed="a NIMCache of that namespace",
-                next_step="correct it, or add it under nim.caches",
+                found=f"the cache {name} is neither in the config nor in the namespace {service.namespace}",
+                next_step="Correct the name, or add the cache under nim.caches.",
             )
 
 

@@ -16,12 +16,16 @@ from .situation import Situation
 
 
 def external_missing(situation: Situation) -> Iterator[Finding]:
+    """Prevent a stack from relying on an `external` component that the cluster does not have."""
     if not (live := situation.live):
         return
     settings = situation.settings
     operators = catalog.hazards().operators.releases
     charts = _table.charts()
-    for key in (row.key for row, args in settings._components() if row.key in charts and args.external):
+    for row, args in settings._components():
+        key = row.key
+        if key not in charts or not args.external:
+            continue
         if not (facts := operators.get(charts[key].release)) or not facts.crds:
             continue
         has_crd = facts.crds[0] in live.crds
@@ -32,26 +36,23 @@ def external_missing(situation: Situation) -> Iterator[Finding]:
                 # Other installers label their Deployments in other ways.
                 severity="warning" if has_crd else "error",
                 key=f"{key}.external",
-                found=f"the cluster has no {lacking}",
-                allowed="`external` for what is installed already",
-                next_step=f"install it, or set {key}.version instead",
+                found=f"the config says that {key} is installed some other way, and the cluster has no {lacking}",
+                next_step=f"Install it first, or replace {key}.external with {key}.version.",
                 subject=key,
             )
-    if (
-        (gateway := settings.gateway)
-        and (gateway.external or gateway.existing)
-        and late.GATEWAY_ADDRESS not in situation.known
-    ):
+    gateway = settings.gateway
+    if gateway and (gateway.external or gateway.existing) and late.GATEWAY_ADDRESS not in situation.known:
         yield Finding(
             id="external-missing",
             key=f"gateway.{'external' if gateway.external else 'existing'}",
             found=f"the cluster has no Gateway {gateway.namespace}/{gateway.name} with an address",
-            allowed="a Gateway that is programmed",
-            next_step="correct gateway.name and gateway.namespace; see `kubectl get gateways -A`",
+            next_step="Set gateway.name and gateway.namespace to a Gateway "
+            "that `kubectl get gateways -A` shows with an address.",
         )
 
 
 def already_installed(situation: Situation) -> Iterator[Finding]:
+    """Prevent a second install of something that the cluster has, since the two would fight or fail."""
     if not (live := situation.live):
         return
     operators = catalog.hazards().operators.releases
@@ -66,15 +67,14 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
         taken = is_new and release.id in live.foreign_releases
         if taken or running:
             external = {"cert-manager": "certManager"}.get(release.name, release.key)
+            existing = f"the Helm release {release.id}" if taken else running[0].name
             rival = Finding(
                 id="already-installed",
                 key=release.key,
-                found=f"{f'the Helm release {release.id}' if taken else running[0].name} is there, "
-                "and not from this stack",
-                allowed="one installer for each thing",
-                next_step=f"take it over with: gpuctl adopt --stack {situation.stack_name}"
+                found=f"{existing} is in the cluster already, and this stack did not install it",
+                next_step=f"To take it over, run: gpuctl adopt --stack {situation.stack_name}"
                 if taken or running[0].release
-                else f"set {external}.external to true, as `gpuctl adopt` would",
+                else f"Set {external}.external to true, as `gpuctl adopt` would.",
                 subject=None if taken else release.id,
             )
             yield rival
@@ -88,29 +88,33 @@ def already_installed(situation: Situation) -> Iterator[Finding]:
 
 
 def _other_stack(situation: Situation) -> Iterator[Finding]:
+    """Prevent two stacks from managing one release, where each would undo or uninstall the other's work."""
+    if not situation.live:
+        return
     keys = {release.id: release.key for release in situation.plan.releases}
     by_owner = collections.defaultdict(list)
-    for name, owner in (situation.live.elsewhere if situation.live else {}).items():
+    for name, owner in situation.live.elsewhere.items():
         by_owner[owner].append(name)
     recover = f"gpuctl recover --stack {situation.stack_name}"
     for owner, names in by_owner.items():
         wanted = [name for name in names if name in keys]
         more = f" and {len(names) - 1} more belong" if names[1:] else " belongs"
         whose = "another stack, which has no ledger yet" if owner == memory.UNNAMED else f"the stack {owner}"
+        found = f"{(wanted or names)[0]}{more} to {whose}"
         yield Finding(
             id="other-stack",
             key=_table.component_of(keys[wanted[0]]) if wanted else "cluster",
-            found=f"{(wanted or names)[0]}{more} to {whose}",
-            allowed="one stack for each release",
-            next_step="remove it from this config, or make it `external`. If that stack is this one by an earlier "
-            "name, or is to give it up, waive this, and see docs/ledger.md"
+            found=found if wanted else f"{found}, and this update would uninstall it",
+            next_step="Remove the component from this config, or make it `external`. If that stack is this one under "
+            "an earlier name, or is giving the release up, read docs/ledger.md and add the waiver to `allow`."
             if wanted
-            else f"this update would uninstall it; first run: {recover}",
+            else f"Before you update, run: {recover}",
             subject=memory.takeover(owner, situation._owner).partition(":")[2],
         )
 
 
 def _in_the_way(release: specs.Release, found: Sequence[observed.Resource]) -> Finding:
+    """Refuse a release whose objects exist without Helm's mark, and give the commands that hand them over."""
     by_place = collections.defaultdict(list)
     for resource in found:
         kind, _, qualified = resource.name.partition(" ")
@@ -130,14 +134,15 @@ def _in_the_way(release: specs.Release, found: Sequence[observed.Resource]) -> F
     return Finding(
         id="already-installed",
         key=release.key,
-        found=f"{found[0].name}{more} there, {origin}, and Helm takes over only what is marked as {release.id}'s",
-        allowed="objects that are absent, or have that mark",
-        next_step=f"if nothing else manages them any more, hand them over as they are: {' && '.join(commands)}",
+        found=f"{found[0].name}{more} in the cluster already, {origin}. "
+        f"Helm takes over only objects that are marked as belonging to {release.id}",
+        next_step=f"If nothing else manages those objects, hand them over as they are: {' && '.join(commands)}",
         subject=f"{release.id}:objects",
     )
 
 
 def pull_secrets(situation: Situation) -> Iterator[Finding]:
+    """Prevent overwriting someone else's pull secret, and warn of a missing one, without which pulls fail."""
     if not (live := situation.live):
         return
     ours = {release.namespace for release in situation.plan.releases}
@@ -147,18 +152,18 @@ def pull_secrets(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="pull-secret",
                 key=f"pullSecrets[{index}].name",
-                found=f"someone else made {secret.name} in {', '.join(taken)}, and we would overwrite it",
-                allowed="a name of our own, or that name with no login",
-                next_step="choose another name, or remove `login` to use theirs",
+                found=f"someone else made the Secret {secret.name} in {', '.join(taken)}, "
+                "and this update would overwrite it",
+                next_step=f"Choose another name, or remove pullSecrets[{index}].login to use their Secret.",
             )
         elif not secret.login and (missing := sorted(ours - present.keys())):
             yield Finding(
                 id="pull-secret",
                 severity="warning",
                 key=f"pullSecrets[{index}].name",
-                found=f"{secret.name} is not in {', '.join(missing)}",
-                allowed="a Secret that is in each namespace, or that something copies there",
-                next_step="create it there, or give it a `login` to have it created",
+                found=f"the Secret {secret.name} is not in {', '.join(missing)}, so image pulls there may fail",
+                next_step="Unless a controller copies it there, create it yourself, "
+                f"or set pullSecrets[{index}].login to have it created.",
             )
 
 

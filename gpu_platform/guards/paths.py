@@ -12,7 +12,7 @@ from .situation import Situation
 
 
 def _moves(situation: Situation) -> Iterator[tuple[str, str | None, str]]:
-    """Each component's key, the version that it has, and another that it is to get."""
+    """Yield the key, the installed version and the wanted version of each component whose version changes."""
     for release in situation.plan.releases:
         if release.key in _table.charts():
             was = situation.was(release.role)
@@ -26,12 +26,13 @@ def _moves(situation: Situation) -> Iterator[tuple[str, str | None, str]]:
 
 
 def skipped_step(situation: Situation) -> Iterator[Finding]:
+    """Prevent a jump over a version that the vendor requires on the way, with its migrations."""
     for key, start, goal in _moves(situation):
         if start and len(route := upgrade_paths.steps(key, start, goal)) > 1:
             yield Finding(
                 id="upgrade-path",
                 key=f"{key}.version",
-                found=f"{start} to {goal} skips {', '.join(route[:-1])}",
+                found=f"the step from {start} to {goal} skips {', '.join(route[:-1])}",
                 allowed=f"one update for each of these steps: {' -> '.join([start, *route])}",
                 next_step=f"pulumi config set --path {key}.version {route[0]}",
                 subject=f"{key}:{start}..{goal}",
@@ -39,13 +40,13 @@ def skipped_step(situation: Situation) -> Iterator[Finding]:
 
 
 def _crosses(start: str, goal: str, milestones: Iterable[str]) -> list[str]:
-    """Those of NVCF's versions that this step reaches or passes. A candidate counts as its release."""
+    """Return those of NVCF's versions that this step reaches or passes. A candidate counts as its release."""
     low, high = versions.parse(start), versions.parse(goal).finalize_version()
     return [version for version in milestones if low < versions.parse(version) <= high]
 
 
 def _unlisted_start(situation: Situation) -> Iterator[Finding]:
-    """No known stop is skipped, but nothing says that the step is supported."""
+    """Prevent an upgrade from a version that the catalog lacks from passing as a supported step."""
     facts = catalog.compatibility().nvcf
     for key, start, goal in _moves(situation):
         if not start or upgrade_paths.is_listed(key, start) or len(upgrade_paths.steps(key, start, goal)) > 1:
@@ -62,7 +63,7 @@ def _unlisted_start(situation: Situation) -> Iterator[Finding]:
 
 
 def _unnamed_start(situation: Situation) -> Iterator[Finding]:
-    """A plane that came from a bundle alone may have no version at all. It is still no first install."""
+    """Prevent an upgrade of an NVCF plane of unknown version from passing as a first install."""
     for plane, key in products.KEYS.items():
         goal = situation.product_after(plane)
         if not goal or situation.product_before(plane):
@@ -76,18 +77,19 @@ def _unnamed_start(situation: Situation) -> Iterator[Finding]:
 
 
 def _unknown_path(key: str, start: str, goal: str, reason: str, *, is_refused: bool) -> Finding:
+    next_step = "Find this step in the vendor's upgrade notes, and follow them."
     return Finding(
         id="upgrade-path",
         severity="error" if is_refused else "warning",
         key=f"{key}.version",
         found=f"{reason}, so no supported path to {goal} is known",
-        allowed="a step that the vendor's upgrade notes describe",
-        next_step="find this step in those notes, and follow them" + ", then waive this" * is_refused,
+        next_step=f"{next_step} Then add the waiver to `allow`." if is_refused else next_step,
         subject=f"{key}:{start}..{goal}",
     )
 
 
 def _leaving_bad_version(situation: Situation) -> Iterator[Finding]:
+    """Warn of the side effects of leaving a faulty version, such as certificates that get new keys."""
     for key, start, goal in _moves(situation):
         facts = catalog.compatibility().of(key)
         if start and (effect := facts.leaving.get(start.removeprefix("v"))):
@@ -95,13 +97,14 @@ def _leaving_bad_version(situation: Situation) -> Iterator[Finding]:
                 id="leaving-bad-version",
                 severity="warning",
                 key=f"{key}.version",
-                found=f"on leaving {start} for {goal}, {effect}",
-                allowed=f"this step; do not stay on {start}",
-                next_step="run `gpuctl backup` first, and choose a time when that does no harm",
+                found=f"when {start} is replaced by {goal}, {effect}",
+                next_step=f"Do not stay on {start}. Run `gpuctl backup` first, "
+                "and update at a time when this does no harm.",
             )
 
 
 def bad_version(situation: Situation) -> Iterator[Finding]:
+    """Prevent the deployment of a version that is known to be faulty."""
     facts = catalog.compatibility()
     for key, start, goal in _moves(situation):
         is_nvcf = key in products.KEYS.values()
@@ -114,13 +117,14 @@ def bad_version(situation: Situation) -> Iterator[Finding]:
                 id="bad-version",
                 key=f"{key}.version",
                 found=f"{goal} must not be deployed: {reason}",
-                allowed=" -> ".join(filter(None, [start, *route])),
+                allowed=f"this path: {' -> '.join([start, *route])}" if start else better,
                 next_step=f"pulumi config set --path {key}.version {route[0]}",
                 subject=f"{key}:{start or 'none'}..{goal}",
             )
 
 
 def nvcf_hop(situation: Situation) -> Iterator[Finding]:
+    """Prevent an NVCF step that would damage its data: a downgrade, or one that needs migrations by hand."""
     facts = catalog.compatibility().nvcf
     start, goal = situation.product_before("control"), situation.product_after("control")
     if not start or not goal or (products.canonical(start) or start) == (products.canonical(goal) or goal):
@@ -132,18 +136,18 @@ def nvcf_hop(situation: Situation) -> Iterator[Finding]:
         yield Finding(
             id="nvcf-downgrade",
             key="nvcf.version",
-            found=f"{start} to {goal} goes back across a release, and Cassandra's migrations only go forward",
-            allowed=f"{start} or newer; NVIDIA supports no rollback of a release",
-            next_step=f"keep {start}; or take only the services back, untested, with `gpuctl rollback --hold-data`",
+            found=f"NVCF would go back from {start} to {goal}. Cassandra's migrations only go forward, "
+            "and NVIDIA supports no rollback of a release",
+            next_step=f"Keep nvcf.version at {start}. To take only the services back, which NVIDIA has not tested, "
+            "run `gpuctl rollback --hold-data`.",
             subject=subject,
         )
     elif _crosses(start, goal, facts.manual):
         yield Finding(
             id="nvcf-manual-hop",
             key="nvcf.version",
-            found=f"{start} to {goal} needs data migrations by hand, and a plain update would lose data",
-            allowed="this step, once NVIDIA's upgrade notes for it have been followed",
-            next_step="follow those notes, then waive this",
+            found=f"the step from {start} to {goal} needs data migrations by hand, and a plain update would lose data",
+            next_step="Follow NVIDIA's upgrade notes for this step, then add the waiver to `allow`.",
             subject=subject,
         )
 

@@ -7,6 +7,7 @@ from ..diffs import _immutable, objects
 from ..files import cache
 from ..nim import workloads
 from ..plans import memo
+from ..problems import _wording
 from ..problems.findings import Finding
 from ..settings import _table
 from . import stateful
@@ -14,6 +15,7 @@ from .situation import Situation
 
 
 def moved_release(situation: Situation) -> Iterator[Finding]:
+    """Prevent a rename or a move of a release, which would install a second copy and uninstall the first."""
     for release in situation.plan.releases:
         if not (was := situation.was(release.role)):
             continue
@@ -21,36 +23,38 @@ def moved_release(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="namespace-change",
                 key=f"{release.key}.releaseName",
-                found=f"{was.name} would become {release.name}: a second install beside the first, then an uninstall",
-                allowed=was.name,
-                next_step="put it back; Helm cannot rename a release",
+                found=f"the release {was.name} would become {release.name}. Helm cannot rename a release, "
+                "so a second copy would be installed and the first uninstalled",
+                next_step=f"Set {release.key}.releaseName back to {was.name}.",
             )
         elif was.namespace != release.namespace:
             yield Finding(
                 id="namespace-change",
                 key=f"{release.key}.namespace" if release.key == _table.component_of(release.key) else release.key,
-                found=f"{release.name} would move from {was.namespace} to {release.namespace}: "
-                "a second install beside the first, then an uninstall",
-                allowed=was.namespace,
-                next_step="put it back; to move it, remove it in one update and add it in the next",
+                found=f"{release.name} would move from {was.namespace} to {release.namespace}. Helm cannot move "
+                "a release, so a second copy would be installed and the first uninstalled",
+                next_step=f"Set the namespace back to {was.namespace}. "
+                f"To move the release, remove {release.key} in one update and add it again in the next.",
                 subject=f"{release.name}:{was.namespace}..{release.namespace}",
             )
         elif was.chart != release.chart.name and release.role == "cert-manager":
             yield Finding(
                 id="cert-manager-swap",
                 key="certManager",
-                found=f"the release is {was.chart}, and would become {release.chart.name}",
-                allowed="exactly one cert-manager: NVCF's own, or the one of `certManager`",
-                next_step="remove the first in one update (its CRDs and certificates stay), add the other in the next",
+                found=f"the release's chart would change from {was.chart} to {release.chart.name}. NVCF's own "
+                "cert-manager and that of `certManager` cannot replace each other in one update",
+                next_step="Remove the installed one in one update, which keeps its CRDs and certificates. "
+                "Add the other in the next update.",
             )
 
 
 def immutable_fields(situation: Situation) -> Iterator[Finding]:
+    """Prevent a change to a field that Kubernetes holds fixed, which would fail the release halfway."""
     explained = any(finding.id == "storage-change" for finding in stateful.fixed_settings(situation))
     for release in situation.plan.releases:
-        evidence = situation.evidence.get(release.id)
-        for name, edits in evidence.changes.items() if evidence else ():
-            assert evidence
+        if not (evidence := situation.evidence.get(release.id)):
+            continue
+        for name, edits in evidence.changes.items():
             paths = _immutable.paths(evidence, name)
             if explained and release.stateful:
                 paths = [path for path in paths if not re.search(r"\.(storageClassName|requests\.storage)$", path)]
@@ -59,50 +63,67 @@ def immutable_fields(situation: Situation) -> Iterator[Finding]:
                 yield Finding(
                     id="immutable-field",
                     key=release.key,
-                    found=f"{name} changes in {', '.join(paths[:3])}, which Kubernetes rejects, failing the release",
-                    allowed="a change that leaves those fields alone",
-                    next_step="undo it; or delete that object first (--cascade=orphan keeps its pods), then waive this",
+                    found=f"{name} changes in {_wording.listed(paths, 3)}. Kubernetes rejects that, "
+                    "so the release would fail",
+                    next_step="Undo the change. Or delete that object first (`kubectl delete --cascade=orphan` "
+                    "keeps its pods), then add the waiver to `allow`.",
                     subject=f"{release.id}:{name.replace(' ', '/')}@{transition}",
                 )
 
 
 def _moved(situation: Situation, part: str) -> tuple[str, str] | None:
-    """The first setting of a remembered part that differs, and its transition."""
+    """Return the first setting of a remembered part that differs, as `.key`, and its transition, as `old..new`."""
     old, new = situation.memo.get(part), memo.of(situation.plan).get(part)
-    if not old or not new:
-        return ("", "set..unset") if old else None
-    return next(((f".{key}", f"{old[key]}..{new[key]}".lower()) for key in old if old[key] != new[key]), None)
+    if not old:
+        return None
+    if not new:
+        return "", "set..unset"
+    for key in old:
+        if old[key] != new[key]:
+            return f".{key}", f"{old[key]}..{new[key]}".lower()
+    return None
+
+
+def _in_words(transition: str) -> str:
+    return f"this setting changes from {transition.replace('..', ' to ', 1)}"
 
 
 def replaced_gateway(situation: Situation) -> Iterator[Finding]:
-    in_use = situation.settings.nvcf and situation._facts.nvcf
-    ours = not (situation._facts.gateway and situation._facts.gateway.external)
-    if in_use and (moved := _moved(situation, "gateway")) and (ours or moved[0] != ".loadBalancer.public"):
-        yield Finding(
-            id="gateway-replacement",
-            key=f"gateway{moved[0]}",
-            found=f"changes ({moved[1]}), which gives NVCF a new address and cuts off every client and GPU cluster",
-            allowed="the Gateway as installed",
-            next_step="put it back; or plan the move of DNS and of each GPU cluster, then waive this",
-            subject=f"gateway{moved[0]}:{moved[1]}",
-        )
+    """Prevent a new address for NVCF, which would cut off every client and GPU cluster."""
+    if not (situation.settings.nvcf and situation._facts.nvcf) or not (moved := _moved(situation, "gateway")):
+        return
+    setting, transition = moved
+    is_external = situation._facts.gateway and situation._facts.gateway.external
+    if is_external and setting == ".loadBalancer.public":
+        return
+    yield Finding(
+        id="gateway-replacement",
+        key=f"gateway{setting}",
+        found=f"{_in_words(transition)}, which gives NVCF a new address and cuts off every client and GPU cluster",
+        next_step="Undo the change. Or plan how DNS and each GPU cluster move to the new address, "
+        "then add the waiver to `allow`.",
+        subject=f"gateway{setting}:{transition}",
+    )
 
 
 def replaced_registration(situation: Situation) -> Iterator[Finding]:
+    """Prevent a GPU cluster from getting a new ID, which would strand the functions deployed to the old one."""
     if situation.settings.nvca and (moved := _moved(situation, "registration")):
-        key = f"nvca{moved[0] or '.registration'}"
+        setting, transition = moved
+        key = f"nvca{setting or '.registration'}"
         yield Finding(
             id="registration-change",
             key=key,
-            found=f"changes ({moved[1]}), so the cluster would lose the ID that its functions are deployed to",
-            allowed="the value that it was registered with",
-            next_step="put it back; or undeploy its functions, remove `nvca` in one update and add it in the next",
+            found=f"{_in_words(transition)}, so the cluster would lose the ID that its functions are deployed to",
+            next_step="Undo the change. To register anew, undeploy the cluster's functions, "
+            "remove `nvca` in one update and add it again in the next.",
             # Another control plane would simply not know the old ID.
-            subject=None if moved[0] == ".controlPlane" else f"{key}:{moved[1]}",
+            subject=None if setting == ".controlPlane" else f"{key}:{transition}",
         )
 
 
 def operator_in_use(situation: Situation) -> Iterator[Finding]:
+    """Prevent the removal of an operator while its custom resources exist, whose finalizers would never clear."""
     keys = {facts.release: key for key, facts in _table.charts().items()}
     keys |= {installed.role: installed.role for installed in situation.removed if installed._is_addon}
     leaving = {installed.id for installed in situation.removed}
@@ -116,8 +137,7 @@ def operator_in_use(situation: Situation) -> Iterator[Finding]:
                 severity="warning",
                 key=key,
                 found=f"{installed.id} would be uninstalled, and only the cluster knows whether it is in use",
-                allowed="its removal once its custom resources are gone",
-                next_step="run `pulumi preview`",
+                next_step="Run `pulumi preview`, which looks for its custom resources.",
             )
         found = situation.live.dependants.get(installed.id, []) if situation.live else []
         # Our own go in the same update, and before their operator.
@@ -126,14 +146,14 @@ def operator_in_use(situation: Situation) -> Iterator[Finding]:
             # What a chart's hook has made, as KAI's does, bears no mark of its release.
             found = [item for item in found if not objects.hook_events(item.body)]
         if users := [item for item in found if item.release not in leaving and not item.has_owner]:
-            also = "" if installed._is_addon else " (as it is by `external`, too)"
+            also = "" if installed._is_addon else " (setting `external` uninstalls it too)"
             yield Finding(
                 id="operator-in-use",
                 key=key,
-                found=f"{installed.id} would be uninstalled{also}, and {len(users)} resources "
-                f"need it: {', '.join(item.name for item in users[:5])}",
-                allowed="its removal once they are gone; without it, their finalizers never clear",
-                next_step="delete them while the operator still runs, or keep it",
+                found=f"{installed.id} would be uninstalled{also}. Without it, the finalizers of "
+                f"{_wording.counted(len(users), 'resource')} would never clear: "
+                + _wording.listed(item.name for item in users),
+                next_step=f"Delete those resources while the operator still runs, or keep {key} in the config.",
                 subject=f"{installed.id}@{installed.revision}",
             )
 

@@ -32,7 +32,7 @@ class Installed:
     revision: int = 0
     # False if no revision of it has ever succeeded.
     deployed: bool = True
-    # Of its latest revision.
+    # Helm's status of its latest revision.
     status: str = "deployed"
     skipped_hooks: Sequence[str] = ()
     # The config key of its component, where that is known.
@@ -52,16 +52,20 @@ class Installed:
 
 
 def _key_of(release: str, earlier: str | None, plan: whole.Plan) -> str:
-    """The key that a release was deployed under. An add-on may be renamed, as long as its release is not."""
-    now = plan.settings._addon_keys().get(release)
-    return now if now and (not earlier or _table.is_addon(earlier)) else earlier or ""
+    """Return the key that a release was deployed under. An add-on may be renamed, as long as its release is not."""
+    addon = plan.settings._addon_keys().get(release)
+    if addon and (not earlier or _table.is_addon(earlier)):
+        return addon
+    return earlier or ""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Situation:
+    """What is deployed and what is wanted. With no cluster, `live` is None and the fields after it are empty."""
+
     plan: whole.Plan
     kubernetes: str | None = None
-    # By `namespace/name`.
+    # The installed releases, by `namespace/name`.
     before: Mapping[str, Installed] = dataclasses.field(default_factory=dict)
     memo: trees.Tree = dataclasses.field(default_factory=dict)
     # The `controlPlane` output of the stack that `nvca.controlPlane` names.
@@ -70,7 +74,7 @@ class Situation:
     gpu_stacks: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
     # The keys of settings that change nothing.
     idle: Sequence[str] = ()
-    # Those of the config that a check starts from.
+    # The manifests of the config that a check starts from.
     _earlier_manifests: Sequence[Manifest] = ()
 
     # The rest needs a cluster.
@@ -81,7 +85,7 @@ class Situation:
     live: observed.Cluster | None = None
     evidence: Mapping[str, releases.Evidence] = dataclasses.field(default_factory=dict)
     fleets: Sequence[model.Fleet] = ()
-    # By release.
+    # The images of each release.
     images: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     # By release, the names of its CRDs, each with whether it is among the chart's templates.
     _crds: Mapping[str, Mapping[str, bool]] = dataclasses.field(default_factory=dict)
@@ -98,7 +102,7 @@ class Situation:
 
     @functools.cached_property
     def _facts(self) -> ledger.Facts:
-        """What is in force."""
+        """The facts that the ledger holds of what is deployed."""
         return ledger.Facts.model_validate(self.memo)
 
     @functools.cached_property
@@ -111,30 +115,36 @@ class Situation:
 
     @functools.cached_property
     def wanted(self) -> dict[str, specs.Release]:
-        """By role."""
+        """The planned releases, by role."""
         return {release.role: release for release in self.plan.releases}
 
     @property
     def removed(self) -> list[Installed]:
+        """The installed releases that the plan no longer has."""
         ids = {release.id for release in self.plan.releases}
         return [installed for installed in self.before.values() if installed.id not in ids]
 
     def was(self, role: str) -> Installed | None:
+        """Return the installed release of a role, if there is one."""
         return next((installed for installed in self.before.values() if installed.role == role), None)
 
     def values(self, name: str) -> trees.Tree:
-        """What a release's values would be if its bundle forwarded all that the catalog expects."""
+        """Return what a release's values would be if its bundle forwarded all that the catalog expects."""
         return expected_values(self.plan, self.wanted[name]) if name in self.wanted else {}
 
     def comparable(self, name: str) -> trees.Tree:
-        """A wanted release's values, in the terms of `before`."""
+        """Return a wanted release's values in the form that `before` has, so that the two can be compared."""
         return dict(late.fill(self.wanted[name].values, self.known)) if self.live else self.values(name)
 
     def environment(self, key: str, path: str, default: Any = None) -> Any:
+        """Return a setting from the environment of the plane `key`, or the default."""
         return trees.get(self.plan.parts[key].environment, path, default) if key in self.plan.parts else default
 
     def product_before(self, plane: products.PlaneName) -> str | None:
-        """The older of two witnesses. Charts run ahead after a failed update, and the memo after a targeted one."""
+        """Return the installed version of an NVCF plane, which is the older of what its charts and the memo say.
+
+        Charts run ahead after a failed update, and the memo runs ahead after a targeted one.
+        """
         built_in = (found for found in self.before.values() if not found._is_addon)
         identified = products.identify(plane, {found.name: found.version for found in built_in})
         remembered = self._facts.plane(products.KEYS[plane]).version
@@ -143,11 +153,12 @@ class Situation:
         return remembered or identified
 
     def product_after(self, plane: products.PlaneName) -> str | None:
-        """What the config aims at. A runbook takes several updates to get there."""
+        """Return the version of an NVCF plane that the config aims at. A runbook takes several updates to get there."""
         return memo.declared_version(self.plan, products.KEYS[plane])
 
 
 def expected_values(plan: whole.Plan, release: specs.Release) -> trees.Tree:
+    """Return a release's values. For NVCF, add those that its bundle is expected to forward or generate."""
     nvcf = plan.settings.nvcf
     if not nvcf or not release.key.startswith("nvcf."):
         return release.values
@@ -160,7 +171,7 @@ def expected_values(plan: whole.Plan, release: specs.Release) -> trees.Tree:
 
 
 def between(earlier: whole.Plan | None, plan: whole.Plan, kubernetes: str | None) -> Situation:
-    """The step from one config to another, with no cluster."""
+    """Return the situation of a step from one config to another, with no cluster."""
     if not earlier:
         return Situation(plan=plan, kubernetes=kubernetes)
     before = {

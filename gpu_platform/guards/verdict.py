@@ -58,12 +58,16 @@ _MODULES = (
 
 
 def judge(situation: Situation) -> list[Finding]:
-    found = (finding for module in _MODULES for guard in module.GUARDS for finding in guard(situation))
+    """Run every guard, and return their findings. No waiver is applied yet."""
+    found: list[Finding] = []
+    for module in _MODULES:
+        for guard in module.GUARDS:
+            found += guard(situation)
     return [_waivers.dated(finding, situation) for finding in found]
 
 
 def _conclude(situation: Situation, others: Iterable[Finding] = ()) -> list[Finding]:
-    """The findings of all guards, and these others, with no secret in them."""
+    """Return the findings of all guards, and these others, with no secret in them."""
     found = [*(_waivers.dated(finding, situation) for finding in others), *judge(situation)]
     return _quotes.without_secrets(found, situation)
 
@@ -71,7 +75,7 @@ def _conclude(situation: Situation, others: Iterable[Finding] = ()) -> list[Find
 def waive(
     found: Iterable[Finding], allow: Sequence[str], *, report_unused: bool, bound: Mapping[str, str] | None = None
 ) -> list[Finding]:
-    """A waived finding becomes a warning. Errors come last, where a terminal leaves them in view.
+    """Turn each waived finding into a warning. Errors come last, where a terminal leaves them in view.
 
     `bound` is what `_bindings` returned for the last update that went ahead.
     """
@@ -88,7 +92,7 @@ def waive(
 
 
 def _bindings(found: Iterable[Finding], allow: Sequence[str], bound: Mapping[str, str]) -> dict[str, str]:
-    """What to remember once an update goes ahead. `found` is what `waive` is given, not what it returns.
+    """Return what to remember once an update goes ahead. `found` is what `waive` is given, not what it returns.
 
     Each token that names no transition maps to the full tokens that it was first used for, one on a line.
     """
@@ -101,19 +105,16 @@ def _bindings(found: Iterable[Finding], allow: Sequence[str], bound: Mapping[str
 
 
 def _waived(finding: Finding, waivers: Sequence[str]) -> Finding:
-    next_step = "none; `allow` waives it"
+    next_step = "Nothing is needed, since `allow` waives this finding."
     if short := [waiver for waiver in waivers if _waivers.is_short(waiver, finding)]:
-        next_step = f"`allow` waives it for this version only; there, replace {short[0]} with {finding.token}"
+        next_step = f"This waiver works for this version only. In `allow`, replace {short[0]} with {finding.token}"
     return dataclasses.replace(finding, severity="warning", next_step=next_step)
 
 
 def _unused(token: str, refusals: Sequence[Finding]) -> Finding:
     successor = next((finding.token for finding in refusals if _waivers.was_for(token, finding)), None)
-    return Finding(
-        id="unused-waiver",
-        severity="warning",
-        key="allow",
-        found=f"{token} was for another version, and waives nothing now" if successor else f"{token} waives nothing",
-        allowed="the exact token of a current finding",
-        next_step=f"remove it; if its reason still holds, put {successor} in its place" if successor else "remove it",
-    )
+    found, next_step = f"{token} waives nothing", "Remove it from `allow`."
+    if successor:
+        found = f"{token} was for another version, and waives nothing now"
+        next_step += f" If its reason still holds, put {successor} in its place."
+    return Finding(id="unused-waiver", severity="warning", key="allow", found=found, next_step=next_step)

@@ -15,39 +15,47 @@ Name = Annotated[
 ]
 _Release = Annotated[fields.Name, fields.matching(".{1,53}", "up to 53 characters, which is Helm's limit")]
 _Chart = Annotated[
-    str, fields.matching(r"\w[\w.-]*", "the name in its Chart.yaml; where it is goes into `repository` or `folder`")
+    str,
+    fields.matching(
+        r"\w[\w.-]*", "the name in its Chart.yaml. The chart's location goes into `repository` or `folder`"
+    ),
 ]
 
 
 class Addon(fields.Model):
     version: fields.Version
-    """The chart's exact version, spelt as its repository spells it."""
+    """The add-on is installed at this exact chart version, spelt as its repository spells it."""
     chart: _Chart | None = None
-    """The chart's name. Unset: the add-on's."""
+    """This is the name of the chart to install. If unset, it is the add-on's name."""
     repository: fields.Repository | None = None
-    """The HTTPS or OCI repository that holds it. Unset: the stack's `charts`, its `mirror`, or the catalog's."""
+    """The chart comes from this HTTPS or OCI repository. If unset, it comes from the stack's `charts`, its `mirror`, or
+    the repository that the catalog knows."""
     folder: fields.Location | None = None
-    """In place of a repository: a folder of this chart's archives, or the unpacked chart."""
+    """The chart comes from this folder instead of a repository. The folder holds the chart's archives, or is the
+    unpacked chart."""
     namespace: fields.Label | None = None
-    """Where it runs. Unset: the catalog's, or else the add-on's name."""
+    """The add-on runs in this namespace. If unset, it is the one that the catalog names, or else the add-on's name."""
     release_name: _Release | None = None
-    """Helm's name for it. Unset: the add-on's."""
+    """The Helm release gets this name. If unset, it gets the add-on's name."""
     needs: list[str] = pydantic.Field(default_factory=list)
-    """What must be ready first: keys of components, such as `certManager`, and names of add-ons."""
+    """The add-on is deployed only once these are ready. List keys of components, such as `certManager`, and names of
+    other add-ons."""
     privileged: bool | None = None
-    """Label its namespace for privileged pods. Unset: as the catalog says, or else false."""
+    """If true, the add-on's namespace is labelled to admit privileged pods. If unset, the catalog decides, and a chart
+    that it does not know gets no label."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
-    """With false, only the missing CRDs of its crds/ folders are created."""
+    """If true, the CRDs in the chart's crds/ folders are upgraded with it. If false, only the missing ones are
+    created."""
     timeout: fields.Positive = 600
-    """Seconds for Helm's wait, and for each hook."""
+    """Helm waits this many seconds for the release to become ready, and for each hook."""
     values: fields.Values = pydantic.Field(default_factory=dict)
-    """Raw chart values, over everything else."""
+    """These raw Helm values go to the chart, and win over every other setting."""
 
     @pydantic.field_validator("folder")
     @classmethod
-    def _one_place(cls, folder: Any, earlier: pydantic.ValidationInfo) -> Any:
-        if folder and earlier.data.get("repository"):
-            raise fields.problem("found both folder and repository", "one of them", "remove the other")
+    def _one_place(cls, folder: Any, info: pydantic.ValidationInfo) -> Any:
+        if folder and info.data.get("repository"):
+            raise fields.problem("both `folder` and `repository` are set", "", "Remove one of them.")
         return folder
 
     def _chart(self, name: str) -> str:

@@ -9,7 +9,7 @@ _BEFORE_A_KEY = re.compile(r"(--(?:path|plaintext) '?)(?=\w)(?!gpu-platform:)")
 
 
 def for_project(text: str, project: str) -> str:
-    """Pulumi gives a key without a namespace to the project, where we would not read it."""
+    """Put our namespace before each key in the text's commands. Pulumi would give a bare key to the project."""
     if project == stack.PROJECT:
         return text
     return _COMMAND.sub(lambda command: _BEFORE_A_KEY.sub(rf"\g<1>{stack.PROJECT}:", command[0]), text)

@@ -5,7 +5,7 @@ from . import _table
 
 
 def flat(config: trees.Tree) -> trees.Tree:
-    """With a key `addons.NAME` for each add-on, in place of `addons`."""
+    """Return the config with a key `addons.NAME` for each add-on, in place of `addons`."""
     found: trees.Tree = {}
     for key, value in config.items():
         if key == _table.ADDONS and isinstance(value, dict):
@@ -16,7 +16,7 @@ def flat(config: trees.Tree) -> trees.Tree:
 
 
 def nested(entries: trees.Tree) -> trees.Tree:
-    """The reverse of `flat`."""
+    """Undo `flat`, by putting each add-on back under `addons`."""
     config: trees.Tree = {}
     for key, value in entries.items():
         if _table.is_addon(key):
@@ -31,5 +31,5 @@ def replaced(config: trees.Tree, key: str, settings: trees.Tree) -> trees.Tree:
 
 
 def addons(config: trees.Tree) -> list[str]:
-    """Their keys."""
+    """Return the key of each add-on in the config."""
     return list(filter(_table.is_addon, flat(config)))

@@ -36,7 +36,7 @@ _IDENTITY = {
 
 
 def objects(entry: trees.Tree, path: trees.Path = ()) -> Iterator[tuple[trees.Path, Any]]:
-    """The entry itself, or the items of a List, each with its path."""
+    """Yield the entry itself, or the items of a List, each with its path."""
     if _is_list(entry):
         for index, item in enumerate(entry["items"]):
             yield from objects(item, (*path, "items", index))
@@ -49,7 +49,7 @@ def _is_list(entry: Any) -> bool:
 
 
 def _declared(entry: Any) -> Any:
-    """Without what `kubectl get -o yaml` adds."""
+    """Return the entry without the fields that `kubectl get -o yaml` adds."""
     if _is_list(entry):
         return {"kind": entry["kind"], "items": [_declared(item) for item in entry["items"]]}
     if not isinstance(trees.get(entry, "metadata"), dict):
@@ -68,16 +68,22 @@ def _well_formed(entry: trees.Tree) -> trees.Tree:
         for field, (pattern, allowed) in _IDENTITY.items():
             value, at = trees.get(item, field), (*path, *field)
             if value is None and field[-1] != "namespace":
-                raise fields.problem("is missing", allowed, "write the object as you would for `kubectl apply`", at=at)
+                next_step = "Write the whole object, as you would for `kubectl apply`."
+                raise fields.problem("this field is missing", allowed, next_step, at=at)
             if value is not None and not isinstance(value, str):
-                raise fields.problem("found something else than text", allowed, "write it as text, in quotes", at=at)
+                raise fields.problem("the value is not text", allowed, "Write it as text, in quotes.", at=at)
             if value is not None and (late.find(value) or not re.fullmatch(pattern, value)):
-                raise fields.problem(f"found {late.describe(value)!r}", allowed, "correct the value", at=at)
+                raise fields.problem(
+                    f"{late.describe(value)!r} is not valid here", allowed, "Correct the value.", at=at
+                )
         mappings: list[trees.Path] = [("metadata", "labels"), ("metadata", "annotations")]
-        mappings += [("data",), ("stringData",)] if item["apiVersion"] == "v1" else []
+        if item["apiVersion"] == "v1":
+            mappings += [("data",), ("stringData",)]
         for place in mappings:
             if not isinstance(trees.get(item, place, {}), dict):
-                raise fields.problem("is not a mapping", "names with their values", "correct it", at=(*path, *place))
+                raise fields.problem(
+                    "the value is not a mapping", "", "Write it as names with their values.", at=(*path, *place)
+                )
     return entry
 
 

@@ -38,7 +38,7 @@ class Project:
     has_relay: bool
 
     def stacks(self) -> list[str]:
-        """Those that have a file."""
+        """Return the names of the stacks that have a file."""
         return sorted(
             file.stem.removeprefix("Pulumi.") for file in self.stack_folder.glob(f"Pulumi.*{self.file.suffix}")
         )
@@ -47,7 +47,7 @@ class Project:
         return self.stack_folder / f"Pulumi.{name.rpartition('/')[2]}{self.file.suffix}"
 
     def merged(self, config: trees.Tree) -> trees.Tree:
-        """A stack file's `config` as Pulumi completes it, for commands that run without Pulumi."""
+        """Return a stack file's `config` as Pulumi completes it, for commands that run without Pulumi."""
         merged = copy.deepcopy(config)
         for default in self.defaults:
             key = str(default.path[0])
@@ -90,10 +90,10 @@ def _default(file: pathlib.Path, project: str, key: str, entry: Any) -> Default 
     if is_bare and namespace == stack.PROJECT:
         raise errors.invalid(
             f"config.{key}",
-            found=f"is a bare {'mapping' if isinstance(entry, dict) else 'fraction'} in {file.name}, "
-            "which Pulumi refuses there",
+            found=f"the value is a bare {'mapping' if isinstance(entry, dict) else 'fraction'}, "
+            f"which Pulumi refuses in {file.name}",
             allowed="text, a whole number, true or false, a list, or `value:` with anything under it",
-            next_step="put it under `value:`" if isinstance(entry, dict) else "put it in quotes",
+            next_step="Put it under `value:`." if isinstance(entry, dict) else "Put it in quotes.",
         )
     value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
     steps = _STEP.findall(spelt)
@@ -108,9 +108,12 @@ def _default(file: pathlib.Path, project: str, key: str, entry: Any) -> Default 
 
 def _set_default(node: Any, path: trees.Path, value: Any) -> None:
     step, rest = path[0], path[1:]
-    start = value if not rest else [] if isinstance(rest[0], int) else {}
+    start = value
+    if rest:
+        start = [] if isinstance(rest[0], int) else {}
     if isinstance(node, list) and isinstance(step, int) and step <= len(node):
-        node += [start] * (step == len(node))
+        if step == len(node):
+            node.append(start)
     elif isinstance(node, dict) and isinstance(step, str):
         if step not in node or (rest and node[step] is None):
             node[step] = start

@@ -82,7 +82,7 @@ ROWS = (
 
 
 def addon(name: str) -> Row:
-    """Its planner also takes the name."""
+    """Return the row of an add-on. Its planner also takes the add-on's name."""
     return Row(key=f"{ADDONS}.{name}", name=name, kind="Addon", planner="plans._addon:plan")
 
 
@@ -91,17 +91,17 @@ def is_addon(key: str) -> bool:
 
 
 def top_keys() -> list[str]:
-    """The top-level config keys that hold components."""
+    """Return the top-level config keys that hold components."""
     return [*(row.key for row in ROWS), ADDONS]
 
 
 def component_of(setting: str) -> str:
-    """The key of the row that a spelt setting belongs to."""
+    """Return the key of the row that a spelt setting belongs to."""
     return ".".join(re.split(r"[.\[]", setting)[: 2 if is_addon(setting) else 1])
 
 
 def charts() -> dict[str, _charts.Chart]:
-    """By key, the catalog's entry of each built-in component that is one chart."""
+    """Return the catalog's entry of each built-in component that is one chart, by the component's key."""
     listed = catalog.charts()
     return {
         row.key: load(row.chart) if row.chart else listed[row.key] for row in ROWS if row.chart or row.key in listed

@@ -7,14 +7,17 @@ from . import fields
 
 class Consent(fields.Model):
     adopt_registration: str | None = None
-    """The name of a cluster that is already registered, and whose record this one may take over."""
+    """This stack may take over the existing NVCF registration of the cluster with this name."""
     volumes_backed_up: fields.Version | None = None
-    """The NVCF version whose database volumes are backed up, before a step away from it."""
+    """You confirm that Cassandra's and OpenBao's volumes are backed up at this NVCF version. An update that leaves the
+    version needs it."""
     callers_paused: fields.Version | None = None
-    """The NVCF version whose callers are stopped, before a step that restarts NATS."""
+    """You confirm that the callers of NVCF at this version are stopped. An upgrade step that restarts NATS needs it."""
     nodes: list[fields.Name] = pydantic.Field(default_factory=list)
-    """The nodes whose driver, MIG layout or sharing may change in this maintenance window."""
+    """These nodes are the maintenance window: only their driver, MIG layout or sharing may change in a paced
+    rollout."""
     delete_empty_dir: bool = False
-    """Pods with an emptyDir may be evicted from those nodes, and lose it. Every NIM has one."""
+    """If true, pods with an emptyDir may be evicted from the nodes in `consent.nodes`, and lose its content. Every NIM
+    has one."""
     wipe_system_disks: list[str] = pydantic.Field(default_factory=list)
-    """`NODE@VERSION` for each node whose system disk may be wiped to give it that cGPU version."""
+    """Each entry, written `NODE@VERSION`, allows that node's system disk to be wiped to give it that cGPU version."""

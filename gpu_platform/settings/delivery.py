@@ -19,9 +19,10 @@ def _seconds(duration: str) -> int:
 
 class Promotion(fields.Model):
     soak: Annotated[str, fields.matching(r"\d{1,6}[smhd]", "a number and s, m, h or d, such as 24h")] = "0s"
-    """How long the source stack must have run unchanged, such as `24h`."""
+    """Versions are promoted to this stack only after the source stack has run unchanged for this long, such as
+    `24h`."""
     after: list[str] = pydantic.Field(default_factory=list)
-    """The stacks that `gpuctl stacks`, and so the deploy workflow, put before this one."""
+    """These stacks are deployed before this one. `gpuctl stacks`, and so the deploy workflow, go by this order."""
 
     @property
     def soak_time(self) -> datetime.timedelta:
@@ -30,62 +31,67 @@ class Promotion(fields.Model):
 
 class AwsOidc(fields.Model):
     role_arn: str
-    """The role to assume."""
+    """The runner assumes the IAM role with this ARN."""
     session_name: str = "gpu-platform"
-    """The name of the role's session."""
+    """The runner's session of the role gets this name."""
     duration: _Duration | None = None
-    """How long the login lasts, such as `6h`. The role's maximum session duration must allow it. Unset: an hour."""
+    """The AWS login lasts this long, such as `6h`, which the role's maximum session duration must allow. If unset, it
+    lasts an hour."""
 
 
 class GcpOidc(fields.Model):
     project_id: fields.VersionText
-    """The project's number."""
+    """This is the number of the Google Cloud project that has the workload identity pool."""
     workload_pool_id: str
-    """The workload identity pool."""
+    """The runner logs in through the workload identity pool with this ID."""
     provider_id: str
-    """The pool's provider."""
+    """This is the ID of the pool's identity provider that trusts Pulumi Cloud."""
     service_account: str
-    """The account to act as."""
+    """The runner acts as this service account."""
     token_lifetime: _Duration | None = None
-    """How long the login lasts, such as `6h`. Beyond an hour, an organization policy must allow it. Unset: an hour."""
+    """The Google Cloud login lasts this long, such as `6h`. Beyond an hour, an organization policy must allow it. If
+    unset, it lasts an hour."""
 
 
 class AzureOidc(fields.Model):
     client_id: str
-    """The application's ID."""
+    """The runner logs in as the application with this client ID."""
     tenant_id: str
-    """The tenant's ID."""
+    """This is the ID of the tenant that has the application."""
     subscription_id: str
-    """The subscription's ID."""
+    """The runner works in the Azure subscription with this ID."""
 
 
 class Oidc(fields.Model):
     aws: AwsOidc | None = None
-    """Log in to AWS."""
+    """The runner logs in to AWS with these settings."""
     gcp: GcpOidc | None = None
-    """Log in to Google Cloud."""
+    """The runner logs in to Google Cloud with these settings."""
     azure: AzureOidc | None = None
-    """Log in to Azure."""
+    """The runner logs in to Azure with these settings."""
 
 
 class Deployments(fields.Model):
     repository: Annotated[str, fields.matching(r"[\w.-]+/[\w.-]+", "a GitHub repository, as OWNER/NAME")]
-    """The GitHub repository, as OWNER/NAME."""
+    """Pulumi Deployments checks the project out from this GitHub repository, written as OWNER/NAME."""
     branch: str = "main"
-    """The branch to deploy."""
+    """Pulumi Deployments deploys this branch."""
     directory: str | None = None
-    """The project's folder in the repository."""
+    """The project is in this folder of the repository. If unset, it is at the top."""
     deploy_on_merge: bool = True
-    """Off for a stack that must follow another: a merge would deploy both at once."""
+    """If true, each merge to the branch deploys this stack. Set it to false for a stack that must follow another, or a
+    merge would deploy both at once."""
     drift_cron: Annotated[str, fields.matching(r"(\S+ ){4}\S+", "five cron fields")] | None = "0 */6 * * *"
-    """When to look for drift; null for never."""
+    """Pulumi Deployments looks for drift on this cron schedule. With null, it never does."""
     oidc: Oidc | None = None
-    """The runner's cloud login."""
+    """The runner logs in to your cloud by OpenID Connect with these settings."""
     agent_pool_id: str | None = None
-    """Runners of your own, which a private cluster needs."""
+    """Deployments run on your own runners in the pool with this ID, which a private cluster needs."""
     pre_run_commands: list[str] = pydantic.Field(default_factory=list)
-    """Run after ours; for writing a kubeconfig."""
+    """The runner runs these commands after the platform's own setup and before Pulumi, for example to write a
+    kubeconfig."""
     variables: dict[_Variable, str] = pydantic.Field(default_factory=dict)
-    """The runner's environment variables. Give a secret one as a secretRef."""
+    """The runner gets these environment variables. Give a secret one as a secretRef."""
     image: str | None = None
-    """The runner's image, such as one with your cloud's CLI. It needs Pulumi, and Python 3.11 or newer."""
+    """The runner uses this container image, such as one with your cloud's CLI. It must have Pulumi, and Python 3.11 or
+    newer."""

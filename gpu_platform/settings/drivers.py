@@ -14,36 +14,40 @@ Share = Annotated[fields.VersionText, fields.matching(r"[1-9]\d*|([1-9]\d?|100)%
 
 def _words(command: str | list[str]) -> list[str]:
     if late.find(command):
-        raise fields.problem("holds a secretRef", "plain words, which the pod's spec shows to all", "take it out")
+        found = "the command holds a secretRef, which everyone could read in the pod's spec"
+        raise fields.problem(found, "", "Take the secret out of the command.")
     try:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:
-        raise fields.problem(f"cannot be split into words ({error})", "a list of words", "give it as a list") from None
+        found = f"the command cannot be split into words ({error})"
+        raise fields.problem(found, "", "Correct its quotes, or give it as a list of words.") from None
     if not words or not words[0]:
-        raise fields.problem("is empty", "a program and its arguments, such as [nvidia-smi, -L]", "name one")
+        raise fields.problem("the command is empty", "", "Name a program and its arguments, such as [nvidia-smi, -L].")
     return words
 
 
 class SmokeTest(fields.Model):
     image: Annotated[str, fields.matching(r"\w[\w.:/-]*(@sha256:[0-9a-f]{64})?", "the name of an image")]
-    """The pod's image."""
+    """The test pod runs this container image."""
     command: Annotated[list[fields.VersionText] | str, pydantic.AfterValidator(_words)]
-    """A list of words, or a line that is split into words. No shell runs it."""
+    """The test pod runs this command. Give a list of words, or a line that is split into words; no shell runs it."""
 
 
 class Rollout(fields.Model):
     canary: fields.Positive = 1
-    """How many nodes of a window go first, and alone."""
+    """This many nodes of a maintenance window change first, before any other."""
     batch_size: fields.Positive = 1
-    """How many go together after those."""
+    """After the canary, this many nodes change at a time."""
     max_unavailable: Share = "25%"
-    """The most nodes out of service, for whatever reason. A share is rounded up."""
+    """At most this many nodes may be out of service at once, for whatever reason. Give a number, or a percentage, which
+    is rounded up."""
     timeout: fields.Positive = 1800
-    """Seconds for each batch."""
+    """Each batch has this many seconds to finish, or the rollout fails."""
     soak: fields.Count = 0
-    """Seconds for which finished nodes must stay well before the next batch."""
+    """Finished nodes must stay healthy for this many seconds before the next batch starts."""
     smoke_test: SmokeTest | None = None
-    """A pod with one accelerator, which must succeed on each changed node before that node is done."""
+    """This test runs in a pod with one accelerator on each changed node. The node is done only once the test
+    succeeds."""
 
     def unavailable_limit(self, nodes: int) -> int:
         number = int(self.max_unavailable.removesuffix("%"))
@@ -52,39 +56,43 @@ class Rollout(fields.Model):
 
 class Ascend(fields.Model):
     version: Annotated[fields.VersionText, fields.matching(r"\w[\w.]*", "an HDK version, such as 25.5.0 or 25.3.RC1")]
-    """The driver's HDK version."""
+    """The nodes get the Ascend driver of this HDK version."""
     namespace: fields.Label = "npu-operator"
-    """Where the NPUOperatorCtl is."""
+    """The NPU operator's NPUOperatorCtl resource is in this namespace."""
     name: fields.Name | None = None
-    """The NPUOperatorCtl's, if the namespace has several."""
+    """This is the name of the NPUOperatorCtl to change. It is needed only if the namespace has several."""
     auto_upgrade: bool = False
-    """Let the operator reboot every node by itself, with no window."""
+    """If true, the NPU operator reboots every node by itself, with no maintenance window."""
     rollout: Rollout = pydantic.Field(default_factory=Rollout)
-    """The pace."""
+    """These settings say how many nodes change at a time, and how long each batch soaks."""
 
 
 class Cgpu(fields.Model):
     version: fields.Version
-    """The cGPU version that nodes must report."""
+    """A node is done once it reports this cGPU version."""
     addon_version: fields.VersionText
-    """The version of the add-on that installs it; see the add-on's release notes."""
+    """The ACK add-on that installs cGPU is upgraded to this version. Its release notes say which cGPU version it
+    brings."""
     cluster_id: Annotated[str, fields.matching(r"[\w-]+", "the ID of an ACK cluster")]
-    """The ACK cluster."""
+    """This is the ID of the ACK cluster."""
     cluster_type: Literal["pro", "edge-pro", "dedicated"]
-    """The first two have the add-on ack-ai-installer, and the last the Helm release ack-cgpu."""
+    """This is the type of the ACK cluster. `pro` and `edge-pro` get cGPU from the add-on ack-ai-installer, and
+    `dedicated` from the Helm release ack-cgpu."""
     region: Annotated[str, fields.matching(r"[\w-]+", "a region such as cn-hangzhou")]
-    """The cluster's region."""
+    """The ACK cluster is in this Alibaba Cloud region."""
     repository: fields.Repository | None = None
-    """For a dedicated cluster: where the chart ack-cgpu is."""
+    """A dedicated cluster gets the chart ack-cgpu from this repository."""
     driver_version: fields.VersionText | None = None
-    """The NVIDIA driver that a node gets when it joins, where its pool has no label for that."""
+    """A node gets this NVIDIA driver version when it joins, unless a label of its node pool names one."""
     access_key_id: str | None = None
-    """Unset: the SDK's own chain of credentials."""
+    """Calls to Alibaba Cloud use the access key with this ID. If unset, the SDK looks for credentials in its usual
+    places."""
     access_key_secret: fields.Credential | None = None
-    """A secretRef."""
+    """This is a secretRef to the secret of the access key in `accessKeyId`."""
     node_password: fields.Credential | None = None
-    """A secretRef to the login of a re-added node, for a pool that has no key pair."""
+    """This is a secretRef to the login password that a node gets when it is added again. A node pool with a key pair
+    needs none."""
     endpoint: Annotated[str, fields.matching(r"https://[^\s@/]+|http://127\.0\.0\.1:\d+", "https://HOST")] | None = None
-    """In place of the region's public one."""
+    """Calls to ACK go to this endpoint instead of the region's public one."""
     rollout: Rollout = pydantic.Field(default_factory=Rollout)
-    """The pace."""
+    """These settings say how many nodes change at a time, and how long each batch soaks."""

@@ -44,16 +44,21 @@ class Model(pydantic.BaseModel):
 
 
 def problem(found: str, allowed: str, next_step: str, *, at: trees.Path = ()) -> Exception:
-    """What a validator raises. `at` leads from the validated value to the culprit."""
+    """Return the error that a validator raises. `at` leads from the validated value to the faulty part.
+
+    The three texts become those of a finding, so `allowed` may be empty.
+    """
     context = {"found": found, "allowed": allowed, "next_step": next_step, "at": at}
-    return pydantic_core.PydanticCustomError("setting", "{found}; allowed: {allowed}", context)
+    template: typing.LiteralString = "{found}; allowed: {allowed}" if allowed else "{found}"
+    return pydantic_core.PydanticCustomError("setting", template, context)
 
 
 def unquoted(number: float, at: trees.Path = ()) -> Exception:
+    """Return the error for a version that YAML has read as a number."""
     return problem(
-        f"found the number {number}; YAML reads an unquoted 1.20 as 1.2",
-        "text in quotes",
-        'write it in quotes in the stack file, as in "1.20", and check that no zero was already lost',
+        f"found the number {number} where text is needed, and YAML reads an unquoted 1.20 as 1.2",
+        "",
+        'In the stack file, write it in quotes, as in "1.20". Check that no trailing zero was already lost.',
         at=at,
     )
 
@@ -70,20 +75,20 @@ def _exact_version(text: str) -> str:
         versions.Version.parse(text.removeprefix("v"))
     except ValueError:
         raise problem(
-            f"found {late.describe(text)!r}",
-            "one exact version in the open, such as 1.2.3, since rollback reads it from history",
-            "write the full version; ranges and `latest` cannot be rolled back to",
+            f"{late.describe(text)!r} is not an exact version, so a rollback could not return to it",
+            "one exact version in the open, such as 1.2.3",
+            "Write the full version as plain text, with no range, `latest` or secretRef.",
         ) from None
     return text
 
 
 def matching(pattern: str, allowed: str) -> pydantic.AfterValidator:
-    """Text that we must read ourselves, so a secretRef does not fit."""
+    """Return a validator for text of this pattern. It refuses a secretRef, since the program must read the text."""
 
     def check(text: str) -> str:
         if late.find(text) or not re.fullmatch(pattern, text):
             shown = re.sub(r"[^/]*@", f"{late.MASK}@", late.describe(text))
-            raise problem(f"found {shown!r}", allowed, "correct the value")
+            raise problem(f"{shown!r} is not valid here", allowed, "Correct the value.")
         return text
 
     return pydantic.AfterValidator(check)
@@ -92,15 +97,15 @@ def matching(pattern: str, allowed: str) -> pydantic.AfterValidator:
 def _from_secrets(value: Any) -> Any:
     if not late.holds_secret(value):
         raise problem(
-            "found a credential typed into the config",
-            "{secretRef: NAME}",
-            "run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} here",
+            "this credential is typed into the config, which is plain text in git and in history",
+            "",
+            "Run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} here.",
         )
     return value
 
 
 def _is_inexact(leaf: Any) -> bool:
-    """Pulumi and Helm hold every number as a float, and Pulumi reads a very long integer as one."""
+    """Tell whether a number would be rounded, since Pulumi and Helm hold every number as a float."""
     return type(leaf) in (int, float) and abs(leaf) > _LARGEST
 
 
@@ -109,18 +114,18 @@ def _unmangled(tree: trees.Tree) -> trees.Tree:
     for path, leaf in trees.leaves(tree):
         if _is_inexact(leaf):
             raise problem(
-                f"found a number of about {decimal.Decimal(leaf):.2e}, whose last digits Pulumi and Helm would change",
+                f"Pulumi and Helm would change the last digits of this number of about {decimal.Decimal(leaf):.2e}",
                 _EXACT,
-                "write it in quotes in the stack file, and check that no digit was already lost",
+                "Write it in quotes in the stack file, and check that no digit was already lost.",
                 at=path,
             )
         if isinstance(leaf, float) and re.search(r"(tag|version|minor)$", str(path[-1]), re.IGNORECASE):
             raise unquoted(leaf, path)
         if isinstance(leaf, str) and re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]+ [-+]\d{4} \S+", leaf):
             raise problem(
-                f"found {leaf!r}, which is how Pulumi rewrites an unquoted date",
-                "text in quotes",
-                "write the date again, in quotes",
+                f"Pulumi has rewritten an unquoted date as {leaf!r}",
+                "",
+                "Write the date again, in quotes.",
                 at=path,
             )
     return tree
@@ -130,9 +135,9 @@ def _real_switches(tree: trees.Tree) -> trees.Tree:
     for path, leaf in trees.leaves(tree):
         if is_quoted_switch(path, leaf):
             raise problem(
-                f"found the text {leaf!r}, which templates take for on and conditions for off",
+                f"the value is the text {leaf!r}, which NVIDIA's templates take for on and its conditions for off",
                 "true or false, with no quotes",
-                "write one of those",
+                "Write true or false, and remove the quotes.",
                 at=path,
             )
     return tree
@@ -147,7 +152,7 @@ class FromEnvironment(Model):
     """A location that differs between machines."""
 
     env: str
-    """The environment variable that holds it."""
+    """The path or URL is read from the environment variable with this name."""
 
 
 def locate(location: str | FromEnvironment, key: str) -> str:
@@ -158,8 +163,7 @@ def locate(location: str | FromEnvironment, key: str) -> str:
     raise errors.invalid(
         key,
         found=f"the environment variable {location.env} is not set",
-        allowed="a path, or {env: NAME} with that variable set",
-        next_step=f'export {location.env}; for the sandbox, run: eval "$(gpuctl sandbox env)"',
+        next_step=f'Export {location.env}, or write a path here. For the sandbox, run: eval "$(gpuctl sandbox env)"',
     )
 
 
@@ -172,7 +176,7 @@ def _location(value: Any) -> Any:
         return FromEnvironment(env=value["env"])
     if isinstance(value, FromEnvironment) or (isinstance(value, str) and value and not late.find(value)):
         return value
-    raise problem("found something else than a location", "a path, or {env: NAME}", "correct the value")
+    raise problem("the value is not a location", "", "Write a path, or {env: NAME}.")
 
 
 SECRET_REF: trees.Tree = {"type": "object", "properties": {"secretRef": {"type": "string"}}, "required": ["secretRef"]}

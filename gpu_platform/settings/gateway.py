@@ -7,27 +7,29 @@ from . import fields, operators
 
 class LoadBalancer(fields.Model):
     public: bool = False
-    """Face the internet. Otherwise the annotations of AWS, Google Cloud and Azure make it internal."""
+    """If true, the load balancer faces the internet. If false, the annotations of AWS, Google Cloud and Azure make it
+    internal."""
     annotations: dict[str, str] = pydantic.Field(default_factory=dict)
-    """For its Service."""
+    """The load balancer's Service gets these annotations."""
 
 
 class Gateway(operators.Installable):
     """With `external`, `name` and `namespace` say which existing Gateway to use."""
 
     name: fields.Name = "nvcf-gateway"
-    """The Gateway's name."""
+    """The Gateway has this name. With `external` or `existing`, it names the Gateway to use."""
     namespace: fields.Label = "envoy-gateway"
-    """The Gateway's namespace."""
+    """The Gateway is in this namespace."""
     existing: bool = False
-    """Install Envoy Gateway, but use the Gateway that is there."""
+    """If true, Envoy Gateway is installed, but the Gateway is one that exists already."""
     controller_namespace: fields.Label = "envoy-gateway-system"
-    """Where Envoy Gateway runs."""
+    """Envoy Gateway's controller runs in this namespace."""
     replicas: fields.Count = 2
-    """Of the proxy."""
+    """The Gateway's Envoy proxy runs this many pods."""
     load_balancer: LoadBalancer = pydantic.Field(default_factory=LoadBalancer)
-    """What is in front of the proxy."""
+    """These settings describe the load balancer in front of the Envoy proxy."""
     llm_certificate: fields.Name | None = None
-    """The TLS Secret, in `namespace`, of the listener for LLM workers. Unset: that of NVCF's `grpcTls`."""
+    """The listener for LLM workers uses this TLS Secret in the Gateway's namespace. If unset, it uses the one of NVCF's
+    `grpcTls`."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
-    """With false, only missing CRDs are created."""
+    """If true, the chart's CRDs are upgraded with it. If false, only the missing ones are created."""

@@ -14,25 +14,26 @@ class Installable(fields.Model):
     """A component of one chart, which we install unless it is `external`."""
 
     version: fields.Version | None = None
-    """The chart's exact version, with or without a `v`."""
+    """The component is installed at this exact chart version, with or without a `v`."""
     external: bool = False
-    """It is installed some other way. Its presence is checked, and its chart settings are not used."""
+    """If true, the component is installed some other way. The stack checks that it is there, and ignores its chart
+    settings."""
     release_name: fields.Name | None = None
-    """Helm's name for it, where that is not the one in the vendor's guide."""
+    """The Helm release gets this name. If unset, it gets the name in the vendor's guide."""
     repository: fields.Repository | None = None
-    """Its own chart repository."""
+    """The chart comes from this HTTPS or OCI repository instead of the usual one."""
     timeout: fields.Positive = 600
-    """Seconds for Helm's wait, and for each hook."""
+    """Helm waits this many seconds for the release to become ready, and for each hook."""
     values: fields.Values = pydantic.Field(default_factory=dict)
-    """Raw chart values, over everything else."""
+    """These raw Helm values go to the chart, and win over every other setting."""
 
     @pydantic.model_validator(mode="after")
     def _pinned_or_external(self) -> Self:
         if not self.external and not self.version:
             raise fields.problem(
-                "found no version",
-                "an exact chart version, or `external: true` if it is installed some other way",
-                "set one of the two",
+                "no version is set",
+                "",
+                "Set `version` to an exact chart version, or set `external: true` if it is installed some other way.",
                 at=("version",),
             )
         return self
@@ -40,37 +41,38 @@ class Installable(fields.Model):
 
 class CertManager(Installable):
     namespace: fields.Label = "cert-manager"
-    """Where it runs."""
+    """cert-manager runs in this namespace."""
     replicas: fields.Count | None = None
-    """Of each of its three Deployments."""
+    """Each of cert-manager's three Deployments runs this many pods."""
 
 
 class Driver(fields.Model):
     version: fields.VersionText | None = None
-    """The exact driver version."""
+    """The GPU nodes get this exact NVIDIA driver version. If unset, each chart version brings its own."""
     enabled: bool = True
-    """False where the node image or the cloud brings the driver."""
+    """If true, the GPU Operator installs the driver. Set it to false where the node image or the cloud brings one."""
 
 
 class GpuOperator(Installable):
     namespace: fields.Label = "gpu-operator"
-    """Where it runs. It is labelled for privileged pods."""
+    """The GPU Operator runs in this namespace, which is labelled to admit privileged pods."""
     driver: Driver = pydantic.Field(default_factory=Driver)
-    """NVIDIA's driver on each GPU node."""
+    """These settings choose NVIDIA's driver for the GPU nodes."""
     rollout: drivers.Rollout | None = None
-    """Change drivers, MIG and sharing canary first, on the nodes of `consent.nodes`. Unset: all nodes change."""
+    """With these settings, drivers, MIG and sharing change on a canary first, and only on the nodes in `consent.nodes`.
+    If unset, all nodes change."""
     pools: dict[fields.Label, Pool] | None = None
-    """Groups of nodes with a driver, a MIG layout or sharing of their own, by a name of your choice."""
+    """Each entry is a group of nodes with its own driver, MIG layout or sharing. The key is a name of your choice."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
-    """With false, only missing CRDs are created."""
+    """If true, the chart's CRDs are upgraded with it. If false, only the missing ones are created."""
 
     @pydantic.model_validator(mode="after")
     def _has_the_chart(self) -> Self:
         if self.external and self.pools:
             raise fields.problem(
-                "is set, and the operator is external",
-                "pools of an operator that this stack installs, since they need its chart's values",
-                "remove them; or remove `external`, and run `gpuctl adopt`",
+                "pools work through the chart's values, and the operator is external",
+                "",
+                "Remove gpuOperator.pools. Or remove gpuOperator.external, and run `gpuctl adopt`.",
                 at=("pools",),
             )
         return self
@@ -78,37 +80,37 @@ class GpuOperator(Installable):
 
 class Logging(fields.Model):
     level: Literal["debug", "info", "warn", "error", "dpanic", "panic", "fatal"] | None = None
-    """The least that is logged."""
+    """The operator logs messages of this level and above."""
     encoder: Literal["json", "console"] | None = None
-    """The form of a line."""
+    """The operator writes its log lines in this format."""
     stacktrace_level: Literal["info", "error", "panic"] | None = None
-    """The least that gets a stack trace."""
+    """Messages of this level and above get a stack trace."""
     development: bool | None = None
-    """The logger's development mode."""
+    """If true, the operator's logger runs in development mode."""
 
 
 class Resources(fields.Model):
     requests: Quantities | None = None
-    """By resource."""
+    """The operator's container requests these amounts, by resource, such as `cpu` and `memory`."""
     limits: Quantities | None = None
-    """By resource."""
+    """The operator's container is limited to these amounts, by resource, such as `cpu` and `memory`."""
 
 
 class IssuedCertificate(fields.Model):
     issuer_type: Literal["selfsigned", "issuer", "clusterissuer"] = "selfsigned"
-    """Who signs it."""
+    """The webhook's certificate is self-signed, or is signed by an Issuer or a ClusterIssuer."""
     issuer_name: str | None = None
-    """Needed unless it is self-signed."""
+    """The issuer with this name signs the certificate. It is required unless `issuerType` is `selfsigned`."""
     dns_names: list[str] | None = None
-    """In place of the chart's."""
+    """The certificate has these DNS names instead of the chart's."""
 
     @pydantic.model_validator(mode="after")
     def _named(self) -> Self:
         if self.issuer_type != "selfsigned" and not self.issuer_name:
             raise fields.problem(
-                f"found issuerType {self.issuer_type} without a name",
-                "the name of an existing issuer",
-                "set issuerName, or use issuerType selfsigned",
+                f"issuerType is {self.issuer_type}, and no issuer is named",
+                "",
+                "Set issuerName to an existing issuer, or set issuerType to selfsigned.",
                 at=("issuerName",),
             )
         return self
@@ -116,26 +118,27 @@ class IssuedCertificate(fields.Model):
 
 class OwnCertificate(fields.Model):
     name: str
-    """The TLS Secret."""
+    """The webhook's certificate is in the TLS Secret with this name."""
     ca_bundle: str
-    """Its CA, in base64. Without it the webhook would reject every NIM resource."""
+    """This is the CA that signed the certificate, in base64. Without it, the webhook would reject every NIM
+    resource."""
 
 
 class Tls(fields.Model):
     mode: Literal["cert-manager", "secret"] = "cert-manager"
-    """Where the certificate comes from."""
+    """The webhook's certificate comes from cert-manager, or from a Secret of your own."""
     cert_manager: IssuedCertificate | None = None
-    """For the mode `cert-manager`."""
+    """In the mode `cert-manager`, these settings say how the certificate is issued."""
     secret: OwnCertificate | None = None
-    """For the mode `secret`."""
+    """In the mode `secret`, these settings name your own certificate."""
 
     @pydantic.model_validator(mode="after")
     def _fits_mode(self) -> Self:
         if (self.mode == "secret") != (self.secret is not None):
             raise fields.problem(
-                f"found mode {self.mode} {'with' if self.secret else 'without'} a secret",
-                "mode secret together with secret.name and secret.caBundle, or neither",
-                "set both, or remove both",
+                f"the mode is {self.mode}, and {'a' if self.secret else 'no'} secret is named",
+                "",
+                "Set `mode: secret` together with secret.name and secret.caBundle, or remove all three.",
                 at=("secret",),
             )
         return self
@@ -143,21 +146,21 @@ class Tls(fields.Model):
 
 class AdmissionController(fields.Model):
     enabled: bool = False
-    """Validate NIM resources as they are written."""
+    """If true, a webhook validates NIM resources as they are written."""
     tls: Tls | None = None
-    """The webhook's certificate."""
+    """These settings say where the webhook's certificate comes from."""
 
 
 class NimOperator(Installable):
     namespace: fields.Label = "nim-operator"
-    """Where it runs."""
+    """The NIM Operator runs in this namespace."""
     replicas: fields.Count | None = None
-    """Of the operator."""
+    """The NIM Operator runs this many pods."""
     logging: Logging | None = None
-    """The operator's log."""
+    """These settings control the NIM Operator's log."""
     resources: Resources | None = None
-    """The operator's own."""
+    """These are the requests and limits of the operator's own container, and not of the NIMs."""
     admission_controller: AdmissionController | None = None
-    """Its webhook."""
+    """These settings control the webhook that validates NIM resources."""
     upgrade_crd: bool = pydantic.Field(default=True, alias="upgradeCRD")
-    """With false, only missing CRDs are created."""
+    """If true, the chart's CRDs are upgraded with it. If false, only the missing ones are created."""

@@ -28,26 +28,25 @@ _KINDS = {
 
 
 def own_keys(config: Mapping[str, Any]) -> trees.Tree:
-    """Our part of a stack's config. Pulumi gives a key without a namespace to the project."""
+    """Return our part of a stack's config, without the namespace. A key that has no namespace counts as ours."""
     own: trees.Tree = {}
     for full, value in config.items():
         namespace, _, key = str(full).rpartition(":")
         if namespace in ("", stack.PROJECT):
             if key in own:
-                raise errors.invalid(key, found="is given twice", allowed="one entry for a key", next_step="remove one")
+                raise errors.invalid(key, found="this key is given twice", next_step="Remove one of the two entries.")
             own[key] = value
         elif key in _table.top_keys() and difflib.get_close_matches(namespace, [stack.PROJECT]):
             raise errors.invalid(
                 full,
-                found=f"is in the namespace {namespace}, so it would be ignored",
-                allowed=f"keys that start with {stack.PROJECT}:",
-                next_step=f"write {stack.PROJECT}:{key}",
+                found=f"this key is in the namespace {namespace}, so it would be ignored",
+                next_step=f"In its place, write {stack.PROJECT}:{key}",
             )
     return own
 
 
 def read_raw(path: pathlib.Path) -> trees.Tree:
-    """Our keys in a Pulumi.<stack>.yaml, with secrets still encrypted."""
+    """Return our keys in a Pulumi.<stack>.yaml, with secrets still encrypted."""
     return raw_of(documents.read_mapping(path), path)
 
 
@@ -57,13 +56,13 @@ def raw_of(document: trees.Tree, path: pathlib.Path) -> trees.Tree:
         raise errors.invalid(
             "config",
             found=f"{path} has no `config` mapping",
-            allowed="a Pulumi stack file, with its settings under `config:`",
-            next_step="move the settings under `config:`",
+            next_step="Move the settings under `config:`, as in any Pulumi stack file.",
         )
     return own_keys(as_pulumi_sends(config or {}))
 
 
 def as_pulumi_sends(node: Any) -> Any:
+    """Return the tree with every key as text, which is how Pulumi hands it to a program."""
     if isinstance(node, dict):
         return {key if isinstance(key, str) else json.dumps(key): as_pulumi_sends(value) for key, value in node.items()}
     return [as_pulumi_sends(item) for item in node] if isinstance(node, list) else node
@@ -74,7 +73,7 @@ def read_file(path: pathlib.Path) -> stack.Stack:
 
 
 def _parse_written(raw: Mapping[str, Any]) -> stack.Stack:
-    """For a stack's own config. Only a program can mean a token, which it gets from `late.secret`."""
+    """Parse config that a person wrote, and refuse tokens in it. Only a program gets one, from `late.secret`."""
     texts = trees.leaves({key: value for key, value in raw.items() if key not in ("secrets", "allow")})
     problems = [_spells_token(path) for path, leaf in texts if _has_token(leaf)]
     try:
@@ -94,20 +93,20 @@ def _has_token(leaf: Any) -> bool:
 def _spells_token(path: trees.Path) -> findings.Finding:
     return _finding(
         path,
-        "holds text of the form late0KIND0...x, which stands for a value that is known later and would be replaced",
-        "any other text",
-        "change the text" if path[0] == "secrets" else "change the text; to use a secret, write {secretRef: NAME}",
+        "the value has text of the form late0KIND0...x, which stands for a value known later and would be replaced",
+        "Change the text." if path[0] == "secrets" else "Change the text. To use a secret, write {secretRef: NAME}.",
     )
 
 
 def parse(raw: Mapping[str, Any]) -> stack.Stack:
-    """Raise RefusedError with all that is wrong. Each `secretRef` becomes a token."""
+    """Return the settings, with a token for each `secretRef`, or raise RefusedError with all that is wrong."""
     problems: list[findings.Finding] = []
     prepared = {}
     for key, value in raw.items():
         if key in _table.top_keys() and value in (None, ""):
             # Taking it for absent would uninstall the component.
-            problems.append(_finding((key,), "is empty", "its settings", "fill it in, or remove the key"))
+            next_step = "Fill in its settings. To go without the component, which uninstalls it, remove the key."
+            problems.append(_finding((key,), "this key is empty", next_step))
         elif key != "secrets" and value not in (None, ""):
             prepared[key] = _with_tokens(value, (key,), problems)
     try:
@@ -120,7 +119,7 @@ def parse(raw: Mapping[str, Any]) -> stack.Stack:
 
 
 def from_pulumi(texts: Mapping[str, str], encrypted: Collection[str]) -> tuple[stack.Stack, dict[str, str]]:
-    """Settings and secrets from config as Pulumi hands it out: decrypted, one text for each full key."""
+    """Return settings and secrets from config as Pulumi hands it out: decrypted, one text for each full key."""
     raw = own_keys({key: _decode(text) for key, text in texts.items()})
     marked = own_keys(dict.fromkeys(encrypted)).keys()
     if misplaced := sorted(marked - {"secrets"}):
@@ -143,9 +142,11 @@ def _decode(text: str) -> Any:
 
 
 def check_encryption(raw: Mapping[str, Any]) -> Iterator[findings.Finding]:
-    """Only the file shows this for each secret; the program learns just whether any is encrypted."""
+    """Find secrets that a stack file has in plain text. The program only learns whether any of them is encrypted."""
     secrets = raw.get("secrets")
-    for name, value in secrets.items() if isinstance(secrets, dict) and list(secrets) != ["secure"] else ():
+    if not isinstance(secrets, dict) or list(secrets) == ["secure"]:
+        return
+    for name, value in secrets.items():
         if not isinstance(value, dict) or list(value) != ["secure"]:
             yield _not_encrypted(("secrets", name))
 
@@ -153,32 +154,32 @@ def check_encryption(raw: Mapping[str, Any]) -> Iterator[findings.Finding]:
 def _not_encrypted(path: trees.Path) -> findings.Finding:
     return _finding(
         path,
-        "holds something that is not an encrypted text",
-        "one encrypted value for each name",
-        "set it again with `pulumi config set --secret --path secrets.NAME`",
+        "this value is not an encrypted text",
+        "Set each secret again with `pulumi config set --secret --path secrets.NAME`.",
     )
 
 
 def check_secrets(settings: stack.Stack, secrets: Mapping[str, Any]) -> Iterator[findings.Finding]:
     """Find references to secrets that the stack lacks, or that cannot be used."""
     for path, leaf in trees.leaves(settings.model_dump(by_alias=True, exclude={"allow"})):
-        for token in (token for token in late.find(leaf) if token.kind == "secret"):
+        for token in late.find(leaf):
+            if token.kind != "secret":
+                continue
             if _has_token(text := secrets.get(token.name)):
                 yield _spells_token(("secrets", token.name))
             elif path == ("nvca", "registrar", "adminToken") and _fits_no_header(text):
                 # An HTTP client's error would quote it.
                 yield _finding(
                     ("secrets", token.name),
-                    "is nvca.registrar.adminToken, and holds a space, a line break or a letter outside ASCII",
-                    "the token alone, on one line",
-                    f"pulumi config set --secret --path secrets.{token.name}",
+                    "this secret is nvca.registrar.adminToken, and it has a space, a line break or a non-ASCII letter",
+                    f"Set it to the token alone: pulumi config set --secret --path secrets.{token.name}",
                 )
             elif not text:
                 yield _finding(
                     path,
-                    f"refers to the secret {token.name!r}, which is missing or empty",
-                    f"a name under `secrets` ({', '.join(sorted(secrets)) or 'there is none yet'})",
+                    f"the secret {token.name!r} is missing or empty",
                     f"pulumi config set --secret --path secrets.{token.name}",
+                    allowed=f"a name under `secrets` ({', '.join(sorted(secrets))})" if secrets else "",
                 )
 
 
@@ -189,9 +190,8 @@ def _fits_no_header(secret: Any) -> bool:
 def _encrypted_in_place(path: trees.Path) -> findings.Finding:
     return _finding(
         path,
-        "holds an encrypted value, which hides the whole key from history and so from rollback",
-        "{secretRef: NAME}",
-        "run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} in its place",
+        "this value is encrypted in place, which hides the whole key from history and so from rollback",
+        "Run `pulumi config set --secret --path secrets.NAME`, then write {secretRef: NAME} in its place.",
     )
 
 
@@ -206,13 +206,13 @@ def _with_tokens(node: Any, path: trees.Path, problems: list[findings.Finding]) 
     # Kubernetes' own secretRef holds a mapping, and passes through.
     if list(node) == ["secretRef"] and isinstance(name := node["secretRef"], str):
         if not re.fullmatch(r"[\w-]{1,64}", name):
-            allowed = "the name of an entry under `secrets`: letters, digits, - and _"
-            problems.append(_finding((*path, "secretRef"), "is not a name", allowed, "correct the name"))
+            next_step = "Name an entry under `secrets`. Such a name has letters, digits, - and _."
+            problems.append(_finding((*path, "secretRef"), "the value is not a secret's name", next_step))
         return late.secret(name)
     return {key: _with_tokens(value, (*path, key), problems) for key, value in node.items()}
 
 
-def _finding(path: trees.Path, found: str, allowed: str, next_step: str) -> findings.Finding:
+def _finding(path: trees.Path, found: str, next_step: str, *, allowed: str = "") -> findings.Finding:
     return findings.Finding(id="config", key=trees.spell(path), found=found, allowed=allowed, next_step=next_step)
 
 
@@ -220,20 +220,23 @@ def _explain(error: pydantic_core.ErrorDetails) -> findings.Finding:
     path, context = tuple(step for step in error["loc"] if step != "[key]"), error.get("ctx", {})
     match error["type"]:
         case "setting":
-            return _finding((*path, *context["at"]), context["found"], context["allowed"], context["next_step"])
+            place = (*path, *context["at"])
+            return _finding(place, context["found"], context["next_step"], allowed=context["allowed"])
         case "extra_forbidden":
             known = _keys_at(path[:-1])
             elsewhere = next((key for key in ("values", "environment") if key in known), None)
             move = f", or move it under `{elsewhere}` if it is the vendor's" if elsewhere else ""
-            advice = errors.suggestion(str(path[-1]), known) or f"remove it{move}"
-            return _finding(path, "is not a known key", ", ".join(known), advice)
+            advice = errors.suggestion(str(path[-1]), known) or f"Remove the key{move}."
+            return _finding(path, "this is not a known key", advice, allowed=", ".join(known))
         case "missing":
-            return _finding(path, "is missing", "a value; it has no default", "set it in the stack file")
+            return _finding(path, "this key is missing, and it has no default", "Set it in the stack file.")
     allowed = _KINDS.get(error["type"], error["msg"].removeprefix("Input should be "))
-    return _finding(path, f"found {_show(error['input'], path)}", allowed, "correct it in the stack file")
+    found = f"{_show(error['input'], path)} is not valid here"
+    return _finding(path, found, "Correct the value in the stack file.", allowed=allowed)
 
 
 def _show(value: Any, path: trees.Path) -> str:
+    """Return a value as a finding may quote it. One that may be a credential is only described."""
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
     if value is not None and re.search(r"login|secret|password|registries", str(path), re.IGNORECASE):

@@ -16,21 +16,24 @@ from . import fields, parsing, stack
 
 _SECRETS = {
     "type": "object",
-    "description": "Encrypted values, by name: `pulumi config set --secret --path secrets.NAME`.",
+    "description": "Each entry is an encrypted value, which other settings take as `{secretRef: NAME}`. "
+    "Set one with `pulumi config set --secret --path secrets.NAME`.",
 }
 _KINDS = {"string": "text", "integer": "number", "boolean": "true or false", "object": "mapping"}
 
 
 @functools.cache
 def _docstrings(module: str) -> dict[tuple[str, str], str]:
-    """By class and field. Pydantic can read them too, but would on every start."""
+    """Return each field's docstring on one line, by class and field. Pydantic would read them on every start."""
     found = {}
     source = inspect.getsource(sys.modules[module])
-    for model in (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)):
+    for model in ast.parse(source).body:
+        if not isinstance(model, ast.ClassDef):
+            continue
         for field, after in itertools.pairwise(model.body):
             match field, after:
                 case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[model.name, name] = text
+                    found[model.name, name] = " ".join(text.split())
     return found
 
 
@@ -41,7 +44,7 @@ def _description(model: type[pydantic.BaseModel], name: str) -> str:
 
 
 def _models(model: type[pydantic.BaseModel]) -> Iterator[type[pydantic.BaseModel]]:
-    """This one, and those of its fields at any depth."""
+    """Yield this model, and those of its fields at any depth."""
     yield model
     for field in model.model_fields.values():
         for inner in parsing._models_in(field.annotation):
@@ -49,7 +52,7 @@ def _models(model: type[pydantic.BaseModel]) -> Iterator[type[pydantic.BaseModel
 
 
 def _definitions() -> dict[str, trees.Tree]:
-    """By model, `Stack` among them."""
+    """Return the JSON Schema of each settings model, `Stack` among them, by the model's name."""
     top = stack._model().model_json_schema(by_alias=True)
     definitions: dict[str, trees.Tree] = {"Stack": top, **top.pop("$defs")}
     for model in dict.fromkeys(_models(stack._model())):
@@ -63,7 +66,7 @@ def _definitions() -> dict[str, trees.Tree]:
 
 
 def schema() -> str:
-    """Of a whole stack file, for editors. `gpuctl check` knows rules that a schema cannot state."""
+    """Return the JSON Schema of a whole stack file, for editors. `gpuctl check` knows rules that it cannot state."""
 
     def with_references(node: Any) -> Any:
         if isinstance(node, list):
@@ -94,6 +97,7 @@ def schema() -> str:
 
 
 def markdown() -> str:
+    """Return the reference page, with one table for each settings model."""
     definitions = _definitions()
     lines = [
         "# Configuration reference",
@@ -105,14 +109,17 @@ def markdown() -> str:
         lines += ["", f"## {name}", "", "| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
         for key, entry in definitions[name]["properties"].items():
             default = "required" if key in definitions[name].get("required", ()) else ""
-            default = default if entry.get("default") is None else f"`{json.dumps(entry['default'])}`"
+            if entry.get("default") is not None:
+                default = f"`{json.dumps(entry['default'])}`"
             lines.append(f"| `{key}` | {_takes(entry, order)} | {default} | {entry['description']} |")
     return "\n".join(lines) + "\n"
 
 
 def _takes(entry: trees.Tree, order: list[str]) -> str:
+    """Say what a key takes, and add each model that this names to `order`."""
     if name := entry.get("$ref", "").rpartition("/")[2]:
-        order += [name] * (name not in order)
+        if name not in order:
+            order.append(name)
         return f"[{name}](#{name.lower()})"
     if choices := entry.get("anyOf"):
         return " or ".join(dict.fromkeys(_takes(each, order) for each in choices if each.get("type") != "null"))

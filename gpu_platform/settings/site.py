@@ -11,16 +11,18 @@ Platform = Literal["generic", "eks", "gke", "aks", "openshift", "tkgs"]
 
 class Cluster(fields.Model):
     context: fields.Context | None = None
-    """The kubeconfig context. It is required, unless your own program hands over a kubeconfig."""
+    """The stack deploys to this kubeconfig context. It is required, unless your own program hands over a kubeconfig."""
     platform: Platform = "generic"
-    """Picks a preset."""
+    """The charts get the [preset](configuration.md#presets) for this kind of cluster."""
     kubeconfig: fields.Kubeconfig | None = None
-    """A path, or a secretRef to the file's content. Unset: KUBECONFIG, then ~/.kube/config."""
+    """This is the path of the kubeconfig, or a secretRef to its content. If unset, KUBECONFIG is used, and then
+    ~/.kube/config."""
 
     @pydantic.model_validator(mode="after")
     def _has_context(self) -> Self:
         if not self.context and self.model_fields_set != {"platform"}:
-            raise fields.problem("is missing", "a context of your kubeconfig", "set it", at=("context",))
+            next_step = "Set cluster.context to a name that `kubectl config get-contexts` lists."
+            raise fields.problem("the context is missing", "", next_step, at=("context",))
         return self
 
 
@@ -28,39 +30,40 @@ class Charts(fields.Model):
     """One place that holds every chart."""
 
     folder: fields.Location | None = None
-    """Of archives or unpacked charts."""
+    """Every chart comes from this folder, which holds chart archives or unpacked charts."""
     repository: fields.Repository | None = None
-    """An HTTPS or OCI repository."""
+    """Every chart comes from this HTTPS or OCI repository."""
 
     @pydantic.model_validator(mode="after")
     def _one_place(self) -> Self:
         if self.folder and self.repository:
-            raise fields.problem("found both folder and repository", "one of them", "remove the other")
+            raise fields.problem("both `folder` and `repository` are set", "", "Remove one of them.")
         return self
 
 
 class Login(fields.Model):
     host: fields.Host
-    """The registry or repository."""
+    """The login is for the registry or chart repository on this host."""
     username: str
-    """For NGC, `$oauthtoken`."""
+    """This is the user name of the login. For NGC, it is `$oauthtoken`."""
     password: fields.Credential
-    """A secretRef."""
+    """This is a secretRef to the login's password or API key."""
 
 
 class PullSecret(fields.Model):
     name: fields.Name
-    """The Secret's name."""
+    """Pods pull images with the Secret of this name."""
     login: Login | None = None
-    """With it, the Secret is created in each namespace; without, it must be there."""
+    """The Secret is created from this login in each namespace. If unset, the Secret must be there already."""
 
 
 class Verify(fields.Model):
     images: bool = False
-    """Ask the registries for each image that an update brings in, and refuse the update if one is missing."""
+    """If true, the registries are asked for each image that an update brings in, and the update is refused if one is
+    missing."""
     after_update: bool = False
-    """End each update with the checks of `gpuctl verify`, for what it changed."""
+    """If true, each update ends with the checks of `gpuctl verify` for what it changed."""
     timeout: fields.Count = 600
-    """Seconds for which those checks are tried again while one fails."""
+    """While a check after the update fails, the checks are tried again for this many seconds."""
     on_failure: Literal["fail", "warn"] = "fail"
-    """What a failed check does to the update. Either way, the next update checks again."""
+    """A check that still fails makes the update fail, or only warn. Either way, the next update checks again."""

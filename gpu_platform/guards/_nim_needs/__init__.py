@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 
 from ...data import late
+from ...problems import _wording
 from ...problems.findings import Finding
 from ..situation import Situation
 from . import features, placement, secrets, sharing, storage
@@ -14,18 +15,22 @@ _CHECKS = (*storage.CHECKS, *placement.CHECKS, *sharing.CHECKS, *secrets.CHECKS,
 
 
 def unmet_needs(situation: Situation) -> Iterator[Finding]:
-    """One finding for each lack, however many workloads have it. One that is deployed as it is refuses nothing."""
+    """Prevent NIM workloads that would never run, because they lack storage, a node, a Secret or an API.
+
+    Workloads with the same lack share one finding. A workload that is deployed and stays as it is only gets a warning.
+    """
     if not situation.plan.workloads:
         return
     scene = Scene(situation)
     keys = collections.defaultdict(list)
-    for demand, finding in (pair for check in _CHECKS for pair in check(scene)):
-        if finding.severity == "warning" or (demand and scene.keeps(demand)):
-            finding = dataclasses.replace(finding, severity="warning", subject=None)
-        keys[dataclasses.replace(finding, key="")].append(finding.key)
-    for finding, (first, *others) in ((finding, dict.fromkeys(each)) for finding, each in keys.items()):
-        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
-        also = f". The same holds for {', '.join(others[:3])}{more}" if others else ""
+    for check in _CHECKS:
+        for demand, finding in check(scene):
+            if finding.severity == "warning" or (demand and scene.keeps(demand)):
+                finding = dataclasses.replace(finding, severity="warning", subject=None)
+            keys[dataclasses.replace(finding, key="")].append(finding.key)
+    for finding, sharing_keys in keys.items():
+        first, *others = dict.fromkeys(sharing_keys)
+        also = f". The same holds for {_wording.listed(others, 3)}" if others else ""
         yield dataclasses.replace(finding, key=first, found=finding.found + also).scrubbed(late.describe)
 
 

@@ -8,39 +8,43 @@ from ...nim import _demands
 from ...problems.findings import Finding
 from .scene import Lacks, Scene
 
-_INSTALL_DRA = "install NVIDIA's DRA driver (set addons.dra-driver-nvidia-gpu.version)"
+_INSTALL_DRA = "Set addons.dra-driver-nvidia-gpu.version to install NVIDIA's DRA driver."
 
 
 def exclusive_with_multi_node(scene: Scene) -> Lacks:
-    for service in (each for each in scene.services if each.is_multi_node):
+    """Prevent a multi-node service with autoscaling or KServe, which the operator cannot combine."""
+    for service in scene.services:
+        if not service.is_multi_node:
+            continue
         clashes = {"autoscaling": service.autoscaled, "KServe": service.spec.get("inferencePlatform") == "kserve"}
-        for other in (name for name, is_on in clashes.items() if is_on):
+        for other, is_on in clashes.items():
+            if not is_on:
+                continue
             finding = Finding(
                 id="nim-spec",
                 key=scene.key(service, "multiNode"),
-                found=f"is set beside {other}, and the operator takes only one of the two",
-                allowed="a multi-node service with a fixed number of replicas, on the standalone platform",
-                next_step=f"remove {other}, or multiNode",
+                found=f"the service has both multiNode and {other}, and the operator takes only one of the two",
+                next_step=f"Remove {other} or multiNode.",
             )
             # The CRD rejects autoscaling here, so no deployed service has it, and an earlier config is no excuse.
             yield (service if other == "KServe" else None), finding
 
 
 def missing_kinds(scene: Scene) -> Lacks:
+    """Prevent a service that would get no pods, because one of its features needs a CRD that is missing."""
     if not (scene.supplies and (live := scene.situation.live)):
         return
     for service in scene.services:
         for kind, field in service.kinds.items():
             known = catalog.nim_needs().operator.kinds[kind]
             if kind not in live.kinds:
+                restart = " and restart the NIM Operator" if _is_sought_once(scene, known) else ""
                 finding = Finding(
                     id="nim-prerequisite",
                     key=scene.key(service, field),
-                    found=f"needs {kind}, which neither the cluster nor this stack has, so no pod would be made",
-                    allowed="a feature whose CRDs are installed",
-                    next_step=f"install {known.origin}{_as_addon(known)}"
-                    + (" and restart the NIM Operator" if _is_sought_once(scene, known) else "")
-                    + ", or remove the field",
+                    found=f"this field needs {kind}, which neither the cluster nor this stack has, "
+                    "so no pod would be made",
+                    next_step=f"Install {known.origin}{_as_addon(known)}{restart}, or remove the field.",
                     subject=kind,
                 )
                 yield service, finding
@@ -53,8 +57,7 @@ def missing_kinds(scene: Scene) -> Lacks:
                     key=scene.key(service, field),
                     found=f"{known.origin} came after the NIM Operator started, which looks for it only then, "
                     "so the service's status may lag or never say Ready",
-                    allowed="an operator that started after it",
-                    next_step=f"run: kubectl rollout restart deployment -n {where}",
+                    next_step=f"Restart the operator: kubectl rollout restart deployment -n {where}",
                 )
                 yield service, finding
 
@@ -70,7 +73,7 @@ def _is_sought_once(scene: Scene, known: _nim.NeededKind) -> bool:
 
 
 def _came_later(scene: Scene, crd: str) -> bool:
-    """Whether the operator's present pods are older than a CRD, and outlast the update."""
+    """Tell whether the operator's present pods are older than a CRD, and outlast the update."""
     situation, started = scene.situation, scene.supplies and scene.supplies.operator_started
     release = situation.wanted.get("nim-operator")
     evidence = situation.evidence.get(release.id) if release else None
@@ -81,6 +84,7 @@ def _came_later(scene: Scene, crd: str) -> bool:
 
 
 def missing_gateway(scene: Scene) -> Lacks:
+    """Prevent a service that no request could reach, because its Gateway is missing or takes no routes from it."""
     if not scene.supplies:
         return
     for service in scene.services:
@@ -97,8 +101,8 @@ def missing_gateway(scene: Scene) -> Lacks:
                 id="nim-prerequisite",
                 key=key,
                 found=f"the Gateway {service.gateway} is neither in the cluster nor made by this stack",
-                allowed=", ".join(sorted({*scene.supplies.gateways, *own})) or "a Gateway; there is none",
-                next_step="correct it, create that Gateway, or set `gateway`",
+                allowed=", ".join(sorted({*scene.supplies.gateways, *own})),
+                next_step="Correct the name, create that Gateway, or set gateway.version to have one made.",
                 subject=f"Gateway/{service.gateway}",
             )
             yield service, finding
@@ -112,8 +116,9 @@ def missing_gateway(scene: Scene) -> Lacks:
                 severity="warning",
                 key=key,
                 found=f"the Gateway {service.gateway} takes no routes from {scene.namespace}, so no request would come",
-                allowed="a Gateway with a listener whose allowedRoutes include that namespace",
-                next_step=f"run: kubectl label namespace {scene.namespace} {labels}" if labels else "widen them",
+                next_step=f"kubectl label namespace {scene.namespace} {labels}"
+                if labels
+                else f"Add {scene.namespace} to the allowedRoutes of one of the Gateway's listeners.",
             )
             yield service, finding
 
@@ -130,26 +135,28 @@ def _admits(scene: Scene, listener: trees.Tree, home: str) -> bool:
 
 
 def missing_metrics(scene: Scene) -> Lacks:
-    for service in (each for each in scene.services if each.metrics_apis):
+    """Prevent an autoscaled service that would never scale, because nothing serves its metrics."""
+    for service in scene.services:
         if "custom.metrics.k8s.io" in service.metrics_apis and not trees.get(service.spec, "metrics.enabled"):
             finding = Finding(
                 id="nim-prerequisite",
                 severity="warning",
                 key=scene.key(service, "metrics.enabled"),
-                found="is not true, so the service gets no ServiceMonitor, and it scales on custom metrics",
-                allowed="that, where those metrics are collected some other way",
-                next_step="otherwise set it, and metrics.serviceMonitor",
+                found="the service scales on custom metrics, and its metrics are off, so it gets no ServiceMonitor",
+                next_step="Unless those metrics are collected some other way, "
+                "set spec.metrics.enabled to true, and set spec.metrics.serviceMonitor.",
             )
             yield service, finding
-        for group in sorted(service.metrics_apis) if scene.supplies else ():
+        if not scene.supplies:
+            continue
+        for group in sorted(service.metrics_apis):
             if not any(name.endswith(f".{group}") for name in _names(scene, "APIService")):
                 finding = Finding(
                     id="nim-prerequisite",
                     key=scene.key(service, "scale.hpa.metrics"),
-                    found=f"needs the API {group}, which the cluster lacks, so the service would never scale",
-                    allowed="metrics that an API of the cluster serves",
-                    next_step="set addons.kube-prometheus-stack and addons.prometheus-adapter, "
-                    "or install another server of that API",
+                    found=f"the cluster lacks the metrics API {group}, so the service would never scale",
+                    next_step="Set addons.kube-prometheus-stack and addons.prometheus-adapter, "
+                    "or install another server of that API.",
                     subject=group,
                 )
                 yield service, finding
@@ -162,22 +169,26 @@ def _names(scene: Scene, kind: str, namespace: str | None = None) -> set[str]:
 
 
 def missing_dra(scene: Scene) -> Lacks:
+    """Prevent a service whose pods would stay Pending, because the DRA API, driver or claim is missing."""
     rules = catalog.nim_needs().operator.dra
     rule = next((each for each in rules if scene.operator is not None and scene.operator >= each.since), None)
     kubernetes, supplies = scene.situation.kubernetes, scene.supplies
     is_old = rule and kubernetes and versions.line(kubernetes) < versions.line(rule.kubernetes)
-    for service in (each for each in scene.services if each.dra):
+    for service in scene.services:
+        if not service.dra:
+            continue
         key = scene.key(service, "draResources")
         if rule and (is_old or (supplies and rule.api not in supplies.dra_versions)):
             finding = Finding(
                 id="nim-prerequisite",
                 key=key,
-                found=f"needs Kubernetes {rule.kubernetes}, and this is {kubernetes}"
+                found=f"DRA needs Kubernetes {rule.kubernetes}, and the cluster has {kubernetes}"
                 if is_old
-                else f"needs resource.k8s.io/{rule.api}, which the cluster does not serve",
+                else f"DRA needs resource.k8s.io/{rule.api}, which the cluster does not serve",
                 allowed=f"DRA on Kubernetes {rule.kubernetes} or later with resource.k8s.io/{rule.api}, "
                 "the only version that this NIM Operator speaks",
-                next_step="upgrade Kubernetes or switch that API on, then restart the NIM Operator; or use `gpus`",
+                next_step="Upgrade Kubernetes or switch that API on, then restart the NIM Operator. "
+                "Or ask for GPUs with `gpus` instead.",
                 subject=f"resource.k8s.io/{rule.api}",
             )
             yield service, finding
@@ -188,32 +199,35 @@ def missing_dra(scene: Scene) -> Lacks:
 def _missing_dra_objects(scene: Scene, service: _demands.Demand, key: str) -> Lacks:
     # With a GPUCluster, the GPU Operator installs the DRA driver, and no chart shows its classes.
     classes, is_coming = _names(scene, "DeviceClass"), bool(scene.brought("GPUCluster"))
-    for kind, name in (pair for pair in service.dra_objects() if not late.find(pair[1])):
+    for kind, name in service.dra_objects():
+        if late.find(name):
+            continue
         if kind != "DeviceClass" and name not in _names(scene, kind, scene.namespace):
-            found, next_step = f"the {kind} {name} is not in {scene.namespace}", "create it, or correct the name"
-        elif not is_coming and (name not in classes if kind == "DeviceClass" else not classes):
-            found = f"the cluster has no DeviceClass{f' {name}' if classes else ', and so no DRA driver'}"
-            next_step = f"name one of {', '.join(sorted(classes))}" if classes else _INSTALL_DRA
+            found, next_step = f"the {kind} {name} is not in {scene.namespace}", "Create it, or correct the name."
+        elif is_coming:
+            continue
+        elif not classes:
+            found, next_step = "the cluster has no DeviceClass, and so no DRA driver", _INSTALL_DRA
+        elif kind == "DeviceClass" and name not in classes:
+            found, next_step = f"the cluster has no DeviceClass {name}", f"Name one of {', '.join(sorted(classes))}."
         else:
             continue
-        allowed = "claims that exist, for devices of an installed DRA driver"
-        subject = f"{kind}/{name}"
         yield (
             service,
-            Finding(id="nim-prerequisite", key=key, found=found, allowed=allowed, next_step=next_step, subject=subject),
+            Finding(id="nim-prerequisite", key=key, found=found, next_step=next_step, subject=f"{kind}/{name}"),
         )
 
 
 def changed_dra(scene: Scene) -> Lacks:
+    """Prevent an edit of a service's draResources, which the CRD would reject halfway through the update."""
     for service in scene.services:
         old = scene.deployed.before(service)
         if old and (len(old.dra) != len(service.dra) or not _demands.is_part_of(service.dra, old.dra)):
             finding = Finding(
                 id="immutable-field",
                 key=scene.key(service, "draResources"),
-                found="changes, and the CRD holds it fixed once a service exists",
-                allowed="the service's draResources as they were made",
-                next_step="put it back, and add a service with a new name",
+                found="the service's draResources change, and the CRD forbids that once the service exists",
+                next_step="Undo the change, and add a service with a new name for the new resources.",
             )
             yield service, finding
 

@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping
 
 from ... import catalog
 from ...cluster import _scheduling, observed
+from ...diffs import releases
 from ...images import _drivers
 from ...nim import _demands
 from .scene import Scene
 
 GPU = "nvidia.com/gpu"
 _STATE = "nvidia.com/gpu-driver-upgrade-state"
+_DIVIDES = re.compile(r"spec\.(devicePlugin\.config|mig\.|migManager\.config)")
 _ARRIVING = "the GPU Operator, which this update installs, has yet to find and label the GPUs"
 
 
@@ -22,12 +24,12 @@ class Seat:
     """A node that a workload may use."""
 
     node: observed.Node
-    # Why it may turn out not to.
-    doubt: str | None = None
+    # Why it may turn out that the workload cannot use it.
+    uncertainty: str | None = None
 
 
 def holds(offered: Mapping[str, float], asked: Mapping[str, float]) -> float:
-    """How many times over the one covers the other."""
+    """Return how many times the offered devices cover the asked ones."""
     return min((offered.get(name, 0) // amount for name, amount in asked.items()), default=math.inf)
 
 
@@ -37,6 +39,8 @@ def label_count(node: observed.Node, name: str) -> int | None:
 
 
 class Room:
+    """The cluster's nodes, with the devices that each offers or will offer after this update."""
+
     def __init__(self, scene: Scene) -> None:
         assert scene.supplies
         self._scene, self._supplies, self.nodes = scene, scene.supplies, scene.supplies.nodes
@@ -47,35 +51,32 @@ class Room:
         # Until something announces a GPU, any node may have some.
         self._is_blind = self._is_arriving and not any(map(_announces, self.nodes))
         evidence = situation.evidence.get(release.id) if release else None
-        self._is_redivided = bool(evidence) and any(
-            name.startswith("ConfigMap ")
-            or re.match(r"spec\.(devicePlugin\.config|mig\.|migManager\.config)", edit.path)
-            for name, edits in (evidence.changes if evidence else {}).items()
-            for edit in edits
-            if not edit.path.startswith("metadata")
-        )
-        # By node, what its pool is yet to make it offer.
-        places = (place for fleet in situation.fleets for place in fleet._outlook.places)
-        self._coming = {place.name: place.after.resources for place in places if place.after}
+        self._is_redivided = bool(evidence and _changes_division(evidence))
+        # What each node's pool is yet to make it offer.
+        self._coming: dict[str, Mapping[str, float]] = {}
+        for fleet in situation.fleets:
+            self._coming |= {place.name: place.after.resources for place in fleet._outlook.places if place.after}
 
     @functools.cached_property
     def _cloud(self) -> str | None:
         managed = catalog.nim_needs().nodes.managed
         if (platform := self._scene.situation.settings.platform) in managed:
             return platform
-        labels = {label for node in self.nodes for label in node.labels}
+        labels: set[str] = set()
+        for node in self.nodes:
+            labels.update(node.labels)
         return next((name for name, sign in managed.items() if any(each.startswith(sign) for each in labels)), None)
 
     @functools.cached_property
     def growth(self) -> str | None:
-        """Why a node that is missing now may come."""
+        """The reason why a node that is missing now may come, if there is one."""
         found = self._scene.installed(catalog.nim_needs().nodes.autoscalers)
         if found or self._supplies.has_cluster_autoscaler:
             return f"{found or 'the cluster autoscaler'} may add such a node"
         return self._cloud and f"a node pool of {self._cloud.upper()} may add such a node"
 
     def selected(self, demand: _demands.Demand) -> Iterator[Seat]:
-        """By labels alone."""
+        """Yield the nodes whose labels fit the workload, whatever their taints and devices."""
         allows, to_come = _scheduling.node_filter(demand.placement), catalog.nim_needs().nodes.discovered
         wants_gpu_node = demand.is_cache and "nodeSelector" not in demand.placement
         for node in self.nodes:
@@ -90,7 +91,7 @@ class Room:
                 yield Seat(node, _ARRIVING if self._is_arriving else self._silent[node.name])
 
     def barring(self, demand: _demands.Demand, node: observed.Node) -> list[str]:
-        """The keys of the lasting taints that its spec does not tolerate."""
+        """Return the keys of the node's lasting taints that the workload does not tolerate."""
         return [
             taint["key"]
             for taint in node._taints
@@ -100,7 +101,7 @@ class Room:
         ]
 
     def usable(self, demand: _demands.Demand) -> Mapping[str, observed.Node]:
-        """By name, the nodes that take one of its pods, or may. Workloads that are placed alike share the answer."""
+        """Return by name the nodes that take one of its pods, or may. Workloads placed alike share the answer."""
         if demand.shape not in self._usable:
             self._usable[demand.shape] = {
                 node.name: node
@@ -110,6 +111,7 @@ class Room:
         return self._usable[demand.shape]
 
     def seats(self, demand: _demands.Demand) -> Iterator[Seat]:
+        """Yield the nodes whose labels and taints fit the workload, whatever their devices."""
         for seat in self.selected(demand):
             if not (taints := self.barring(demand, seat.node)):
                 yield seat
@@ -118,7 +120,7 @@ class Room:
 
     @functools.cached_property
     def _silent(self) -> dict[str, str]:
-        """By node that may have GPUs and announces none, why."""
+        """The nodes that may have GPUs and announce none, each with the reason."""
         return {
             node.name: _ARRIVING if self._is_arriving else "a GPU node announces no GPUs just now"
             for node in self.nodes
@@ -126,13 +128,13 @@ class Room:
         }
 
     def offered(self, node: observed.Node) -> Mapping[str, float]:
-        """While a node gets its driver, its labels tell what it will announce."""
+        """Return a node's devices. While it gets its driver, its labels tell what it will announce."""
         if self._awaits_driver(node) and (count := _labelled(node)):
             return {**node._devices, GPU: count}
         return node._devices
 
     def awaits_uncounted_gpus(self, node: observed.Node) -> bool:
-        """Whether it will announce at least one GPU, and nothing tells how many."""
+        """Tell whether a node will announce at least one GPU, while nothing says how many."""
         return self._awaits_driver(node) and _drivers.has_gpus(node) and not _labelled(node)
 
     def _awaits_driver(self, node: observed.Node) -> bool:
@@ -140,7 +142,7 @@ class Room:
         return node.name in self._silent and (self._is_arriving or is_changing)
 
     def hope(self, node: observed.Node, asked: Mapping[str, float]) -> str | None:
-        """Why a node that has too few devices may get enough."""
+        """Say why a node that has too few devices may get enough, if it may."""
         offered = self.offered(node)
         reasons = [self._hope(node, name, amount) for name, amount in asked.items() if offered.get(name, 0) < amount]
         return reasons[0] if reasons and all(reasons) else None
@@ -160,7 +162,19 @@ class Room:
 
     @functools.cached_property
     def _resources(self) -> set[str]:
-        return {name for node in self.nodes for name in node._devices}
+        names: set[str] = set()
+        for node in self.nodes:
+            names.update(node._devices)
+        return names
+
+
+def _changes_division(evidence: releases.Evidence) -> bool:
+    """Tell whether an update of the GPU Operator changes its MIG or sharing settings."""
+    for name, edits in evidence.changes.items():
+        paths = [edit.path for edit in edits if not edit.path.startswith("metadata")]
+        if any(name.startswith("ConfigMap ") or _DIVIDES.match(path) for path in paths):
+            return True
+    return False
 
 
 def _announces(node: observed.Node) -> bool:

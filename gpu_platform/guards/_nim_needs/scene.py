@@ -26,6 +26,7 @@ class Scene:
         self.starting = [d for d in self.demands if d.most_pods and not (d.is_cache and self.deployed.runs(d))]
 
     def keeps(self, demand: _demands.Demand) -> bool:
+        """Tell whether a workload is deployed, and this update asks nothing new for it."""
         if self.situation.live:
             return self.deployed.keeps(demand)
         if demand.is_cache:
@@ -41,7 +42,7 @@ class Scene:
 
     @functools.cached_property
     def operator(self) -> versions.Version | None:
-        """Its version. That of an external one shows in its CRD."""
+        """The NIM Operator's version, if it is known. That of an external one shows in its CRD."""
         if release := self.situation.wanted.get("nim-operator"):
             return versions.parse(release.chart.version)
         fields = trees.get(self.situation.live and self.situation.live.nim.schemas, "NIMService.properties", {})
@@ -52,12 +53,12 @@ class Scene:
         return self.operator is not None and self.operator < catalog.nim_needs().operator.since[ability]
 
     def installed(self, by_group: Mapping[str, str]) -> str | None:
-        """The first of these products whose API group the cluster has, or gets."""
+        """Return the first of these products whose API group the cluster has, or gets."""
         groups = {kind.partition("/")[0] for kind in self.situation.live.kinds} if self.situation.live else set()
         return next((name for group, name in by_group.items() if group in groups), None)
 
     def brought(self, kind: str, namespace: str | None = None) -> dict[str, trees.Tree]:
-        """By name, the objects of a kind that the update writes, itself or through a chart."""
+        """Return by name the objects of a kind that the update writes, itself or through a chart."""
         return {
             str(trees.get(item, "metadata.name")): item
             for item, default in self._written.get(kind, ())
@@ -66,8 +67,10 @@ class Scene:
 
     @functools.cached_property
     def _written(self) -> dict[str, list[tuple[trees.Tree, str]]]:
-        """By kind, each object and the namespace that it is in if it names none."""
-        items = [(item, "") for part in self.situation.plan.parts.values() for item in (*part.objects, *part.resources)]
+        """The objects that the update writes, by kind, each with the namespace that it gets if it names none."""
+        items = []
+        for part in self.situation.plan.parts.values():
+            items += [(item, "") for item in (*part.objects, *part.resources)]
         items += [(manifest.item, "default") for manifest in self.situation.plan._manifests]
         for release, evidence in self.situation.evidence.items():
             items += [(item, release.partition("/")[0]) for item in evidence.after.values()]
@@ -77,7 +80,7 @@ class Scene:
         return by_kind
 
     def key(self, demand: _demands.Demand, path: str, short: str | None = None, *, shared: str | None = None) -> str:
-        """The config key behind a field: its own short one or one that all share, unless the raw spec has the field."""
+        """Return the config key behind a field of the spec. A short or shared key wins, unless `spec` sets it."""
         key, raw = self._origins.get(demand.key, (demand.key, None))
         if (short or shared) and raw is not None and trees.get(raw, path) is None:
             return shared or f"{key}.{short}"
@@ -85,7 +88,7 @@ class Scene:
 
     @functools.cached_property
     def _origins(self) -> dict[str, tuple[str, trees.Tree | None]]:
-        """By a workload's key, where it is in the config, and its raw spec if it has short keys beside that."""
+        """Each workload's place in the config, by its key, with its raw spec if it has short keys beside that."""
         nim = self.situation.settings.nim
         assert nim
         raw = {f"nim.caches.{name}": one.spec for name, one in nim.caches.items()}

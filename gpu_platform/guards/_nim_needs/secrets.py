@@ -26,9 +26,10 @@ class _Need:
 
 
 def missing_secrets(scene: Scene) -> Lacks:
+    """Prevent pods that would never start, because a Secret or a key that they need is missing."""
     if not scene.supplies:
         return
-    present, space = _present(scene), scene.namespace
+    present, namespace = _present(scene), scene.namespace
     for demand in scene.starting:
         for need in _needs(scene, demand):
             if not need.secret or late.find([need.secret, *need.keys]):
@@ -36,44 +37,45 @@ def missing_secrets(scene: Scene) -> Lacks:
             if need.secret not in present:
                 yield demand, _absent(scene, need)
             elif need.keys and not present[need.secret] & {*need.keys}:
-                is_ours = need.secret in scene.brought("Secret", space)
+                is_ours = need.secret in scene.brought("Secret", namespace)
                 finding = Finding(
                     id="nim-secret",
                     severity="error" if need.is_strict else "warning",
                     key=need.key,
-                    found=f"the Secret {space}/{need.secret} has no key {need.keys[0]}, so "
+                    found=f"the Secret {namespace}/{need.secret} has no key {need.keys[0]}, so "
                     + ("the pods would not start" if need.is_strict else "the download has no login"),
-                    allowed=f"a Secret with {' or '.join(need.keys)}",
-                    next_step="name a Secret of your own in the spec" if is_ours else "add the key, or name another",
-                    subject=f"{space}/{need.secret}:{need.keys[0]}",
+                    next_step=f"Name a Secret of your own that has {' or '.join(need.keys)} in the spec."
+                    if is_ours
+                    else f"Add {' or '.join(need.keys)} to that Secret, or name another Secret.",
+                    subject=f"{namespace}/{need.secret}:{need.keys[0]}",
                 )
                 yield demand, finding
 
 
 def _absent(scene: Scene, need: _Need) -> Finding:
-    """A pod starts as soon as its Secret comes, so only a name that nothing is likely to bring is refused."""
+    """Report a missing Secret. A pod starts once its Secret comes, so it is an error only if none is likely to."""
     assert scene.supplies
-    space, hope = scene.namespace, None
+    namespace, hope = scene.namespace, None
     if maker := scene.installed(catalog.nim_needs().secrets.makers):
         hope = f"{maker} may yet make it"
     elif scene.supplies.namespace_labels is None:
         hope = "the namespace is new"
-    create = f"kubectl create secret generic {need.secret} -n {space} --from-file={(need.keys or ('KEY',))[0]}=FILE"
+    create = f"kubectl create secret generic {need.secret} -n {namespace} --from-file={(need.keys or ('KEY',))[0]}=FILE"
     is_login = _NGC in need.keys and need.key.endswith("authSecret")
     return Finding(
         id="nim-secret",
         # NVIDIA's guides have the usual one made by hand, and it cannot be misspelt.
         severity="warning" if hope or need.secret == _USUAL else "error",
         key=need.key,
-        found=f"the Secret {need.secret} is not in {space}{f' ({hope})' if hope else ''}, "
+        found=f"the Secret {need.secret} is not in {namespace}{f' ({hope})' if hope else ''}, "
         "and the pods do not start until it is",
-        allowed=f"a Secret{f' with {need.keys[0]}' if need.keys else ''} that is there, or that this update makes",
-        next_step=f"{'set nim.apiKey, or ' if is_login else ''}run: {create}",
-        subject=f"{space}/{need.secret}",
+        next_step=f"Set nim.apiKey, or run: {create}" if is_login else create,
+        subject=f"{namespace}/{need.secret}",
     )
 
 
 def missing_pull_secrets(scene: Scene) -> Lacks:
+    """Warn that NIM images may fail to pull, because none of their pull secrets exists."""
     if not scene.supplies:
         return
     present = _present(scene)
@@ -87,14 +89,14 @@ def missing_pull_secrets(scene: Scene) -> Lacks:
                 severity="warning",
                 key=scene.key(demand, path, shared="pullSecrets"),
                 found=f"{' or '.join(names)} is not in {scene.namespace}, so NIM images are pulled without a login",
-                allowed="that, where the nodes have a login of their own or the registry asks for none",
-                next_step="otherwise create it there, or put it under `pullSecrets` with a `login`",
+                next_step="Unless the nodes have their own login or the registry needs none, "
+                "create the Secret there, or list it under `pullSecrets` with a `login`.",
             )
             yield demand, finding
 
 
 def _present(scene: Scene) -> Mapping[str, frozenset[str]]:
-    """The keys of each Secret, once the update has made its own."""
+    """Return the keys that each Secret has, once the update has made its own."""
     assert scene.supplies
     own = {each.name: frozenset([".dockerconfigjson"]) for each in scene.situation.settings.pull_secrets if each.login}
     for name, item in scene.brought("Secret", scene.namespace).items():
@@ -107,6 +109,7 @@ def _source(cache: _demands.Demand) -> str:
 
 
 def _needs(scene: Scene, demand: _demands.Demand) -> Iterator[_Need]:
+    """Yield each Secret, with its keys, that the workload's pods read."""
     own = {str(entry.get("name")): entry for entry in _scheduling.entries(demand.spec, "env")}
     path = f"source.{_source(demand)}.authSecret" if demand.is_cache else "authSecret"
     shared = "nim.apiKey" if scene.situation.settings.nim and scene.situation.settings.nim.api_key else "nim.authSecret"

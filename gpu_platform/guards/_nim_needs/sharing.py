@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ...cluster import _scheduling
 from ...nim import _demands
+from ...problems import _wording
 from ...problems.findings import Finding
 from . import placement, volumes
 from . import room as rooms
@@ -16,6 +17,7 @@ _Trouble = tuple[str, bool] | None
 
 
 def unshared(scene: Scene) -> Lacks:
+    """Prevent pods from waiting forever for a volume that only one pod or one node can mount."""
     claims, provisioners = volumes.claims(scene), volumes.provisioners(scene)
     room = rooms.Room(scene) if scene.supplies else None
     for name, users in _users(scene).items():
@@ -30,24 +32,25 @@ def unshared(scene: Scene) -> Lacks:
             mode, trouble = "ReadWriteOnce", _on_one_node(room, users, provisioners.get(claim.storage_class))
         if not trouble:
             continue
+        reason, is_certain = trouble
         blamed = min(ours, key=lambda user: (scene.keeps(user), -user.most_pods))
-        names = ", ".join(user.name for user in users[:5]) + " and others" * (len(users) > 5)
+        names = _wording.listed(user.name for user in users)
         count = f"up to {most}" if any(user.most_pods > user.fewest_pods for user in users) else most
         what = f"the volume of the cache {blamed.cache}" if blamed.cache else f"the volume claim {name}"
         finding = Finding(
             id="nim-unshared-volume",
-            severity="error" if trouble[1] else "warning",
+            severity="error" if is_certain else "warning",
             key=scene.key(blamed, "storage.nimCache", "cache") if blamed.cache else scene.key(blamed, "storage.pvc"),
-            found=f"{what} is {mode}, {count} pods of {names} would mount it, and {trouble[0]}",
-            allowed="a ReadWriteMany volume, or " + ("one pod" if mode.endswith("Pod") else "pods that share one node"),
-            next_step="use a cache or a claim that is ReadWriteMany; one that exists cannot change, so add another",
+            found=f"{what} is {mode}, {count} pods of {names} would mount it, and {reason}",
+            next_step="Use a cache or a claim that is ReadWriteMany. "
+            "An existing one cannot change its access mode, so add a new one.",
             subject=f"{scene.namespace}/{name}:{most}",
         )
         yield blamed, finding
 
 
 def _users(scene: Scene) -> dict[str, list[_demands.Demand]]:
-    """By claim, the services that will mount it, other people's included. A cache's Job has ended by then."""
+    """Return the services that will mount each claim, other people's included. A cache's Job has ended by then."""
     ours = {*(each.id for each in scene.services), *scene.situation._facts.workloads.services}
     live = scene.deployed.demands.values()
     others = [each for each in live if not each.is_cache and each.namespace == scene.namespace and each.id not in ours]
@@ -59,10 +62,12 @@ def _users(scene: Scene) -> dict[str, list[_demands.Demand]]:
 
 
 def _on_one_node(room: rooms.Room | None, users: _Users, provisioner: str | None) -> _Trouble:
+    """Say why the pods of these services may not all run on one node, and whether that is certain."""
     is_enforced = not volumes.is_one_of("files", provisioner)
     is_spread = any(user.group_size > 1 for user in users)
-    if any(_selects(user, "podAntiAffinity", other) for user in users for other in _beside(user, users)):
-        return "their anti-affinity keeps them on different nodes", is_enforced
+    for user in users:
+        if any(_selects(user, "podAntiAffinity", other) for other in _beside(user, users)):
+            return "their anti-affinity keeps them on different nodes", is_enforced
     if not room:
         return ("a multi-node service is meant for several nodes", False) if is_spread else None
 
@@ -72,7 +77,7 @@ def _on_one_node(room: rooms.Room | None, users: _Users, provisioner: str | None
     if not any(rooms.holds(room.offered(node), fewest) for node in common):
         hope = next(filter(None, (room.hope(node, fewest) for node in common)), None) or room.growth
         reason = f"no node that they may all use has {placement.spell(fewest)}" if fewest else "no node suits them all"
-        return (f"{reason}; {hope}", False) if hope and not is_spread else (reason, is_enforced)
+        return (f"{reason}. However, {hope}", False) if hope and not is_spread else (reason, is_enforced)
     if not any(rooms.holds(room.offered(node), most) for node in common):
         return f"at their most, no node that they may all use has {placement.spell(most)}", False
 
@@ -91,14 +96,14 @@ def _devices(users: _Users, count: str) -> dict[str, float]:
 
 
 def _beside(user: _demands.Demand, users: _Users) -> _Users:
-    """The services of the other pods that always run with one of this one's, where it has an affinity."""
-    return (
-        [other for other in users if other is not user or user.fewest_pods > 1] if "affinity" in user.placement else []
-    )
+    """Return the services whose pods always run beside one of this service's, if it has an affinity."""
+    if "affinity" not in user.placement:
+        return []
+    return [other for other in users if other is not user or user.fewest_pods > 1]
 
 
 def _stays_with_others(user: _demands.Demand, users: _Users) -> bool:
-    """Whether it follows the others' pods, or is the one pod that they follow."""
+    """Tell whether a service follows the others' pods, or is the one pod that they follow."""
     if any(_selects(user, "podAffinity", other) for other in users):
         return True
     return user.most_pods == 1 and all(_selects(other, "podAffinity", user) for other in users if other is not user)

@@ -23,13 +23,14 @@ class Claim:
 
 
 def claims(scene: Scene) -> dict[str, Claim]:
-    """By name. The operator uses a claim that exists as it is, whatever a spec says of it."""
+    """Return the claims by name. The operator uses a claim that exists as it is, whatever a spec says of it."""
     found: dict[str, Claim] = {}
     declared = [(each, each) for each in scene.demands]
     others = [(cache, None) for cache in map(scene.cache_of, scene.services) if cache]
-    for demand, maker in (pair for pair in (*declared, *others) if pair[0].creates_claim):
-        mode, name = (demand.text(f"storage.pvc.{field}") for field in ("volumeAccessMode", "storageClass"))
-        found.setdefault(str(demand.claim), Claim([mode], name, maker))
+    for demand, maker in (*declared, *others):
+        if demand.creates_claim:
+            mode, name = (demand.text(f"storage.pvc.{field}") for field in ("volumeAccessMode", "storageClass"))
+            found.setdefault(str(demand.claim), Claim([mode], name, maker))
     specs = {name: item.get("spec") for name, item in scene.brought("PersistentVolumeClaim", scene.namespace).items()}
     for name, spec in {**specs, **(scene.supplies.claims if scene.supplies else {})}.items():
         found[name] = Claim(trees.get(spec, "accessModes", []), trees.get(spec, "storageClassName", ""))
@@ -37,14 +38,16 @@ def claims(scene: Scene) -> dict[str, Claim]:
 
 
 def provisioners(scene: Scene) -> dict[str, str]:
-    """By storage class. The default one is under the empty name too."""
+    """Return the provisioner of each storage class. The default class is under the empty name too."""
     live = scene.supplies.storage_classes if scene.supplies else ()
     # Of several defaults, the newest counts.
     by_age = sorted(live, key=lambda item: trees.get(item, "metadata.creationTimestamp", ""))
     found: dict[str, str] = {}
     for item in (*by_age, *scene.brought("StorageClass").values()):
-        is_default = any(trees.get(item, ["metadata", "annotations", mark]) == "true" for mark in _DEFAULT)
-        found |= dict.fromkeys([item["metadata"]["name"], *[""] * is_default], str(item.get("provisioner")))
+        provisioner = str(item.get("provisioner"))
+        found[item["metadata"]["name"]] = provisioner
+        if any(trees.get(item, ["metadata", "annotations", mark]) == "true" for mark in _DEFAULT):
+            found[""] = provisioner
     return found
 
 
