@@ -90,7 +90,7 @@ def changed_hands(situation: Situation) -> Iterator[Finding]:
                 key=release.key,
                 found=f"this key would get the Helm release {release.id}, which is deployed as {was._key}. "
                 "Pulumi would fail to install the new one, and then uninstall the old one",
-                next_step=f"Remove {was._key} in one update, and add {release.key} in the next.",
+                next_step=f"Uninstall the release in one update, and install it as {release.key} in the next.",
             )
 
 

@@ -51,8 +51,8 @@ def fits_crd(situation: Situation) -> Iterator[Finding]:
             yield Finding(
                 id="nim-spec",
                 key=f"{workload.key}.{trees.spell(('spec', *path))}",
-                found=f"by the {workload.kind} CRD of {release.chart.version if release else 'this cluster'}, "
-                f"this {reason}",
+                found=f"the {workload.kind} CRD of {release.chart.version if release else 'this cluster'} "
+                f"says that this {reason}",
                 next_step=f"Correct the field. `kubectl explain {workload.kind.lower()}.spec` lists what it takes.",
             )
 

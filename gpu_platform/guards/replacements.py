@@ -34,7 +34,7 @@ def moved_release(situation: Situation) -> Iterator[Finding]:
                 found=f"{release.name} would move from {was.namespace} to {release.namespace}. Helm cannot move "
                 "a release, so a second copy would be installed and the first uninstalled",
                 next_step=f"Set the namespace back to {was.namespace}. "
-                f"To move the release, remove {release.key} in one update and add it again in the next.",
+                "To move the release, uninstall it in one update and install it again in the next.",
                 subject=f"{release.name}:{was.namespace}..{release.namespace}",
             )
         elif was.chart != release.chart.name and release.role == "cert-manager":

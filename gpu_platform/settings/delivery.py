@@ -19,10 +19,10 @@ def _seconds(duration: str) -> int:
 
 class Promotion(fields.Model):
     soak: Annotated[str, fields.matching(r"\d{1,6}[smhd]", "a number and s, m, h or d, such as 24h")] = "0s"
-    """Versions are promoted to this stack only after the source stack has run unchanged for this long, such as
-    `24h`."""
+    """Versions are promoted to this stack only after the source stack, and the wave before this stack, have run
+    unchanged for this long, such as `24h`."""
     after: list[str] = pydantic.Field(default_factory=list)
-    """These stacks are deployed before this one. `gpuctl stacks`, and so the deploy workflow, go by this order."""
+    """These stacks come before this one in `gpuctl promote`, `gpuctl stacks` and the deploy workflow."""
 
     @property
     def soak_time(self) -> datetime.timedelta:

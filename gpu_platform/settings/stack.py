@@ -36,7 +36,7 @@ class Stack(fields.Model):
     """These settings switch on further checks: of images before an update, and of health after it."""
 
     cert_manager: operators.CertManager | None = None
-    """This key installs cert-manager. Its CRDs are installed too, and are kept when it is removed."""
+    """This key installs cert-manager with its CRDs. The CRDs are kept when cert-manager is removed."""
     gpu_operator: operators.GpuOperator | None = None
     """This key installs NVIDIA's GPU Operator."""
     nim_operator: operators.NimOperator | None = None

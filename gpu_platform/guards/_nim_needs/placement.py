@@ -102,7 +102,8 @@ def _obstacle(room: rooms.Room, demand: _demands.Demand) -> tuple[str, str, str]
         field = "affinity" if has_affinity and not selector else "nodeSelector"
         return field, f"no node {' and '.join(conditions)}", f"correct spec.{field}, or label the nodes"
     if large := [node for node in selected if rooms.holds(room.offered(node), asked)]:
-        taints = ", ".join(min((room.barring(demand, node) for node in large), key=len))
+        fewest = min((room.barring(demand, node) for node in large), key=len)
+        taints = ", ".join(fewest)
         found = f"the pod does not tolerate {taints}, and each node that it could use is tainted"
         return "tolerations", found, f"add a toleration for {taints} to spec.tolerations"
     most = {name: max((room.offered(node).get(name, 0) for node in selected), default=0) for name in asked}

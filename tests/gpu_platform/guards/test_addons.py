@@ -34,7 +34,7 @@ def test_a_built_ins_name_draws_none_of_its_guards(name):
     [
         ({"addons.certs": AGENT | {"chart": "cert-manager"}}, "set certManager in its place"),
         (KAI | {"addons.kai-scheduler": {"version": "0.17.0", "namespace": "kai"}}, "nvca.releases.kai-scheduler"),
-        (PROMETHEUS, "set addons.kube-prometheus-stack.values.crds.enabled to false"),
+        (PROMETHEUS, "Set addons.kube-prometheus-stack.values.crds.enabled to false"),
         (
             {"addons.dra-driver-nvidia-gpu.version": "0.4.0", "gpuOperator.values.gpuCluster.deployCR": True},
             "GPUCluster",

@@ -107,7 +107,7 @@ def test_against_the_real_crds(reference, version):
 
     def found(settings):
         return [
-            f"{each.key} {each.found}"
+            f"{each.key}: {each.found}"
             for each in situations.found(
                 "nim-spec", situations.on_cluster(usual | settings, nim=observed.Nim([], schemas))
             )
@@ -115,7 +115,9 @@ def test_against_the_real_crds(reference, version):
 
     assert not found({})
     assert found({f"{LLM}.spec.nodeSelecter.a": "b"}) == [
-        f"{LLM}.spec.nodeSelecter is not a field; did you mean nodeSelector?"
+        f"{LLM}.spec.nodeSelecter: the NIMService CRD of 3.1.2 says that this is not a field; did you mean nodeSelector?"
     ]
-    assert found({f"{LLM}.spec.userID": "me"}) == [f"{LLM}.spec.userID must be of type integer"]
+    assert found({f"{LLM}.spec.userID": "me"}) == [
+        f"{LLM}.spec.userID: the NIMService CRD of 3.1.2 says that this must be of type integer"
+    ]
     assert bool(found({f"{LLM}.spec.priorityClassName": "high"})) == (version != "3.1.2")

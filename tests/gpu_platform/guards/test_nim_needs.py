@@ -110,7 +110,7 @@ def chart(item):
 # fmt: off
 @pytest.mark.parametrize(("settings", "expected"), [
     ({}, None),
-    (BARE, ("nim-storage", ERROR, f"{SPEC}.storage: gives the model no place")),
+    (BARE, ("nim-storage", ERROR, f"{SPEC}.storage: the service has no place for its model")),
     (BARE | {f"{LLM}.replicas": 0}, ("nim-storage", ERROR, "no place")),
     (storage(sharedMemorySizeLimit="1Gi", nimCache={"name": ""}), ("nim-storage", ERROR, "no place")),
     (storage(pvc={"size": "1Gi"}), ("nim-storage", ERROR, "neither `create: true` nor a `name`")),
@@ -119,14 +119,14 @@ def chart(item):
     (storage(hostPath="/models") | OLD, ("nim-storage", ERROR, "2.0.2 uses neither")),
     (storage(hostPath="/models") | {"nimOperator": {"external": True, "version": None}}, None),
     (CACHED | OLD, None),
-    ({CACHE: {"image": IMAGE, "spec": {"storage": {"hostPath": "/m"}}}}, ("nim-storage", ERROR, f"{CACHE}.spec.storage: has no `pvc`")),
+    ({CACHE: {"image": IMAGE, "spec": {"storage": {"hostPath": "/m"}}}}, ("nim-storage", ERROR, f"{CACHE}.spec.storage: the cache has no `pvc`")),
     ({"nim.pipelines.p.services.e.image": IMAGE}, ("nim-storage", ERROR, "nim.pipelines.p.services.e.spec.storage:")),
     ({"nim.pipelines.p.spec.services": [{"name": "e", "spec": {}}]}, ("nim-storage", ERROR, "nim.pipelines.p.spec.services[0].spec.storage:")),
     ({"nim.pipelines.p.spec.services": [{"name": "e", "enabled": False, "spec": {}}]}, None),
     (MULTI, None),
-    (MULTI | {f"{LLM}.autoscale.maxReplicas": 2}, ("nim-spec", ERROR, "beside autoscaling")),
-    (MULTI | {f"{SPEC}.inferencePlatform": "kserve"}, ("nim-spec", ERROR, "beside KServe")),
-    (MULTI | {f"{LLM}.gpus": 1}, ("nim-spec", WARNING, f"{LLM}.gpus: gives a pod 1")),
+    (MULTI | {f"{LLM}.autoscale.maxReplicas": 2}, ("nim-spec", ERROR, "both multiNode and autoscaling")),
+    (MULTI | {f"{SPEC}.inferencePlatform": "kserve"}, ("nim-spec", ERROR, "both multiNode and KServe")),
+    (MULTI | {f"{LLM}.gpus": 1}, ("nim-spec", WARNING, f"{LLM}.gpus: a pod gets 1")),
     (MULTI | CACHED, ("nim-unshared-volume", WARNING, "multi-node")),
     (CACHED | {f"{LLM}.replicas": 2}, None),
     (storage(pvc=NEW_CLAIM | {"volumeAccessMode": "ReadWriteOncePod"}) | {f"{LLM}.replicas": 2}, ("nim-unshared-volume", ERROR, "only one can")),
@@ -148,8 +148,8 @@ FAST = CACHED | {f"{CACHE}.storageClass": "fast"}
     (storage(pvc=NEW_CLAIM), NO_DEFAULT, ("storage-class", ERROR, f"{SPEC}.storage.pvc.storageClass: the cluster has no default")),
     (storage(pvc=NEW_CLAIM) | {f"{LLM}.replicas": 0}, NO_DEFAULT, None),
     (CACHED | {f"{CACHE}.accessMode": "ReadWriteMany"}, {"storage_classes": [storage_class("gp3", "ebs.csi.aws.com")]}, ("storage-class", WARNING, "makes disks")),
-    (storage(pvc={"create": True, "size": "1Gi"}), {}, ("nim-storage", ERROR, "pvc.volumeAccessMode: is missing")),
-    (CACHED | {f"{CACHE}.size": "50GB"}, {}, ("nim-storage", ERROR, f"{CACHE}.size: is not a quantity")),
+    (storage(pvc={"create": True, "size": "1Gi"}), {}, ("nim-storage", ERROR, "pvc.volumeAccessMode: the access mode is missing")),
+    (CACHED | {f"{CACHE}.size": "50GB"}, {}, ("nim-storage", ERROR, f"{CACHE}.size: the size is not a quantity")),
     (storage(pvc={"name": "own"}), {}, ("nim-storage", ERROR, "own is not in nim-service")),
     (storage(pvc={"name": "own"}), {"claims": {"own": {}}}, None),
     (storage(pvc={"name": "a-pvc"}) | {CACHE: CACHED[CACHE]}, {}, None),
@@ -168,7 +168,7 @@ def test_volumes(settings, found, expected):
 ])
 def test_a_selector_that_the_operator_would_misread(value, settings, severity):
     labels = {"nodes": [node(labels={"pool": value})]}
-    expected = severity and ("nim-spec", severity, f'{SPEC}.nodeSelector: has pool: "{value}"')
+    expected = severity and ("nim-spec", severity, f'{SPEC}.nodeSelector: the selector has pool: "{value}"')
     check(cluster(settings | {f"{SPEC}.nodeSelector.pool": value}, **labels), expected)
     check(cluster(CACHED | {f"{CACHE}.spec.nodeSelector.pool": value} | on_node(label("In", value)), **labels), None)
 
@@ -186,12 +186,12 @@ DIVIDING = dataclasses.replace(
 
 @pytest.mark.parametrize(("settings", "found", "severity", "text"), [
     ({f"{LLM}.gpus": 8}, {}, None, ""),
-    (MANY, {}, ERROR, f"{LLM}.gpus: asks for 16 {GPU} in a pod, and the most that any node has is 8"),
-    (limits(**{GPU: "16"}), {}, ERROR, f"{SPEC}.resources: asks for 16"),
+    (MANY, {}, ERROR, f"{LLM}.gpus: the workload asks for 16 {GPU} in a pod, and the most that any node has is 8"),
+    (limits(**{GPU: "16"}), {}, ERROR, f"{SPEC}.resources: the workload asks for 16"),
     (MANY | {f"{LLM}.replicas": 0}, {}, None, ""),
     ({f"{LLM}.gpus": 0}, {"nodes": [node("cpu", 0)]}, None, ""),
     ({}, {"nodes": [node("cpu", 0)]}, ERROR, "is 0"),
-    ({f"{LLM}.replicas": 9}, {}, WARNING, f"{LLM}.replicas: needs 9 pods"),
+    ({f"{LLM}.replicas": 9}, {}, WARNING, f"{LLM}.replicas: the service needs 9 pods"),
     ({f"{LLM}.autoscale.maxReplicas": 9}, {}, None, ""),
     # What may add a node.
     (MANY, {"kinds": ["karpenter.sh/NodePool"]}, WARNING, "Karpenter"),
@@ -210,7 +210,7 @@ DIVIDING = dataclasses.replace(
     (FOUR | on_node({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}), POOLS, ERROR, "is 2"),
     ({f"{SPEC}.nodeSelector.pool.secretRef": "pool"}, {}, None, ""),
     # Taints.
-    ({}, TAINTED, ERROR, f"{SPEC}.tolerations: does not tolerate team"),
+    ({}, TAINTED, ERROR, f"{SPEC}.tolerations: the pod does not tolerate team"),
     ({f"{SPEC}.tolerations": [{"key": "team", "value": "x"}]}, TAINTED, None, ""),
     ({f"{SPEC}.tolerations": [{"operator": "Exists"}]}, TAINTED, None, ""),
     ({f"{SPEC}.tolerations": [{"key": "team", "value": "y"}]}, TAINTED, ERROR, "team"),
@@ -244,7 +244,7 @@ DIVIDING = dataclasses.replace(
     (FOUR, {"nodes": [node("a", 0, DRAINED)]}, WARNING, "just now"),
     ({}, {"nodes": [node("a", 0, PRESENT)]}, WARNING, "just now"),
     # Several nodes for one replica. The operator leaves their affinity out.
-    (MULTI, {"kinds": [LWS]}, ERROR, "parallelism.pipeline: needs 2 pods"),
+    (MULTI, {"kinds": [LWS]}, ERROR, "parallelism.pipeline: the service needs 2 pods"),
     (MULTI | on_node(label("Exists")), {"kinds": [LWS], "nodes": [node("a"), node("b")]}, None, ""),
 ])
 def test_nodes(settings, found, severity, text):
@@ -351,12 +351,12 @@ DRIVER = {"named": {"DeviceClass gpu.nvidia.com"}, "nodes": [node("a", 0)]}
 
 
 @pytest.mark.parametrize(("settings", "found", "severity", "text"), [
-    (MULTI, TWO_NODES, ERROR, "install LeaderWorkerSet (set addons.lws.version) and restart"),
+    (MULTI, TWO_NODES, ERROR, "Install LeaderWorkerSet (set addons.lws.version) and restart"),
     (MULTI, LATE_LWS, WARNING, "kubectl rollout restart deployment -n nim-operator"),
     (MULTI, LATE_LWS | {"operator_started": "2026-03-01T00:00:00Z"}, None, ""),
     (MULTI, LATE_LWS | {"evidence": [RESTART]}, None, ""),
     (MULTI | {f"{SPEC}.multiNode.computeDomain.create": True}, TWO_NODES | {"kinds": [LWS]}, ERROR, "ComputeDomain"),
-    (SERVED, {}, ERROR, "install KServe (its charts can be `addons`),"),
+    (SERVED, {}, ERROR, "Install KServe (its charts can be `addons`),"),
     (SERVED, LATE_KSERVE, None, ""),
     (SERVED | MIDDLE, LATE_KSERVE, WARNING, "KServe came after"),
     (route("door", "edge"), OPEN, None, ""),

@@ -2,6 +2,7 @@ import dataclasses
 
 import pytest
 
+from gpu_platform.diffs import fields, releases
 from gpu_platform.rollouts import evictions, model
 from gpu_platform.settings import drivers
 from tests.support import configs, situations
@@ -52,6 +53,58 @@ def test_what_would_block_the_window(case, severity):
 )
 def test_settings_that_cannot_be_paced(settings, key):
     assert configs.refusal(PACED | settings).key == key
+
+
+def driver_objects(version, pools=None, **driver):
+    spec = {"version": version, "useNvidiaDriverCRD": bool(pools), **driver}
+    objects = {"ClusterPolicy cluster-policy": {"kind": "ClusterPolicy", "spec": {"driver": spec}}}
+    for name, own in (pools or {}).items():
+        objects[f"NVIDIADriver {name}"] = {"kind": "NVIDIADriver", "spec": {"version": own}}
+    return objects
+
+
+def unpaced(after, chart, before=None, settings=None):
+    before = before or driver_objects("580.126.20")
+    changes = {name: list(fields.compare(before[name], after[name])) for name in before.keys() & after.keys()}
+    diff = releases.Diff(
+        release="gpu-operator/gpu-operator",
+        action="upgrade",
+        chart="gpu-operator",
+        version_before="v26.3.3",
+        version_after=chart,
+    )
+    situation = situations.on_cluster(settings, evidence=[releases.Evidence(diff, before, after, changes, ())])
+    return [finding.found for finding in situations.found("rollout-unpaced", situation)]
+
+
+def test_a_chart_bump_with_a_pinned_driver_is_not_called_a_new_driver():
+    (found,) = unpaced(driver_objects("580.126.20"), "v26.7.0")
+    assert found.startswith("the driver stays at 580.126.20, but the chart goes from v26.3.3 to v26.7.0")
+    assert "restart the same driver" in found
+    assert "new driver" not in found
+
+
+@pytest.mark.parametrize("chart", ["v26.3.3", "v26.7.0"])
+def test_a_new_driver_is_named_whether_or_not_the_chart_moves(chart):
+    (found,) = unpaced(driver_objects("595.91.07"), chart)
+    assert found.startswith("the driver goes from 580.126.20 to 595.91.07")
+    assert "will evict GPU pods and install the new driver" in found
+
+
+def test_a_setting_of_the_drivers_pod_is_not_called_a_new_driver():
+    (found,) = unpaced(driver_objects("580.126.20", env=[{"name": "A"}]), "v26.3.3")
+    assert found.startswith("the driver stays at 580.126.20, but a changed setting replaces the driver's pods")
+
+
+def test_a_pools_new_driver_is_named():
+    before, after = (driver_objects("580.126.20", {"default": "580.126.20", "a": each}) for each in ("570.1", "595.1"))
+    (found,) = unpaced(after, "v26.3.3", before)
+    assert found.startswith("the driver goes from 570.1 to 595.1.")
+
+
+def test_a_paced_or_unchanged_driver_gets_no_such_warning():
+    assert not unpaced(driver_objects("595.91.07"), "v26.7.0", settings=PACED)
+    assert not unpaced(driver_objects("580.126.20"), "v26.3.3")
 
 
 SMOKE = "gpuOperator.rollout.smokeTest"

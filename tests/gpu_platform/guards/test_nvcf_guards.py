@@ -210,7 +210,7 @@ def test_cassandra_gets_one_seed_before_it_grows():
     one = {f"{ENV}.cassandra.replicaCount": 1, "nvca.version": "1.0.4"}
     step = {"nvcf.previous.version": "1.0.4", "nvcf.step": "dependencies", HA: "preferred"}
     (finding,) = situations.found("manual-step", situations.of(one | step, one | both("1.0.4")))
-    order = ["Save the migration ledger", "only seed", "scale", "system_auth", "compare its ledger"]
+    order = ["Save the migration ledger", "only seed", "Scale", "system_auth", "compare its ledger"]
     assert sorted(order, key=finding.next_step.index) == order
 
 

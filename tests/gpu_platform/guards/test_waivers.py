@@ -99,7 +99,7 @@ def test_a_token_that_was_printed_with_a_mask_in_it_works():
     now = downgrade("cassandra")
     (refusal,) = outcome(now, [], guard="stateful-downgrade")
     (waived,) = outcome(now, [refusal.token.replace("cassandra", late.MASK)], guard="stateful-downgrade")
-    assert (waived.severity, waived.next_step) == ("warning", "none; `allow` waives it")
+    assert (waived.severity, waived.next_step) == ("warning", "Nothing is needed, since `allow` waives this finding.")
 
 
 @pytest.mark.parametrize("secret", ["q", "zq7", "swordfish", "marker-distinct"])
@@ -109,7 +109,7 @@ def test_a_setting_that_comes_from_a_secret_is_not_quoted(secret):
     for release in now.plan.releases:
         release.values.update(now.values(release.role))
     (found,) = outcome(now, [], guard="storage-change")
-    assert found.found.startswith("changes from [secret] to [secret] for cassandra")
+    assert found.found.startswith("this setting changes from [secret] to [secret] for cassandra")
     assert secret not in str(found)
     (waived,) = outcome(now, [f"storage-change:global.storageClass:fast..{late.MASK}"], guard="storage-change")
     assert waived.severity == "warning"

@@ -38,7 +38,7 @@ LOGIN = {"host": "nvcr.io", "username": "$oauthtoken"}
         (
             {"nimOperator.admissionController.tls.certManager.issuerType": "issuer"},
             "nimOperator.admissionController.tls.certManager.issuerName",
-            "set issuerName",
+            "Set issuerName",
         ),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -20,6 +21,16 @@ def validator():
 def test_the_generated_files_are_current():
     assert (sites.CHECKOUT / "stack.schema.json").read_text() == reference.schema(), "run `make docs`"
     assert (sites.CHECKOUT / "docs/reference.md").read_text() == reference.markdown(), "run `make docs`"
+
+
+def test_each_description_is_whole_sentences():
+    """No test knows a sentence, but the usual fragments are short, or begin with one of these words."""
+    rows = [line.strip("| ").split(" | ") for line in reference.markdown().splitlines() if line.startswith("| `")]
+    assert len(rows) > 200
+    for key, *_, description in rows:
+        assert description.endswith("."), key
+        assert len(description.partition(". ")[0].split()) >= 5, key
+        assert not re.search(r"(^|\. )(Of|Its|Where|Whether|How|Seconds|In place of|Unset:) ", description), key
 
 
 @pytest.mark.parametrize("file", STACKS, ids=lambda file: file.name)
