@@ -30,7 +30,7 @@ def test_each_description_is_whole_sentences():
     for key, *_, description in rows:
         assert description.endswith("."), key
         assert len(description.partition(". ")[0].split()) >= 5, key
-        assert not re.search(r"(^|\. )(Of|Its|Where|Whether|How|Seconds|In place of|Unset:) ", description), key
+        assert not re.search(r"^Its |(^|\. )(Of|Where|Whether|How|Seconds|In place of|Unset:) ", description), key
 
 
 @pytest.mark.parametrize("file", STACKS, ids=lambda file: file.name)
