@@ -11,7 +11,7 @@ from ..data import trees
 from ..diffs import objects, releases
 from ..plans import whole
 from ..problems import errors
-from ..releases import changes
+from ..releases import changes, ordering
 from ..runs import workspace
 from . import crds, objections, trials, writes
 
@@ -137,6 +137,8 @@ def _is_freed(write: writes.Write, found: observed.Resource, rendered: Rendered)
         return write.name.startswith(f"{_crd_decisions.KIND} ")
     release = write.change.prepared.release
     if found.release in rendered and found.release in (*release.needs, *release.after):
+        if ordering._may_start_beside(write.change.prepared, rendered[found.release][0].prepared):
+            return False
         removed = rendered[found.release][1].diff.removed
         return any(re.split("[ /]", name)[-1] == write.item["metadata"]["name"] for name in removed)
     return False

@@ -33,6 +33,8 @@ class Release(Facts):
     bundled: bool = False
     stateful: bool = False
     needs: tuple[str, ...] = ()
+    # Releases of the stage before that it does not wait for, unless it uses their CRDs.
+    starts_beside: tuple[str, ...] = ()
     when: tuple[str, ...] = ()
     or_when: str | None = None
     profiles: tuple[str, ...] | None = None

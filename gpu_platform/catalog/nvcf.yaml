@@ -177,7 +177,20 @@ control:
         needs: [prometheus-operator-crds, opentelemetry-operator, victoria-metrics]
       - {name: default-monitors, <<: *monitoring, chart: nvcf-default-monitors, bundled: true, needs: [prometheus-operator-crds]}
 
-    - - {name: nats, namespace: nats-system, <<: &dependency {group: dependencies}, chart: helm-nvcf-nats, when: [nats.enabled], stateful: true}
+    # These do not wait for the monitoring stage, which the services still do. The evidence is in NVIDIA/nvcf at fadc0f8:
+    # - No chart of these five, subcharts included, names the collector, VictoriaMetrics or an OpenTelemetry kind.
+    # - Their only link to it is an optional PodMonitor, ServiceMonitor or PrometheusRule. Where one is switched on, that
+    #   release waits for the CRD as any other would.
+    # - The OpenTelemetry operator's webhook for pods has `failurePolicy: Ignore`, and changes only pods that ask for it.
+    # The other barriers stay: the services read OpenBao, Cassandra and NATS at start, and state-metrics has no public source.
+    - - name: nats
+        <<: &dependency
+          group: dependencies
+          startsBeside: [prometheus-operator-crds, opentelemetry-operator, victoria-metrics, otel-collector, default-monitors]
+        namespace: nats-system
+        chart: helm-nvcf-nats
+        when: [nats.enabled]
+        stateful: true
       - {name: cert-manager, namespace: cert-manager, <<: *dependency, chart: helm-nvcf-cert-manager, when: [certManager.enabled]}
       - {name: openbao-server, namespace: vault-system, <<: *dependency, chart: helm-nvcf-openbao-server, when: [openbao.enabled], needs: [nats], stateful: true}
       - {name: nvcf-pki, namespace: cert-manager, <<: *dependency, chart: helm-nvcf-pki, when: [addons.llm.enabled, addons.llm.pki.enabled], orWhen: workerCallbackProxy.enabled, needs: [openbao-server, cert-manager]}
