@@ -5,7 +5,7 @@ import dataclasses
 import json
 import pathlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ..cluster import client
 from ..data import trees
@@ -13,9 +13,15 @@ from ..desired import specs
 from ..files import archives, cache
 from ..problems import errors
 from ..tools import helm, programs
-from . import store
+from . import content, store
 
 _REVISION = re.compile(rb"[$\w.]*\.Release\.Revision\b")
+# How a template learns more than its values, its name and the version of Kubernetes. One joint pattern is slower.
+_LOOKS_AROUND = (
+    re.compile(rb"""lookup(\s+["`$.]|\s*[(\\])"""),
+    re.compile(rb"Capabilities(?!\.KubeVersion)(?<=[.\"`]Capabilities)"),
+    re.compile(rb"Release\b(?!\.(Name|Namespace|Service)\b)(?<=[.\"`]Release)"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,15 +39,35 @@ class Setting:
 
 def render(release: specs.Release, chart: store.Stored, values: trees.Tree, setting: Setting) -> str:
     """The manifest, hooks included. A ToolError is the chart's own refusal, and may quote a value."""
+    given = json.dumps(values)
+    key = cache.fingerprint(release.id, setting.kubernetes, given)
+    # A survey's manifest serves the diff that follows it, but only once: a second rendering finds the random values.
+    spare = chart._spare.pop(key, None) if setting.revision else None
+    if spare is not None and not _looks_around([given.encode(), *_all_files(chart.content)]):
+        return spare
     try:
         with _at_revision(chart, setting.revision) as path:
-            return _template(release, path, values, setting)
+            manifest = _template(release, path, values, setting)
     except errors.ToolError:
         if not setting.revision and not setting.upgrade:
             # Some values are for upgrades alone, such as OpenBao's bridge mode.
             with contextlib.suppress(errors.ToolError):
                 return _template(release, chart.path, values, dataclasses.replace(setting, upgrade=True))
         raise
+    if not setting.revision:
+        chart._spare[key] = manifest
+    return manifest
+
+
+def _looks_around(texts: Iterable[bytes]) -> bool:
+    """Whether these may render differently in a cluster, or in an upgrade. A mention in a comment counts too."""
+    return any(pattern.search(text) for text in texts for pattern in _LOOKS_AROUND)
+
+
+def _all_files(chart: content.Content) -> Iterator[bytes]:
+    yield from (data for name, data in chart.files.items() if not name.startswith("charts/"))
+    for subchart in chart.subcharts:
+        yield from _all_files(subchart)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ and changed content is a change.
 
 import dataclasses
 import functools
+import hashlib
 import pathlib
 from collections.abc import Mapping
 
@@ -24,6 +25,8 @@ FOLDER = ".charts"
 class Stored:
     content: content.Content
     project: pathlib.Path
+    # Manifests that `rendering` may hand out once more in this run, by what they were rendered from.
+    _spare: dict[str, str] = dataclasses.field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def relative_path(self) -> str:
@@ -43,11 +46,17 @@ def _keep(chart: content.Content, project: pathlib.Path) -> Stored:
 
 def _is_intact(stored: Stored) -> bool:
     """By content, since another zlib packs the same files differently."""
+    top = f"{stored.content.name}/"
+
+    def unpack() -> str:
+        return archives.digest(archives.below(archives.read(stored.path), top))
+
     try:
-        files = archives.read(stored.path)
-    except errors.FetchError:
+        # Unpacking takes twenty times as long as this checksum.
+        key = cache.fingerprint(top, hashlib.sha256(stored.path.read_bytes()).hexdigest())
+        return bool(cache.remembered(f"packed/{key}", unpack) == stored.content.digest)
+    except (errors.FetchError, OSError):
         return False
-    return archives.below(files, f"{stored.content.name}/") == stored.content.files
 
 
 def _repository(chart: specs.Chart) -> str:

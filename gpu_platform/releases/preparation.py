@@ -59,6 +59,12 @@ def prepare(release: specs.Release, chart: store.Stored, kubernetes: str, mirror
         keys, opaque = trimming.keys_read(chart.content)
         return sorted(keys), opaque
 
+    def renders_alike(full: trees.Tree, trimmed: trees.Tree) -> bool:
+        # The answer of `render_alike` lasts only until any shared setting changes, so it is the last resort.
+        if not remembered("sights", None, lambda: trimming._may_see_all(chart.content)):
+            return bool(survey_of(trimmed)["rendered"])
+        return bool(remembered("trims", full, lambda: trimming.render_alike(full, trimmed, render)))
+
     overrides = _layers.with_switches(release.overrides, chart.content.all_defaults) if release.overrides else {}
     values = full = trees.merge(release.safeguard, release.values, overrides)
     if release.shared_keys:
@@ -66,7 +72,7 @@ def prepare(release: specs.Release, chart: store.Stored, kubernetes: str, mirror
         unread = trimming.unread(read, full, release.shared_keys)
         trimmed = {key: value for key, value in full.items() if key not in unread}
         # Reading the templates cannot settle it for such a chart, so rendering does.
-        if not (opaque and unread) or remembered("trims", full, lambda: trimming.render_alike(full, trimmed, render)):
+        if not (opaque and unread) or renders_alike(full, trimmed):
             values = trimmed
     survey = survey_of(values)
     if mirror and (elsewhere := mirroring.foreign(survey["images"], mirror)):
