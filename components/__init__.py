@@ -3,8 +3,15 @@
 The wheel installs this package as `gpu_platform_components`, so its own imports are relative.
 """
 
+import atexit
+import gc
 import importlib
 import typing
+
+# Imports and charts make millions of objects and hardly a cycle. Searching them for garbage, during the run and again
+# at its end, took a tenth of a preview.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 if typing.TYPE_CHECKING:
     from .platform import GpuPlatform
