@@ -1,8 +1,9 @@
 """Time, memory and API calls at the usual size and at ten times that, on simulated nodes and stand-in charts.
 
-python -m benchmarks.at_scale
+python -m benchmarks.at_scale [--was COMMIT]
 """
 
+import argparse
 import contextlib
 import os
 import pathlib
@@ -21,6 +22,8 @@ from gpu_platform.runs import workspace
 from gpu_platform.settings import parsing
 from gpuctl.sandbox import fleets
 from tests.support import sites
+
+from . import earlier
 
 USUAL = {"nodes": 100, "NIMServices": 20, "stacks": 5, "history entries": 100}
 VOLUME = {"create": True, "size": "50Gi", "volumeAccessMode": "ReadWriteOnce"}
@@ -82,7 +85,19 @@ def api_paths(site):
     return [call.args[2] for call in send.call_args_list]
 
 
-def column(site, size):
+def status_of_all(site, was):
+    """`was` is the name and the code of an earlier commit, or None."""
+    command = ("gpuctl", "status", "--all")
+    seconds, megabytes = sample(site, *command)
+    found = {"`gpuctl status --all`": f"{seconds:.1f} s, {megabytes:.0f} MB"}
+    if was:
+        name, code = was
+        before, _ = sample(site, "env", f"PYTHONPATH={code}", *command)
+        found[f"The same at {name}, and our ratio to it"] = f"{before:.1f} s, {seconds / before:.2f}"
+    return found
+
+
+def column(site, size, was):
     site.inject()
     grow(site, size)
     # The simulated operator lists every node ten times a second, on the cores that are being measured.
@@ -91,7 +106,7 @@ def column(site, size):
         "`pulumi up`, nothing changed": measure(site, "pulumi", "up", "--yes", "--skip-preview"),
         "`gpuctl nodes`": measure(site, "gpuctl", "nodes"),
         "`gpuctl history`": measure(site, "gpuctl", "history"),
-        "`gpuctl status --all`": measure(site, "gpuctl", "status", "--all"),
+        **status_of_all(site, was),
     }
     settled = site.file.read_bytes()
     site.configure({"gpuOperator.driver.version": "595.91.07"})
@@ -103,16 +118,20 @@ def column(site, size):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--was", type=earlier.commit, metavar="COMMIT", help="time this commit's `status --all` too")
+    options = parser.parse_args()
     os.environ.update(PULUMI_SKIP_UPDATE_CHECK="true", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION="true")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sizes = [{name: count * factor for name, count in USUAL.items()} for factor in (1, 10)]
     with tempfile.TemporaryDirectory() as name:
         site = sites.Site(pathlib.Path(name) / "site")
+        was = (options.was, earlier.code(options.was, pathlib.Path(name))) if options.was else None
         try:
             site.gpuctl("sandbox", "up")
             site.keep_only("gpuOperator", "nimOperator")
             site.up()
-            usual, large = (column(site, size) for size in sizes)
+            usual, large = (column(site, size, was) for size in sizes)
         finally:
             site.gpuctl("sandbox", "down")
     headings = (", ".join(f"{count:,} {name}" for name, count in size.items()) for size in sizes)
