@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pulumi
 
-from gpu_platform._ledger import lock, model, proof
+from gpu_platform._ledger import lock, model, proof, run_log
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
 from gpu_platform.plans import memo, whole
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def stand_in(target: "targets.Target", plan: whole.Plan) -> None:
-    """The steps that `Books` makes, for a preview that cannot read the ledger."""
+    """Register the steps that `Books` would make, for a preview that cannot read the ledger."""
     facts = model.Facts.model_validate(memo.of(plan))
     for key in model.PARTS:
         if key in plan.parts:
@@ -58,11 +58,15 @@ class Books:
             space, reviewed.plan, self._past, own=own, waivers=reviewed._waivers, permits=reviewed._permits, now=now
         )
         ending.callback(self._finish_after_failure)
+        try:
+            run_log.append(space.cluster, space._owner)
+        except errors.ClusterError as error:
+            pulumi.log.warn(f"`gpuctl history` may not name who ran this update: {error}")
 
     def keep(
         self, target: "targets.Target", made: Mapping[str, Sequence["component.Component"]]
     ) -> pulumi.Input[object]:
-        """Returns the `memo` output: the facts that are in force when the update ends."""
+        """Record the update as it goes. Return the `memo` output: the facts that are in force when it ends."""
         if pulumi.runtime.is_dry_run():
             for key in self._steps:
                 self._step(target, key)

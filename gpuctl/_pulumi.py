@@ -25,6 +25,10 @@ _ADVICE = {
 }
 
 
+class NoStackError(errors.PlatformError):
+    """The backend has no stack of that name, or none that this login may read."""
+
+
 @functools.cache
 def _command() -> automation.PulumiCommand:
     # It takes a program on the PATH, or in ROOT/bin alone.
@@ -51,9 +55,10 @@ def explained() -> Iterator[None]:
 
 
 def failure(printed: str) -> errors.PlatformError:
-    """Its last line is the next step."""
+    """Turn what Pulumi printed into an error whose last line is the next step."""
     reason = printed.strip().removeprefix("error: ")
     advice = next((text for sign, text in _ADVICE.items() if sign in reason), "Check --stack and `pulumi login`.")
     if (project.root() / ".sandbox").is_dir() and "GPU_PLATFORM_SANDBOX" not in os.environ:
         advice += ' For the sandbox, run: eval "$(gpuctl sandbox env)"'
-    return errors.PlatformError(f"Pulumi: {reason}\n{advice}")
+    kind = NoStackError if "no stack named" in reason else errors.PlatformError
+    return kind(f"Pulumi: {reason}\n{advice}")

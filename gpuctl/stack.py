@@ -10,7 +10,7 @@ from typing import Any
 
 from pulumi import automation
 
-from gpu_platform._ledger import exports, model, storage
+from gpu_platform._ledger import exports, model, run_log, storage
 from gpu_platform._manifests import bodies
 from gpu_platform.cluster import client, helm_records
 from gpu_platform.data import late, trees
@@ -19,7 +19,7 @@ from gpu_platform.guards import failures
 from gpu_platform.nvcf import runbooks
 from gpu_platform.plans import whole
 from gpu_platform.problems import errors
-from gpu_platform.reviews import observation
+from gpu_platform.reviews import observation, offline
 from gpu_platform.reviews import review as reviews
 from gpu_platform.runs import _ledger_updates as ledger_updates
 from gpu_platform.runs import _pulumi_state
@@ -28,7 +28,7 @@ from gpu_platform.settings import _projects, _sharing, parsing
 from gpu_platform.settings import stack as stack_settings
 from gpu_platform.tools import programs
 
-from . import _environments, _pulumi, _stack_config, project, state, terminal
+from . import _environments, _pulumi, _stack_config, config_file, project, state, terminal
 from .history import updates
 
 _SHOW_NAME = ("stack", "--show-name", "--fully-qualify-stack-names")
@@ -36,7 +36,26 @@ _SHOW_NAME = ("stack", "--show-name", "--fully-qualify-stack-names")
 
 def every() -> list["Stack"]:
     with _pulumi.explained():
-        return [Stack(entry["name"]) for entry in json.loads(_pulumi.run("stack", "ls", "--json"))]
+        entries = json.loads(_pulumi.run("stack", "ls", "--json"))
+    stacks = [Stack(entry["name"]) for entry in entries]
+    for each, entry in zip(stacks, entries, strict=True):
+        each._is_empty = entry.get("resourceCount") == 0
+    return stacks
+
+
+def _listed() -> list["Stack"]:
+    """Like `every`, with the full names filled in. Pulumi is asked for one of each organization."""
+    stacks = every()
+    by_organization: dict[str, Stack] = {}
+    for each in stacks:
+        organization, _, short = each.name.rpartition("/")
+        if organization in by_organization:
+            each._full_name = _completed(short, by_organization[organization])
+            continue
+        with contextlib.suppress(errors.PlatformError):
+            if each._full_name:
+                by_organization[organization] = each
+    return stacks
 
 
 def create_or_select(name: str) -> "Stack":
@@ -50,6 +69,8 @@ class Stack:
         """Without a name, the selected stack. Naming one does not select it."""
         self.root = project.root()
         self.name = name or self._selected()
+        # Whether the backend's listing has shown that its state has no resource, and so no output.
+        self._is_empty = False
 
     def _selected(self) -> str:
         """Its short name, unless Pulumi would take that for a stack of the user's default organization."""
@@ -68,17 +89,23 @@ class Stack:
     def file(self) -> pathlib.Path:
         return project.stack_file(self.root, self.name)
 
+    def _is(self, other: "Stack") -> bool:
+        """Whether the two names stand for one stack."""
+        if self.name.rpartition("/")[2] != other.name.rpartition("/")[2]:
+            return False
+        return self.name == other.name or self._full_name == other._full_name
+
     @property
     def _config(self) -> _stack_config.StackConfig:
         return self._config_in(self.file)
 
     def _config_in(self, file: pathlib.Path) -> _stack_config.StackConfig:
-        """As it would be with this as the stack file."""
+        """The config that the stack would have with this as its file."""
         return _stack_config.StackConfig(file.absolute(), project._required(), functools.partial(self._json, "config"))
 
     @functools.cached_property
     def _full_name(self) -> str:
-        """As ORGANIZATION/PROJECT/NAME."""
+        """The name as ORGANIZATION/PROJECT/NAME."""
         with _pulumi.explained():
             return _pulumi.run(*_SHOW_NAME, f"--stack={self.name}").strip()
 
@@ -92,20 +119,20 @@ class Stack:
             return dict(json.loads(_pulumi.run("stack", "export", "--show-secrets", f"--stack={self.name}")))
 
     def _manifests(self, space: workspaces.Workspace) -> list[bodies.Body]:
-        """As they were last applied, whatever the stack file says by now. Each comes after those that it needs."""
+        """The objects of `manifests` as they were last applied. Each comes after those that it needs."""
         ledger = storage.read(space.cluster, space._owner)
         steps = _pulumi_state.manifest_steps(self._export_with_secrets()) if ledger and ledger.manifests else []
         return [bodies.Body.of_step(step | {"values": state._revealed(step.get("values"))}) for step in steps]
 
     def _memo(self) -> model.Facts:
-        """What is in force."""
+        """The facts that are in force, by the stack's ledger."""
         past = self._holdings(self.workspace()).memory
         if not past.has_facts:
             raise errors.RefusedError([failures._spoilt(self.name)])
         return past.own.facts
 
     def _exported_memo(self) -> model.Facts:
-        """The same for another stack, whose cluster may be out of reach. It is never ahead of its ledger."""
+        """The facts in the outputs, for a stack whose cluster may be out of reach. They never lead its ledger."""
         if not (facts := self._exports().facts):
             raise errors.RefusedError([failures._spoilt(self.name)])
         return facts
@@ -146,7 +173,7 @@ class Stack:
         return exports.read(self.outputs())
 
     def releases(self) -> set[str]:
-        """Those of the last update that succeeded."""
+        """The releases of the last update that succeeded."""
         return set(self._exports().listed)
 
     def records(self, space: workspaces.Workspace) -> dict[str, helm_records.Record]:
@@ -163,9 +190,28 @@ class Stack:
             entries = {key: entry for key, entry in entries.items() if key == f"{stack_settings.PROJECT}:secrets"}
         texts = {key: entry.get("value") or "" for key, entry in entries.items()}
         settings, secrets = parsing.from_pulumi(texts, [key for key, entry in entries.items() if entry["secret"]])
-        settings = settings if config is None else parsing.parse(config)
-        space = workspaces.Workspace(settings, secrets, self.root, self.name, owner=self._full_name)
+        space = self._workspace_of(settings if config is None else parsing.parse(config), secrets)
         space._remarks = remarks
+        return space
+
+    def _reading_workspace(self, only: str | None = None) -> workspaces.Workspace:
+        """A workspace for looking at the cluster, with all settings or with the one key `only`.
+
+        Deriving a passphrase's key is slow, so Pulumi is asked only where the way to the cluster needs a secret or
+        an ESC environment.
+        """
+        config = parsing.own_keys(offline._merged(self.file, self.root)) if self.file.exists() else {}
+        if self._has_environment or not config or _holds_secret(config.get("cluster")):
+            return self.workspace({only: self._config.raw().get(only)} if only else None)
+        _environments.enter({})
+        return self._workspace_of(parsing._parse_written({only: config.get(only)} if only else config), {})
+
+    @property
+    def _has_environment(self) -> bool:
+        return bool(config_file._document(self.file).get("environment"))
+
+    def _workspace_of(self, settings: stack_settings.Stack, secrets: dict[str, str]) -> workspaces.Workspace:
+        space = workspaces.Workspace(settings, secrets, self.root, self.name, owner=self._full_name)
         space._outputs = functools.cache(self.outputs)
         space._given_access = lambda: self._given_access
         return space
@@ -188,11 +234,11 @@ class Stack:
         self._stream("preview", *options)
 
     def destroy(self, *options: str) -> None:
-        self._stream("destroy", "--yes", "--skip-preview", *options)
+        self._stream("destroy", "--yes", "--skip-preview", _signature(), *options)
 
     def up(self, message: str, *options: str) -> None:
         try:
-            self._stream("up", "--yes", "--skip-preview", f"--message={message}", *options)
+            self._stream("up", "--yes", "--skip-preview", f"--message={message}", _signature(), *options)
         except errors.PlatformError as failure:
             left = []
             with contextlib.suppress(errors.PlatformError):
@@ -243,6 +289,15 @@ class Stack:
             _pulumi.run(*arguments, *options, on_output=terminal.say, on_error=terminal.say)
         except automation.CommandError:
             raise errors.PlatformError(f"`pulumi {arguments[0]}` failed; the reason is above.") from None
+
+
+def _holds_secret(settings: object) -> bool:
+    return any(path[-1:] in [("secretRef",), ("secure",)] for path, _ in trees.leaves(settings))
+
+
+def _signature() -> str:
+    """The option that puts the user's name into the stack's history. The Automation API names its callers with it."""
+    return f"--exec-agent={updates._agent(run_log.current_user())}"
 
 
 def _completed(name: str, beside: Stack) -> str:

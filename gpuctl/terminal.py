@@ -18,7 +18,7 @@ def say(text: str) -> None:
 
 
 def _advised(text: str) -> str:
-    """With its commands as they must be in this project."""
+    """Rewrite the `pulumi config` commands in a text, so that they work in a project of another name."""
     if "pulumi config" not in text:
         return text
     from gpu_platform.settings import _advice
@@ -26,6 +26,13 @@ def _advised(text: str) -> str:
     from . import project
 
     return _advice.for_project(text, project._name())
+
+
+def _one_line(error: errors.PlatformError) -> str:
+    """The cause of an error, for a report that goes on without what could not be read."""
+    if isinstance(error, errors.RefusedError):
+        return "; ".join(" ".join(f"{finding.key}: {finding.found}".split()) for finding in error.findings)
+    return " ".join(str(error).split())
 
 
 def print_json(report: Any) -> None:

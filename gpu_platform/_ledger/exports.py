@@ -28,7 +28,7 @@ _OrUnknown = Annotated[_T | Unknown, pydantic.WrapValidator(_or_unknown)]
 
 
 class Release(model.Model):
-    """As Helm reported it. `gpuctl recover` lists a release with none of this."""
+    """A release as Helm reported it. One that `gpuctl recover` has listed has none of these fields."""
 
     chart: _OrUnknown[str] = ""
     version: _OrUnknown[str] = ""
@@ -60,7 +60,7 @@ class Outputs(model.Model):
 
     @property
     def facts(self) -> model.Facts | None:
-        """None if `memo` is unknown, and empty if the stack has none."""
+        """The facts in `memo`: None if that is unknown, and empty if the stack has none."""
         return None if isinstance(self.memo, Unknown) else self.memo or model.Facts()
 
     @property
@@ -70,12 +70,12 @@ class Outputs(model.Model):
 
     @property
     def confirmed(self) -> dict[str, Release]:
-        """A failed or targeted update also lists releases that it never made, with an unknown revision."""
+        """The releases that were seen to exist. A failed or targeted update also lists some that it never made."""
         return {name: release for name, release in self.listed.items() if release.revision is not Unknown.MARK}
 
     @property
     def revisions(self) -> dict[str, int | None]:
-        """Of each listed release. None where it is not known."""
+        """The revision of each listed release, or None where it is not known."""
         return {name: each.revision if isinstance(each.revision, int) else None for name, each in self.listed.items()}
 
     def other_cluster(self, uid: str) -> str | None:

@@ -29,7 +29,7 @@ def require_free(cluster: client.Client, stack: str) -> None:
 
 @contextlib.contextmanager
 def held(cluster: client.Client, stack: str) -> Iterator[datetime.datetime]:
-    """Yields the API server's time. A run that is killed leaves a lease which nobody renews."""
+    """Hold the lock, and yield the API server's time. A run that is killed leaves a lease which nobody renews."""
     name = storage.name(stack)
     if left := cluster.get(LEASE, name, storage.NAMESPACE):
         _require_abandoned(cluster, stack, left)
@@ -65,8 +65,7 @@ def busy(found: str) -> errors.RefusedError:
         id="concurrent-update",
         key="cluster",
         found=found,
-        allowed="one run at a time for each stack, from whichever backend",
-        next_step="wait until that has ended, then run this again",
+        next_step="Wait until that run has ended, then run this again. A stack takes one run at a time.",
     )
     return errors.RefusedError([finding])
 

@@ -67,7 +67,7 @@ def recall(
     *,
     taking: Mapping[str, Collection[str]] | None = None,
 ) -> Memory:
-    """`taking` are the releases that the stack may take, by their owner.
+    """Put together what the stack knows. `taking` are the releases that it may take over, by their owner.
 
     A program that gives only the stack's short name keeps no ledger, so its outputs are the newer.
     """
@@ -94,7 +94,7 @@ def recall(
 
 
 def surviving(ledger: model.Ledger, releases: Collection[str], workloads: Collection[str]) -> model.Ledger:
-    """Without the facts of what is gone: `pulumi destroy` runs no program, and deletions come after it has ended.
+    """Drop the facts of what is gone. `pulumi destroy` runs no program, and an update deletes after it has ended.
 
     `releases` and the NIM `workloads` are those that exist.
     """

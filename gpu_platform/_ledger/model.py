@@ -86,7 +86,7 @@ class Facts(Model):
     registration: Registration | None = None
 
     def plane(self, key: str) -> Plane:
-        """Of `nvcf` or `nvca`. It is empty where the stack has none."""
+        """The facts of `nvcf` or `nvca`. They are empty where the stack lacks that plane."""
         return (self.nvcf if key == "nvcf" else self.nvca) or Plane()
 
     @property
@@ -206,14 +206,14 @@ class Ledger(Model):
     unverified: Unverified | None = None
 
     def without(self, releases: Collection[str]) -> "Ledger":
-        """What is left when another stack takes these."""
+        """The ledger that is left when another stack takes these releases."""
         return self.but(
             releases={name: claim for name, claim in self.releases.items() if name not in releases},
             created=[each for each in self.created if each.release not in releases],
         )
 
     def taking(self, other: "Ledger", releases: Collection[str]) -> "Ledger":
-        """With these releases of another stack, and all that it knows of them."""
+        """This ledger with these releases of another stack, and all that the other knows of them."""
         claims = {name: claim for name, claim in other.releases.items() if name in releases}
         facts = self.facts
         for key in PARTS.keys() & {claim.key for claim in claims.values()}:

@@ -46,7 +46,7 @@ def gathered(
 
 
 def _fulfilled(intent: model.Created, stack: str, listing: Listing) -> model.Created | None:
-    """The update may have died first, and someone else may have made it since."""
+    """Turn an intent into proof if we made the object. The update may have died, and another made it since."""
     if not (live := listing(client.Kind(intent.api_version, intent.plural), None).get(intent.name)):
         return None
     writers = {entry["manager"] for entry in live.get("managedFields", []) if not entry.get("subresource")}
@@ -67,10 +67,12 @@ def _candidates(
         if entry and name and entry.name not in (_CRD, "Namespace"):
             place = trees.get(item, "metadata.namespace") or record.namespace
             yield entry.kind, entry.name, place if entry.namespaced else None, name
-    for name in claims(cluster, record) if "StatefulSet" in record.manifest else ():
-        yield kinds.VOLUME_CLAIM, "PersistentVolumeClaim", record.namespace, name
-    for name in KEYS if record.name == openbao.NAME else ():
-        yield kinds.SECRET, "Secret", record.namespace, name
+    if "StatefulSet" in record.manifest:
+        for name in claims(cluster, record):
+            yield kinds.VOLUME_CLAIM, "PersistentVolumeClaim", record.namespace, name
+    if record.name == openbao.NAME:
+        for name in KEYS:
+            yield kinds.SECRET, "Secret", record.namespace, name
 
 
 def claims(cluster: client.Client, record: helm_records.Record) -> list[str]:

@@ -17,12 +17,12 @@ _FILE = "ledger.json"
 
 
 def name(stack: str) -> str:
-    """A stack's own name may not fit an object's."""
+    """The ConfigMap's name. It is a digest, since a stack's name may not be valid for an object."""
     return f"gpu-platform-ledger-{cache.fingerprint(stack)[:16]}"
 
 
 def read_all(cluster: client.Client) -> dict[str, model.Ledger]:
-    """By stack."""
+    """Every ledger in the cluster, by its stack."""
     found = map(decode, cluster.items(kinds.CONFIG_MAP, NAMESPACE, labelSelector=LABEL))
     return {ledger.stack: ledger for ledger in found}
 
@@ -40,7 +40,7 @@ def decode(stored: trees.Tree) -> model.Ledger:
             return model.Ledger.model_validate(content)
     except (KeyError, TypeError, ValueError, pydantic.ValidationError):
         raise errors.PlatformError(
-            f"The ledger {NAMESPACE}/{own_name} is damaged. Put it back as it was; or delete it, and its stack starts "
+            f"The ledger {NAMESPACE}/{own_name} is damaged. Restore it. Or delete it, and its stack starts "
             f"again from its outputs: kubectl delete configmap {own_name} -n {NAMESPACE}"
         ) from None
     raise errors.PlatformError(

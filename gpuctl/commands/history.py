@@ -7,7 +7,7 @@ import typer
 from . import options
 
 if TYPE_CHECKING:
-    from ..history import updates
+    from ..history import _rollbacks, updates
 
 
 def history(
@@ -15,24 +15,33 @@ def history(
     limit: Annotated[int | None, typer.Option(min=1, help="Show only the newest N entries.")] = None,
     json: options.Json = False,
 ) -> None:
-    """List the stack's updates, newest first, with what each changed."""
+    """List the stack's updates, newest first, with who ran each and what it changed."""
     from .. import stack as stacks
     from .. import terminal
-    from ..history import updates
+    from ..history import _people, _rollbacks, updates
 
-    entries = list(updates.with_edits(updates.read(stacks.Stack(stack).history)))[::-1][:limit]
+    target = stacks.Stack(stack)
+    past = updates.read(target.history)
+    entries = list(updates.with_edits(past))[::-1][:limit]
+    rollbacks, people = _rollbacks.find(past), _people.read(target, past[-len(entries) :])
+    for gap in people.gaps:
+        terminal.say(f"warning: Some names may be missing. {gap}")
     if json:
-        terminal.print_json({"updates": [_entry(update, edits) for update, edits in entries]})
+        report = [
+            _entry(update, edits, people.names.get(update.number), rollbacks.get(update.number))
+            for update, edits in entries
+        ]
+        terminal.print_json({"updates": report})
         return
     terminal.print_table(
-        ["#", "STARTED", "KIND", "RESULT", "AUTHOR", "COMMIT", "CHANGES"],
+        ["#", "STARTED", "KIND", "RESULT", "RAN BY", "COMMIT", "CHANGES"],
         (
             [
                 update.number,
                 (update.started or "")[:16].replace("T", " "),
-                update.kind + (" (partial)" if update.partial else ""),
+                _kind(update, rollbacks.get(update.number)),
                 update.result,
-                update.author,
+                people.names.get(update.number, "unknown"),
                 (update.commit or "")[:8] + ("+" if update.dirty else ""),
                 "\n".join(describe(edits, most=6)),
             ]
@@ -57,9 +66,25 @@ def describe(edits: Sequence["updates.Edit"], most: int | None = None) -> list[s
         f"{edit.key}: {show(edit.before, edit.null == 'before')} -> {show(edit.after, edit.null == 'after')}"
         for edit in ordered[:most]
     ]
-    return lines + [f"and {len(edits) - len(lines)} more"] * (len(edits) > len(lines))
+    if len(edits) > len(lines):
+        lines.append(f"and {len(edits) - len(lines)} more")
+    return lines
 
 
-def _entry(update: "updates.Update", edits: Sequence["updates.Edit"]) -> dict[str, Any]:
+def _kind(update: "updates.Update", rollback: "_rollbacks.Rollback | None") -> str:
+    kind = update.kind
+    if rollback:
+        kind = f"rollback to {rollback.to}" if rollback.to else "rollback"
+    return f"{kind} (partial)" if update.partial else kind
+
+
+def _entry(
+    update: "updates.Update", edits: Sequence["updates.Edit"], user: str | None, rollback: "_rollbacks.Rollback | None"
+) -> dict[str, Any]:
     fields = ("number", "kind", "result", "started", "author", "commit", "dirty", "message", "partial")
-    return {**{field: getattr(update, field) for field in fields}, "changes": as_json(edits)}
+    return {field: getattr(update, field) for field in fields} | {
+        "ranBy": user,
+        "rollback": rollback is not None,
+        "rollbackTo": rollback.to if rollback else None,
+        "changes": as_json(edits),
+    }

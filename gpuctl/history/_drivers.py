@@ -7,11 +7,11 @@ from .. import stack
 from . import _safety
 
 
-def named(chosen: stack.Stack, wanted: trees.Tree, earlier: trees.Tree) -> trees.Tree:
+def named(target: stack.Stack, wanted: trees.Tree, earlier: trees.Tree) -> trees.Tree:
     """Where `wanted` has today's driver only because a rollout needs an exact one, put in the one that ran then."""
     if _safety.driver(earlier) or not _safety.driver(wanted):
         return wanted
-    space = chosen.workspace(wanted)
+    space = target.workspace(wanted)
     assert space.settings.gpu_operator
     (prepared,) = space.prepare(gpu_operator.plan(space.settings.gpu_operator, space.settings).releases)
     default = trees.get(prepared.chart.content.defaults, "driver.version")

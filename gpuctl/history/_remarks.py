@@ -1,14 +1,10 @@
 """What a user who named no update must know about the one that a rollback chose."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from gpu_platform.data import trees
 
-from . import _safety, rollback, updates
-
-# The messages of `gpuctl rollback`, and of `gpuctl upgrade --rollback-on-failure`.
-_ROLLBACK = re.compile(r"Roll (?:back to update (\d+)|.+ back$)")
+from . import _rollbacks, _safety, rollback, updates
 
 
 def on_default(
@@ -37,7 +33,7 @@ def on_default(
     origin = next((update for update in [target, *before[::-1]] if essence(update) == essence(last)), None)
     if origin is target:
         remark = f"Update {undone.number} changed only safety settings, which a rollback keeps; edit those by hand."
-    elif origin or _ROLLBACK.match(undone.message):
+    elif origin or _rollbacks.MESSAGE.match(undone.message):
         remark = f"This returns to update {target.number}, the very one that update {undone.number} went back from."
     else:
         return
@@ -54,7 +50,7 @@ def on_default(
 
 def _on_last_good(history: Sequence[updates.Update], target: updates.Update, in_force: bool) -> Iterator[str]:
     since = [update for update in history if update.number > target.number and update.kind == "update"]
-    if since and (tried := _ROLLBACK.match(since[-1].message)) and tried[1] != str(target.number):
+    if since and (tried := _rollbacks.MESSAGE.match(since[-1].message)) and tried[1] != str(target.number):
         yield (
             f"This returns to update {target.number}, the very one that update {since[-1].number} failed to go back "
             f"from. To try that again, pass --to {tried[1] or 'with a number from `gpuctl history`'}."

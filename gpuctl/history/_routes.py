@@ -55,7 +55,7 @@ def stops(wanted: trees.Tree, routes: Mapping[str, Sequence[str]], history: Sequ
 
 
 def last_stop(wanted: trees.Tree, running: Mapping[str, str]) -> Stop:
-    """For a walk that is resumed one step from its end, or at it."""
+    """The only stop of a walk that is resumed one step from its end, or at its end."""
     goals = {key: trees.get(wanted, [key, "version"], start) for key, start in running.items()}
     label = ", ".join(f"{key} {goal}" for key, goal in goals.items() if not versions.same(goal, running[key]))
     return Stop(label or "the last step", wanted)

@@ -35,7 +35,7 @@ def _safeguards(config: trees.Tree) -> dict[str, tuple[Any, ...]]:
 
 
 def without(config: trees.Tree) -> trees.Tree:
-    """What is left to go back to."""
+    """The config without its safety settings, which is the part that a rollback can restore."""
     for setting in (*_safeguards(config), _HOLD):
         config = _with(config, setting, _UNSET)
     return config
@@ -58,7 +58,7 @@ def kept(wanted: trees.Tree, current: trees.Tree, in_force: trees.Tree, only: st
 
 
 def _held(wanted: trees.Tree, hold: Any) -> trees.Tree:
-    """A hold lasts until the services are at its version again."""
+    """Keep the hold on NVCF's data, which lasts until the services are at its version again."""
     if not hold or not _installs(wanted, _HOLD):
         return wanted
     version = trees.get(wanted, "nvcf.version")
@@ -67,7 +67,7 @@ def _held(wanted: trees.Tree, hold: Any) -> trees.Tree:
 
 
 def _paceable(wanted: trees.Tree, *today: trees.Tree) -> trees.Tree:
-    """A rollout needs an exact driver, and the kind of driver that holds work on."""
+    """Complete `wanted` for a rollout, which needs an exact driver version and a driver that it can hold back."""
     if not _installs(wanted, "gpuOperator") or trees.get(wanted, "gpuOperator.rollout") is None:
         return wanted
     if not driver(wanted) and (version := next(filter(None, map(driver, today)), None)):
@@ -82,10 +82,9 @@ def _paceable(wanted: trees.Tree, *today: trees.Tree) -> trees.Tree:
         (cause, *_) = refusal.findings
         raise errors.invalid(
             "gpuOperator.rollout",
-            found=f"is kept by a rollback, and the earlier settings cannot be paced ({cause.key}: {cause.found})",
-            allowed="going back to settings that a rollout can pace",
-            next_step="choose another update with --to; or, to let all nodes change at once, remove "
-            "gpuOperator.rollout, run `pulumi up`, and then name the update with --to",
+            found=f"it is kept by a rollback, and the earlier settings cannot be paced ({cause.key}: {cause.found})",
+            next_step="Choose another update with --to. Or, to let all nodes change at once, remove "
+            "gpuOperator.rollout, run `pulumi up`, and then name the update with --to.",
         ) from None
     return wanted
 

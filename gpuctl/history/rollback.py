@@ -39,7 +39,7 @@ def _kept(wanted: trees.Tree, earlier: trees.Tree, only: str | None) -> list[upd
 
 
 def _own(update: updates.Update, only: str | None) -> trees.Tree:
-    """What makes an update one to go back to. Lifting the protection of NVCF's data is a consent, and does not."""
+    """The settings by which rollback tells updates apart. `nvcf.protect` is a consent, so it is left out."""
     config = _taken({}, update.config, only)
     if isinstance(config.get("nvcf"), dict):
         config["nvcf"] = {key: value for key, value in config["nvcf"].items() if key != "protect"}
@@ -54,7 +54,8 @@ def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
             "--hold-data",
             found=f"this would take NVCF from {_nvcf_state(in_force)} to {_nvcf_state(wanted)}",
             allowed="going from one finished NVCF version to an older one",
-            next_step="leave it out, choose another update with --to, or finish with `gpuctl upgrade nvcf` first",
+            next_step="Leave --hold-data out, choose another update with --to, "
+            "or finish the upgrade with `gpuctl upgrade nvcf` first.",
         )
     held: trees.Tree = {"environment": {}, "releases": {}} | {
         name: nvcf[name] for name in ("version", "bundle", "bundleSha256", "environment", "releases") if name in nvcf
@@ -67,9 +68,9 @@ def holding_data(wanted: trees.Tree, in_force: trees.Tree) -> trees.Tree:
 
 
 def _crosses_release(in_force: trees.Tree, earlier: trees.Tree) -> bool:
-    now, then = (trees.get(config, "nvcf.version") for config in (in_force, earlier))
+    current, older = (trees.get(config, "nvcf.version") for config in (in_force, earlier))
     midway = any(trees.get(config, "nvcf.step") for config in (in_force, earlier))
-    return bool(now and then) and not midway and versions.parse(then) < versions.parse(now)
+    return bool(current and older) and not midway and versions.parse(older) < versions.parse(current)
 
 
 def _nvcf_state(config: trees.Tree) -> str:
@@ -94,9 +95,9 @@ def choose(
     if hidden := [key for key, value in _own(target, only).items() if value == late.MASK]:
         raise errors.invalid(
             hidden[0],
-            found=f"held an encrypted value in update {target.number}, so history does not show it",
+            found=f"this key held an encrypted value in update {target.number}, so history does not show it",
             allowed="an update that kept its secrets under `secrets`",
-            next_step="choose another with --to, or edit the stack file by hand",
+            next_step="Choose another update with --to, or edit the stack file by hand.",
         )
     return target
 
@@ -116,13 +117,13 @@ def _numbered(history: Sequence[updates.Update], good: Sequence[updates.Update],
         "--to",
         found=f"update {to} {what}",
         allowed=f"a whole update that succeeded ({numbers})",
-        next_step="pick one from `gpuctl history`",
+        next_step="Pick an update from `gpuctl history`.",
     )
 
 
 def _disturbed(history: Sequence[updates.Update]) -> bool:
     """Whether history shows that something changed the cluster after the last good update."""
-    last = next((update for update in reversed(history) if update.kind in ("update", "destroy")), None)
+    last = updates._last_change(history)
     return not (last and last.good)
 
 

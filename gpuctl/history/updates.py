@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import itertools
+import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
@@ -10,6 +11,8 @@ from gpu_platform.data import late, trees
 from gpu_platform.settings import parsing
 
 PAGE_SIZE = 200
+# What gpuctl puts before the user's name in `--exec-agent`, which history keeps.
+_AGENT = "gpuctl/"
 _PARTIAL_FLAGS = ("target", "target-replace", "exclude")
 
 
@@ -28,6 +31,11 @@ class Update:
     partial: bool = False
     # Our keys, without `secrets`. A key that held a secret is late.MASK.
     config: trees.Tree
+    # False for a no-op, and for an update that guards refused.
+    _changed_resources: bool = True
+    # Who ran it, if it was run through gpuctl.
+    _gpuctl_user: str | None = None
+    _is_from_cloud: bool = False
 
     @property
     def good(self) -> bool:
@@ -52,7 +60,22 @@ def read(page: Callable[[int, int], Sequence[Mapping[str, Any]]]) -> list[Update
         entries += [entry for entry in batch if not entry.get("version") or entry not in entries[-PAGE_SIZE:]]
         if not batch or (len(batch) < PAGE_SIZE and batch[-1].get("version", 0) <= 1):
             break
+    return _parsed(entries)
+
+
+def _parsed(entries: Sequence[Mapping[str, Any]]) -> list[Update]:
+    """Oldest first. On a file backend the numbers are right only if the entries go back to the first."""
     return [_update(entry, position) for position, entry in enumerate(reversed(entries), start=1)]
+
+
+def _agent(user: str) -> str:
+    """Pulumi also sends it in a header, so it is kept to ASCII."""
+    return _AGENT + urllib.parse.quote(user, safe="@")
+
+
+def _last_change(history: Sequence[Update]) -> Update | None:
+    """The last entry that could change the cluster. A refresh cannot."""
+    return next((update for update in reversed(history) if update.kind in ("update", "destroy")), None)
 
 
 def last_good_config(history: Sequence[Update]) -> trees.Tree | None:
@@ -60,7 +83,7 @@ def last_good_config(history: Sequence[Update]) -> trees.Tree | None:
 
 
 def _end(update: Update) -> datetime.datetime | None:
-    """Pulumi drops the fraction of the second."""
+    """When the update ended, rounded down to the second as Pulumi records it."""
     return datetime.datetime.fromisoformat(update.ended) if update.ended else None
 
 
@@ -76,6 +99,7 @@ def _update(entry: Mapping[str, Any], position: int) -> Update:
         for key, item in parsing.own_keys(entry.get("config") or {}).items()
         if key != "secrets"
     }
+    counts, agent = entry.get("resourceChanges"), environment.get("exec.agent", "")
     return Update(
         # File backends call every update 0. Their history only grows, so a position is stable.
         number=entry.get("version") or position,
@@ -89,6 +113,9 @@ def _update(entry: Mapping[str, Any], position: int) -> Update:
         message=entry.get("message") or "",
         partial=any(f"pulumi.flag.{flag}" in environment for flag in _PARTIAL_FLAGS),
         config=config,
+        _changed_resources=counts is None or any(count for step, count in counts.items() if step != "same"),
+        _gpuctl_user=urllib.parse.unquote(agent.removeprefix(_AGENT)) if agent.startswith(_AGENT) else None,
+        _is_from_cloud=bool(entry.get("version")),
     )
 
 

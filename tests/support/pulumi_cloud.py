@@ -26,6 +26,8 @@ class Cloud(http.server.ThreadingHTTPServer):
         self.environments = {}
         # Stacks that this login may not read, which the service says do not exist.
         self.hidden = set()
+        # By access token, its user. Any other token is that of USER.
+        self.logins = {}
         self.begun, self.opened = [], []
         self.variables = {"PULUMI_BACKEND_URL": f"http://127.0.0.1:{self.server_port}", "PULUMI_ACCESS_TOKEN": "pul-0"}
 
@@ -69,6 +71,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def begin(self, name, kind):
         sent = json.loads(self.body)
         self.server.begun.append({"kind": kind, "config": sent["config"], "startTime": int(time.time()), **sent["metadata"]})  # fmt: skip
+        login = self.server.logins.get(self.headers["Authorization"].removeprefix("token "), USER)
+        self.server.begun[-1]["requestedBy"] = {"name": login.title(), "githubLogin": login}
         return {"updateID": str(len(self.server.begun) - 1)}
 
     def end(self, name, kind, number):
@@ -79,7 +83,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def history(self, name):
         size, page = int(self.query.get("pageSize", 10)), int(self.query.get("page", 1))
-        return {"updates": self.server.stacks[name]["history"][(page - 1) * size : page * size]}
+        entries = self.server.stacks[name]["history"][(page - 1) * size : page * size]
+        plain = [{key: value for key, value in entry.items() if key != "requestedBy"} for entry in entries]
+        if self.query.get("output-type") != "service":
+            return {"updates": plain}
+        # As the REST API's reference has it. The CLI never asks for this form.
+        pairs = zip(plain, entries, strict=True)
+        return {"updates": [{"info": info, "version": info["version"], "requestedBy": entry["requestedBy"]} for info, entry in pairs]}  # fmt: skip
 
     def convert(self, name, verb):
         """The cipher is no cipher. Both sides are base64 already."""
