@@ -64,7 +64,7 @@ def _installs(config: trees.Tree, key: str) -> bool:
 
 
 def _take_pools(operator: trees.Tree, source: trees.Tree) -> None:
-    """The driver of each pool that has one in both stacks. A branch does not say which version a full driver is."""
+    """Take the driver of each pool that has one in both stacks. A branch cannot stand in for a full version."""
     for name, pool in (operator.get("pools") or {}).items():
         own, theirs = trees.get(pool, "driver"), trees.get(source, ["pools", name, "driver"])
         if not own or not theirs:
@@ -84,7 +84,7 @@ def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
 
     if "version" not in source:
         raise errors.PlatformError(
-            "The source stack gives NVCF by its bundle alone. Set its version too, and update it."
+            "The source stack gives NVCF by its bundle alone. Set its `version` too, and run `pulumi up` on it."
         )
     if source.keys() & {"step", "hold"} or plane.keys() & {"step", "hold"}:
         raise errors.PlatformError("NVCF is between two versions. Finish with `gpuctl upgrade nvcf` before promoting.")
@@ -93,9 +93,10 @@ def _take_plane(plane: trees.Tree, source: trees.Tree) -> None:
     own, theirs = plane.get("releases") or {}, source.get("releases") or {}
     for name in dict.fromkeys([*own, *theirs]):
         take(own.setdefault(name, {}), theirs.get(name) or {}, "version")
-    take(
-        plane, {"releases": kept} if (kept := {name: entry for name, entry in own.items() if entry}) else {}, "releases"
-    )
+    if kept := {name: entry for name, entry in own.items() if entry}:
+        plane["releases"] = kept
+    else:
+        plane.pop("releases", None)
 
 
 def _records_of(keys: list[str], records: Mapping[str, helm_records.Record]) -> Iterator[helm_records.Record]:

@@ -1,4 +1,4 @@
-"""Desired against deployed against healthy."""
+"""For each release: the version in the config, the version that is deployed, and whether it is healthy."""
 
 import collections
 import dataclasses
@@ -16,7 +16,7 @@ class Row:
     release: str
     desired: str | None
     deployed: str | None
-    # Helm's word on its latest revision.
+    # The status that Helm gives its latest revision.
     status: str
     problems: tuple[str, ...]
     # A latest revision that someone's own Helm made. It is among the problems too.
@@ -32,7 +32,7 @@ class Row:
 
 
 def rows(space: workspace.Workspace, plan: whole.Plan, listed: Collection[str]) -> list[Row]:
-    """`listed` are the releases of the last update, some of which the config may have dropped."""
+    """One row for each planned release, and for each in `listed`, which the config may have dropped since."""
     desired = {release.id: release.chart.version for release in plan.releases}
     names = list(dict.fromkeys([*desired, *listed]))
     space.read_histories(name.partition("/")[2] for name in names)
