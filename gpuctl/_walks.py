@@ -1,4 +1,4 @@
-"""A series of updates, each verified before the next. `upgrade` and `rollback` both take one."""
+"""A series of updates, each verified before the next. `upgrade`, `rollback` and `promote` each take one."""
 
 import contextlib
 import time
@@ -28,12 +28,12 @@ class Walk:
         # By name, each stack that a step has come to, and its file as it was then.
         self._visited: dict[str, tuple[stack.Stack, bytes]] = {}
 
-    def step(self, chosen: stack.Stack, wanted: trees.Tree, message: str, *, note: str | None = None) -> None:
-        """A stack is backed up before its first step."""
-        backup = self._backup and chosen.name not in self._visited
-        self._visited.setdefault(chosen.name, (chosen, config_file._content(chosen.file)))
+    def step(self, target: stack.Stack, wanted: trees.Tree, message: str, *, note: str | None = None) -> None:
+        """Preview, ask and update. A stack is backed up before its first step."""
+        backup = self._backup and target.name not in self._visited
+        self._visited.setdefault(target.name, (target, config_file._content(target.file)))
         transition._apply(
-            chosen,
+            target,
             wanted,
             message,
             note=note,
@@ -61,7 +61,7 @@ class Walk:
 
 
 def verify(
-    chosen: stack.Stack,
+    target: stack.Stack,
     what: str,
     seconds: int,
     *,
@@ -73,11 +73,11 @@ def verify(
 
     Those in `also` are checked in any case, and those in `but` are left out.
     """
-    space = chosen.workspace(config)
+    space = target.workspace(config)
     plan = whole.plan(space.settings, space.project)
     space.read_histories(release.name for release in plan.releases)
     records = [history.latest for history in space.histories.values()]
-    keys = shipped(updates.read(chosen.history), plan, records) - set(but) | set(also)
+    keys = shipped(updates.read(target.history), plan, records) - set(but) | set(also)
     if "nimOperator" in keys:
         keys.discard("nim")  # The operator's checks include its workloads'.
     deadline = time.monotonic() + seconds
@@ -86,7 +86,7 @@ def verify(
         results += verification.verify(space, only=key, seconds=max(0, deadline - time.monotonic()))
     if failed := verify_command.listed(results, "failed"):
         raise UnverifiedError(
-            f"{what} does not verify:{failed}\nMend that, then run this again.",
+            f"{what} does not verify:{failed}\nFix that, then run this again.",
             {result.component for result in results if result.outcome == "failed"},
         )
     terminal.say(f"Checked {what}:{verify_command.listed(results, 'passed', 'unchecked')}")
@@ -99,8 +99,8 @@ def shipped(history: Sequence[updates.Update], plan: whole.Plan, records: Iterab
     """
     good = [update for update in history if update.good]
     before, after = [{}, {}, *(update.config for update in good)][-2:]
-    was, now = _by_component.flat(before), _by_component.flat(after)
-    keys = {key for key in now if (key in _table.top_keys() or _table.is_addon(key)) and was.get(key) != now[key]}
+    old, new = _by_component.flat(before), _by_component.flat(after)
+    keys = {key for key in new if (key in _table.top_keys() or _table.is_addon(key)) and old.get(key) != new[key]}
     if updates._widens_window(before, after):
         keys |= backends.configured(plan.settings).keys()
     since = updates._end(good[-2]) if len(good) > 1 else None

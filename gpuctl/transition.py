@@ -1,7 +1,8 @@
 """Moving a stack to another config: preview, ask, back up, write the file, update."""
 
 import contextlib
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Sequence
 
 from gpu_platform.data import trees
 from gpu_platform.files import cache
@@ -28,7 +29,7 @@ def _done(files: str) -> str:
 
 
 def _apply(
-    chosen: stack.Stack,
+    target: stack.Stack,
     wanted: trees.Tree,
     message: str,
     *,
@@ -38,18 +39,14 @@ def _apply(
     backup: bool,
     going_back: bool = False,
 ) -> None:
-    """For a caller that has more to do before it can say "Done". `note` follows the preview, where it is seen."""
-    before = config_file._content(chosen.file)
-    after = chosen._config.rewritten(wanted)
+    """Deploy without saying "Done", for a caller that has more to do. `note` is printed after the preview."""
+    before = config_file._content(target.file)
+    after = target._config.rewritten(wanted)
     lenient = None
     if going_back and trees.get(wanted, "verify.afterUpdate"):
         # A failed check holds back Pulumi's deletions, and a sick cluster is the one that most needs to go back.
-        lenient = chosen._config.rewritten(wanted, whole={"verify": wanted["verify"] | {"onFailure": "warn"}})
-    with _in_place_of_file(chosen, lenient or after) as option:
-        try:
-            chosen.preview(option)
-        except errors.PlatformError as error:
-            raise errors.PlatformError(f"{error} Nothing was changed, in {chosen.file.name} either.") from None
+        lenient = target._config.rewritten(wanted, whole={"verify": wanted["verify"] | {"onFailure": "warn"}})
+    _preview(target, lenient or after)
     if note:
         terminal.say(note)
     if dry_run:
@@ -58,45 +55,88 @@ def _apply(
     terminal.confirm(f"{message}?", yes=yes)
     try:
         if backup:
-            backups.take(chosen)
+            backups.take(target)
     except errors.PlatformError as error:
-        raise errors.PlatformError(f"The backup failed, so nothing was changed; see --no-backup. {error}") from None
-    replace_file(chosen, before, after)
+        raise errors.PlatformError(
+            f"The backup failed, so nothing was changed (--no-backup skips it). {error}"
+        ) from None
+    replace_file(target, before, after)
     try:
         if lenient:
-            with _in_place_of_file(chosen, lenient) as option:
-                chosen.up(message, option)
+            with _in_place_of_file(target, lenient) as option:
+                target.up(message, option)
         else:
-            chosen.up(message)
+            target.up(message)
     except errors.PlatformError as error:
         raise UpdateError(
-            f"{error}\n{chosen.file.name} holds the new settings: mend the cause, then run `pulumi up`."
+            f"{error}\n{target.file.name} holds the new settings: fix the cause, then run `pulumi up`."
         ) from None
 
 
 @contextlib.contextmanager
-def _in_place_of_file(chosen: stack.Stack, content: bytes) -> Iterator[str]:
+def _in_place_of_file(target: stack.Stack, content: bytes) -> Iterator[str]:
     """Yields the option that makes Pulumi read this config."""
     with cache.scratch() as scratch:
-        (candidate := scratch / chosen.file.name).write_bytes(content)
+        (candidate := scratch / target.file.name).write_bytes(content)
         yield f"--config-file={candidate}"
 
 
 def write(chosen: stack.Stack, wanted: trees.Tree, *, yes: bool, dry_run: bool) -> None:
     """Only edit the file, after the guards that need no cluster."""
-    before = config_file._content(chosen.file)
-    after = chosen._config.rewritten(wanted)
+    _write([_checked_offline(chosen, wanted)], yes=yes, dry_run=dry_run)
+
+
+@dataclasses.dataclass(frozen=True)
+class _FileEdit:
+    stack: stack.Stack
+    before: bytes
+    after: bytes
+
+
+def _checked_offline(target: stack.Stack, wanted: trees.Tree) -> _FileEdit:
+    """Raise RefusedError unless the guards that need no cluster accept the step from the stack file to `wanted`."""
+    edit = _FileEdit(target, config_file._content(target.file), target._config.rewritten(wanted))
     with cache.scratch() as scratch:
-        (candidate := scratch / chosen.file.name).write_bytes(after)
-        found = offline._check(
-            candidate, chosen.root, chosen.file, None, _offline.Reader(chosen.root, chosen.name).config
-        )
+        (candidate := scratch / target.file.name).write_bytes(edit.after)
+        read = _offline.Reader(target.root, target.name).config
+        found = offline._check(candidate, target.root, target.file, None, read)
     if refusals := [finding for finding in found if finding.severity == "error"]:
         raise errors.RefusedError(refusals)
-    if not dry_run:
-        terminal.confirm(f"Write {chosen.file.name}?", yes=yes)
-        replace_file(chosen, before, after)
-        terminal.say(f"Wrote {chosen.file.name}. Commit it for review; nothing was deployed.")
+    return edit
+
+
+def _previewed(target: stack.Stack, wanted: trees.Tree) -> _FileEdit:
+    """Raise PlatformError unless a preview accepts the step from what is deployed to `wanted`."""
+    edit = _FileEdit(target, config_file._content(target.file), target._config.rewritten(wanted))
+    _preview(target, edit.after)
+    return edit
+
+
+def _preview(target: stack.Stack, content: bytes) -> None:
+    with _in_place_of_file(target, content) as option:
+        try:
+            target.preview(option)
+        except errors.PlatformError as error:
+            raise errors.PlatformError(f"{error} Nothing was changed, in {target.file.name} either.") from None
+
+
+def _write(edits: Sequence[_FileEdit], *, yes: bool, dry_run: bool) -> list[str]:
+    """Ask once for all the files. Return the names of those that were written."""
+    changes = [edit for edit in edits if edit.after != edit.before]
+    for edit in edits:
+        if edit not in changes:
+            terminal.say(f"{edit.stack.file.name} has these settings already, so there is nothing to write.")
+    if not changes:
+        return []
+    if dry_run:
+        terminal.say("Dry run; nothing was changed.")
+        return []
+    names = [edit.stack.file.name for edit in changes]
+    terminal.confirm(f"Write {', '.join(names)}?", yes=yes)
+    for edit in changes:
+        replace_file(edit.stack, edit.before, edit.after)
+    terminal.say(f"Wrote {', '.join(names)}. Commit {'them' if names[1:] else 'it'} for review; nothing was deployed.")
+    return names
 
 
 def replace_file(chosen: stack.Stack, before: bytes, after: bytes) -> None:

@@ -28,7 +28,7 @@ class Move:
 
 @dataclasses.dataclass(frozen=True)
 class Bundle:
-    """The goal's own, where the configured one holds a single version."""
+    """The bundle of the version to reach, for when the configured bundle holds a single version."""
 
     location: str
     sha256: str | None = None
@@ -49,13 +49,13 @@ def deployed(chosen: stack.Stack, key: str) -> str:
     return str(version)
 
 
-def _running(chosen: stack.Stack, config: trees.Tree) -> dict[str, str]:
+def _running(target: stack.Stack, config: trees.Tree) -> dict[str, str]:
     """The version of each component that has a path to walk. `config` says where the cluster is."""
-    records = [record for record in chosen.records(chosen.workspace(config)).values() if record.status == "deployed"]
+    records = [record for record in target.records(target.workspace(config)).values() if record.status == "deployed"]
     by_chart = {record.chart: record.version for record in records}
     found = {key: by_chart.get(facts.chart) for key, facts in _table.charts().items()}
     if planes := config.keys() & set(_table.planes()):
-        memo = chosen._memo()
+        memo = target._memo()
         found |= {key: memo.plane(key).version for key in sorted(planes, reverse=True)}
     return {key: str(version) for key, version in found.items() if version}
 
@@ -72,13 +72,13 @@ def path(key: str, start: str, goal: str) -> list[str]:
     steps = upgrade_paths.steps(key, start, goal)
     if unknown := [step for step in steps if step.endswith(".x")]:
         raise errors.PlatformError(
-            f"The path leads through {unknown[0]}, which the catalog lacks. Upgrade to that first."
+            f"The path leads through {unknown[0]}, which the catalog lacks. Upgrade to a version of that line first."
         )
     return steps
 
 
 def moves(chosen: stack.Stack, key: str, start: str, stops: list[str], bundle: Bundle | None) -> Iterator[Move]:
-    """Lazy: each move is made from the stack files as the one before left them."""
+    """Yield the moves lazily, since each starts from the stack files as the move before left them."""
     if key == "nvcf":
         # A walk may have been cut off between the control plane and its last step.
         yield from _compute_planes(chosen, start, None if stops else bundle)
@@ -89,25 +89,25 @@ def moves(chosen: stack.Stack, key: str, start: str, stops: list[str], bundle: B
             yield _plain(chosen, key, stop, bundle)
 
 
-def _unverified_move(chosen: stack.Stack, key: str, past: Sequence[updates.Update]) -> list[Move]:
-    """The last step once more, if it was deployed and then failed its own checks. No walk goes on over that."""
+def _unverified_move(target: stack.Stack, key: str, past: Sequence[updates.Update]) -> list[Move]:
+    """Return the last step again if it was deployed and then failed its checks, so that no upgrade skips past it."""
     last = next((update for update in reversed(past) if update.kind == "update"), None)
     if not last or last.good or not trees.get(last.config, "verify.afterUpdate"):
         return []
-    failed = chosen._unverified()
+    failed = target._unverified()
     if not (key in failed or (failed and last.message.startswith("Upgrade "))):
         return []
-    config = chosen._config.raw()
+    config = target._config.raw()
     version, step = (trees.get(config, f"{key}.{name}") for name in ("version", "step"))
     if (version, step) != tuple(trees.get(last.config, f"{key}.{name}") for name in ("version", "step")):
         return []
-    return [Move(chosen, key, f"{version} ({step})" if step else str(version), config)]
+    return [Move(target, key, f"{version} ({step})" if step else str(version), config)]
 
 
-def _plain(chosen: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:
-    config = chosen._config.raw()
+def _plain(target: stack.Stack, key: str, version: str, bundle: Bundle | None) -> Move:
+    config = target._config.raw()
     moved = _at(trees.get(config, key) or {}, version, bundle)
-    return Move(chosen, key, version, _by_component.replaced(config, key, moved))
+    return Move(target, key, version, _by_component.replaced(config, key, moved))
 
 
 def _at(settings: trees.Tree, version: str, bundle: Bundle | None) -> trees.Tree:
@@ -117,25 +117,27 @@ def _at(settings: trees.Tree, version: str, bundle: Bundle | None) -> trees.Tree
     return {name: value for name, value in moved.items() if value is not None}
 
 
-def _runbook(chosen: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | None) -> Iterator[Move]:
-    progress = chosen._memo().plane("nvcf").upgrade
+def _runbook(target: stack.Stack, runbook: runbooks.Runbook, bundle: Bundle | None) -> Iterator[Move]:
+    progress = target._memo().plane("nvcf").upgrade
     done = runbook.through(progress.step) if progress and progress.to == runbook.goal else ()
     for step in runbook.steps[len(done) :]:
         if step.name == runbooks.COMPUTE:
-            yield from _compute_planes(chosen, runbook.goal, bundle)
+            yield from _compute_planes(target, runbook.goal, bundle)
             continue
-        config = chosen._config.raw()
+        config = target._config.raw()
         nvcf = _at(config["nvcf"], runbook.goal, bundle)
         if step.name == runbooks.FINISH:
-            spent = {"step", "previous", *["hold"] * (trees.get(nvcf, "hold.version") == runbook.goal)}
+            spent = {"step", "previous"}
+            if trees.get(nvcf, "hold.version") == runbook.goal:
+                spent.add("hold")
             nvcf = {name: value for name, value in nvcf.items() if name not in spent}
         else:
-            in_force = trees.get(chosen.last_good_config(), "nvcf") or config["nvcf"]
+            in_force = trees.get(target.last_good_config(), "nvcf") or config["nvcf"]
             nvcf |= {"step": step.name, "previous": nvcf.get("previous") or _previous(in_force, nvcf, runbook.start)}
-            if others := _gpu_stacks(chosen):
+            if others := _gpu_stacks(target):
                 nvcf["gpuStacks"] = others
         label = runbook.goal if step.name == runbooks.FINISH else f"{runbook.goal} ({step.name})"
-        yield Move(chosen, "nvcf", label, config | {"nvcf": nvcf})
+        yield Move(target, "nvcf", label, config | {"nvcf": nvcf})
 
 
 def _previous(in_force: trees.Tree, wanted: trees.Tree, version: str) -> trees.Tree:
@@ -146,29 +148,29 @@ def _previous(in_force: trees.Tree, wanted: trees.Tree, version: str) -> trees.T
     return trees.nest({"version": version, "bundle": bundle, "bundleSha256": in_force.get("bundleSha256")})
 
 
-def _gpu_stacks(chosen: stack.Stack) -> list[str]:
-    """Those that the config lists, and those of this project that name this stack as their control plane."""
-    found = list(trees.get(chosen._config.raw(), "nvcf.gpuStacks", []))
+def _gpu_stacks(target: stack.Stack) -> list[str]:
+    """The GPU stacks: those that the config lists, and those of this project whose control plane is this stack."""
+    found = list(trees.get(target._config.raw(), "nvcf.gpuStacks", []))
     for other in stack.every():
         named = trees.get(other._config.raw(), "nvca.controlPlane", "")
-        if not named or stack._completed(named, other) != chosen._full_name:
+        if not named or stack._completed(named, other) != target._full_name:
             continue
-        if other._full_name not in (stack._completed(name, chosen) for name in found):
+        if other._full_name not in (stack._completed(name, target) for name in found):
             short = other.name.rpartition("/")[2]
-            found.append(short if stack._completed(short, chosen) == other._full_name else other._full_name)
+            found.append(short if stack._completed(short, target) == other._full_name else other._full_name)
     return found
 
 
-def _is_beside(other: stack.Stack, chosen: stack.Stack) -> bool:
-    """A stack of another project may share its short name with one of this project's files."""
-    return other is chosen or other._full_name.split("/")[1:-1] == chosen._full_name.split("/")[1:-1]
+def _is_beside(other: stack.Stack, target: stack.Stack) -> bool:
+    """Whether both stacks are of one project. Another project's may share its short name with a file of this one."""
+    return other is target or other._full_name.split("/")[1:-1] == target._full_name.split("/")[1:-1]
 
 
-def _compute_planes(chosen: stack.Stack, version: str, bundle: Bundle | None) -> Iterator[Move]:
-    for each in (chosen, *(stack._named(name, chosen) for name in _gpu_stacks(chosen))):
-        running = (each._memo() if each is chosen else each._exported_memo()).plane("nvca").version
+def _compute_planes(target: stack.Stack, version: str, bundle: Bundle | None) -> Iterator[Move]:
+    for each in (target, *(stack._named(name, target) for name in _gpu_stacks(target))):
+        running = (each._memo() if each is target else each._exported_memo()).plane("nvca").version
         if running and runbooks.find(running, version) and versions.parse(running) < versions.parse(version):
-            if not each.file.is_file() or not _is_beside(each, chosen):
+            if not each.file.is_file() or not _is_beside(each, target):
                 raise errors.PlatformError(
                     f"The stack {each.name} is next, and its file is not in this project. "
                     f"Run `gpuctl upgrade nvca --to {version}` in its own, then this again."

@@ -1,83 +1,104 @@
-import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from . import history, options, verify
+from . import history, options
 
 if TYPE_CHECKING:
-    from gpu_platform.cluster import helm_records
-    from gpu_platform.data import trees
-
     from .. import stack as stacks
 
 
 def promote(
     source: Annotated[str, typer.Option("--from", help="The stack whose versions have proved themselves.")],
-    target: Annotated[str, typer.Option("--to", help="The stack to move them to.")],
-    write_only: Annotated[bool, typer.Option("--write-only", help="Only edit its file, for a pull request.")] = False,
+    target: Annotated[
+        list[str] | None,
+        typer.Option("--to", help="The stack to move them to. Repeat it for each wave; commas join a wave's stacks."),
+    ] = None,
+    write_only: Annotated[
+        bool, typer.Option("--write-only", help="Only edit the next wave's files, for a pull request.")
+    ] = False,
     allow_unchecked: Annotated[
-        bool, typer.Option("--allow-unchecked", help="Go ahead though some checks of the source could not run.")
+        bool, typer.Option("--allow-unchecked", help="Go ahead though some checks could not run.")
     ] = False,
     no_backup: options.NoBackup = False,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     json: options.Json = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="Every stack that follows the source, in the waves of `promotion.after`.")
+    ] = False,
+    allow_rolled_back: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STACK", help="Give this stack a version that it was rolled back from."),
+    ] = None,
+    wait: Annotated[int, typer.Option(min=0, help="Seconds that each stack of a wave has to verify.")] = 300,
+    wait_for_soak: Annotated[
+        bool, typer.Option("--wait-for-soak", help="Wait until a soak ends, instead of stopping there.")
+    ] = False,
 ) -> None:
-    """Move the versions that one stack really runs to another, pinned to the same chart digests."""
-    from gpu_platform.operations import promotion
-    from gpu_platform.settings import parsing
-
+    """Move the versions that one stack really runs to others, in waves. Run it again to resume."""
     from .. import stack as stacks
-    from .. import terminal, transition
-    from ..history import updates
+    from .. import terminal
+    from .._promotion import waves
 
-    origin, chosen = stacks.Stack(source), stacks.Stack(target)
-    if source == target or (origin.file == chosen.file and origin._full_name == chosen._full_name):
-        raise typer.BadParameter("--from and --to name the same stack")
-    current = chosen._config.raw()
-    config, records = _proven(origin, parsing.parse(current).promotion.soak_time, allow_unchecked)
-    wanted = promotion.promoted(current, config, records)
-    edits = list(updates.edits(current, wanted))
-    lines = history.describe([edit for edit in edits if not edit.key.startswith("chartDigests")])
-    terminal.say("\n  ".join([f"From {source} to {target}:", *lines, f"{len(wanted['chartDigests'])} charts pinned"]))
-    if write_only:
-        transition.write(chosen, wanted, yes=yes, dry_run=dry_run)
-    else:
-        transition.deploy(chosen, wanted, f"Promote {source}", yes=yes, dry_run=dry_run, backup=not no_backup)
+    if bool(target) == every:
+        raise typer.BadParameter("give either --to or --all")
+    groups = [[name.strip() for name in group.split(",")] for group in target or ()]
+    if not source or not all(map(all, groups)):
+        raise typer.BadParameter("a stack's name is empty")
+    origin = stacks.Stack(source)
+    planned = _waves(origin, groups)
+    names = [each.name for wave in planned for each in wave]
+    if strangers := [name for name in allow_rolled_back or () if name not in names]:
+        raise typer.BadParameter(f"{strangers[0]} is not among {', '.join(names)}", param_hint="--allow-rolled-back")
+    if len(names) > 1:
+        terminal.say(" -> ".join([source, *(", ".join(each.name for each in wave) for wave in planned)]))
+    settings = waves.Options(
+        write_only=write_only,
+        allow_unchecked=allow_unchecked,
+        allow_rolled_back=allow_rolled_back or (),
+        wait_for_soak=wait_for_soak,
+        verify_seconds=wait,
+        backup=not no_backup,
+        yes=yes,
+        dry_run=dry_run,
+    )
+    promotion = waves.Promotion(origin, planned, settings)
+    promotion.run()
     if json:
-        terminal.print_json({"changes": history.as_json(edits), "applied": not (dry_run or write_only)})
+        changes = {name: history.as_json(edits) for name, edits in promotion.edits.items()}
+        entries = {
+            name: {"stack": name, "progress": promotion.progress[name], "changes": changes[name]} for name in names
+        }
+        terminal.print_json(
+            {
+                "changes": changes[names[0]] if len(names) == 1 else [],
+                "applied": not (dry_run or write_only),
+                "waves": [[entries[each.name] for each in wave] for wave in planned],
+            }
+        )
 
 
-def _proven(
-    source: "stacks.Stack", soak: datetime.timedelta, allow_unchecked: bool
-) -> tuple["trees.Tree", dict[str, "helm_records.Record"]]:
-    """The config of the source's last update and its releases by role, if it has earned promotion."""
-    from gpu_platform.desired import specs
-    from gpu_platform.operations import verification
+def _waves(origin: "stacks.Stack", groups: list[list[str]]) -> list[list["stacks.Stack"]]:
+    """Order the stacks that --to names or, if it names none, those that follow the source."""
     from gpu_platform.problems import errors
 
-    from ..history import _soak, updates
+    from .. import _fleet, project
+    from .. import stack as stacks
 
-    past = updates.read(source.history)
-    last = next((u for u in reversed(past) if u.kind in ("update", "destroy")), None)
-    if not last or not last.good:
-        what = (
-            f"its last {last.kind}, {last.number}, is {'partial' if last.partial else last.result}"
-            if last
-            else "it has had no update"
-        )
-        raise errors.PlatformError(f"{source.name} cannot be promoted: {what}. Run `pulumi up --stack {source.name}`.")
-    # What it was last updated to: its file may have moved on.
-    space = source.workspace(last.config)
-    if unmet := verify.listed(verification.verify(space), "failed", *["unchecked"] * (not allow_unchecked)):
-        raise errors.PlatformError(f"{source.name} does not verify:{unmet}\nSee `gpuctl verify --stack {source.name}`.")
-    records = source.records(space).values()
-    now = datetime.datetime.now(datetime.UTC)
-    if soak and (change := _soak.last_change(past, records, now)) and (ripe := change.at + soak) > now:
+    named = [stacks.Stack(name) for group in groups for name in group]
+    for index, each in enumerate(named):
+        if each._is(origin):
+            raise typer.BadParameter("--from and --to name the same stack")
+        if any(map(each._is, named[:index])):
+            raise typer.BadParameter(f"{each.name} is named twice", param_hint="--to")
+    if len(named) == 1:
+        return [named]
+    members = _fleet.in_order(project._required())
+    if groups:
+        return [[stacks.Stack(name) for name in wave] for wave in _fleet.waves(members, groups)]
+    if not (followers := _fleet.followers(members, origin.name)):
         raise errors.PlatformError(
-            f"promotion.soak: {source.name} has not run unchanged for {soak}; its last change was of {change.what}. "
-            f"Promote after {ripe:%Y-%m-%d %H:%M %Z}."
+            f"No stack follows {origin.name}. List it in another stack's `promotion.after`, or name stacks with --to."
         )
-    addons = space.settings._addon_keys()
-    return last.config, {addons.get(each.id) or specs.role(each.name, each.chart): each for each in records}
+    return [[stacks._named(name, origin) for name in wave] for wave in _fleet.waves(members, [followers])]

@@ -43,6 +43,9 @@ def verify_drift_and_restore(site):
     # The operator rewrites the spec when it adds its finalizer.
     site.run("kubectl", "wait", "nimservice/llm", "-n", "models", "--for=jsonpath={.metadata.finalizers[0]}")
     original = site.cluster.get(kinds.NIM_SERVICE, "llm", "models")
+    running = site.report("status", "--all")["fleet"]["dev"]
+    assert (running["drivers"], running["nimImages"]) == ({"nvidia": {"580.126.20": 1}}, ["nvcr.io/nim/llm:1.20"])
+    assert running["components"]["nvcf"]["deployed"] == running["components"]["nvcf"]["desired"]
     unseal = site.cluster.get(kinds.SECRET, "openbao-server-unseal", "vault-system")["data"]
     backup = site.report("backup")
     assert "NOT in it" in site.transcript
@@ -166,7 +169,7 @@ def staging_to_prod(new_site, *arguments):
     written = parsing.read_raw(prod_file)
     assert written["gpuOperator"] == {"version": "v26.7.0", "driver": {"version": "580.126.20"}}
     assert list(written["chartDigests"]) == ["gpu-operator@v26.7.0"]
-    assert "v26.3.3 -> v26.7.0" in site.gpuctl("status", "--all")
+    assert "gpuOperator v26.3.3 -> v26.7.0" in site.gpuctl("status", "--all")
     site.configure({"chartDigests": {"gpu-operator@v26.7.0": "sha256:" + "0" * 64}})
     assert "which is what was promoted" in site.pulumi("preview", "--stack", "prod", fails=True)
 
@@ -175,6 +178,7 @@ def staging_to_prod(new_site, *arguments):
     site.gpuctl("rollback", "--stack", "prod", "--yes")
     assert prod.records()[GPU].manifest == before.manifest
     assert len(list((site.root / ".backups").glob("prod-*"))) == 2
+    assert "prod was rolled back from 26.7.0" in site.gpuctl(*promote, status=1)
 
 
 @pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Moving the versions of one stack to others, wave by wave."""
