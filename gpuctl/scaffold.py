@@ -14,10 +14,12 @@ from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.settings import _projects, reference
 
-from . import _program_copy, _requirements
+from . import _program_copy, _renovate, _requirements
 
 _STARTERS = ("Pulumi.yaml", "Pulumi.dev.yaml", ".gitignore")
 SCHEMA = "stack.schema.json"
+_RENOVATE_CONFIGS = ("renovate.json*", ".github/renovate.json*", ".gitlab/renovate.json*", ".renovaterc*")
+_RENOVATE_PRESET = "renovate-gpu-platform.json"
 _MAIN = b"from gpu_platform_components import GpuPlatform\n\nGpuPlatform.from_config()\n"
 _RELAY_SETTING = f"plugins:\n  languages:\n    - {{name: python, path: {_projects.RELAY}}}\n"
 
@@ -54,8 +56,8 @@ def write(folder: pathlib.Path, *, force: bool, thin: bool = False, _for_runners
 
 
 def _write_workflows(folder: pathlib.Path) -> tuple[list[pathlib.Path], list[pathlib.Path]]:
-    """Those written, and those that differ from ours and were left. GitHub looks at the top of the repository."""
-    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    """Return the files written, and those that differ from ours and were left."""
+    top = _repository_root(folder)
     place = f"PROJECT: {json.dumps(folder.relative_to(top).as_posix())}".encode()
     written, kept = [], []
     for name, data in _shipped_in("examples/workflows").items():
@@ -66,6 +68,22 @@ def _write_workflows(folder: pathlib.Path) -> tuple[list[pathlib.Path], list[pat
         elif path.read_bytes() != data:
             kept.append(path)
     return written, kept
+
+
+def _renovate_config(project: _projects.Project) -> tuple[pathlib.Path, bytes]:
+    """Where our Renovate config belongs, and its content. Beside a config of the user's, it is a preset to extend."""
+    top = _repository_root(project.file.parent.resolve())
+    preset = _renovate.config(project, top)
+    # Other managers would edit the locked requirements, which must change together.
+    alone = preset | {"enabledManagers": ["custom.jsonata"]}
+    existing = [path for pattern in _RENOVATE_CONFIGS for path in top.glob(pattern)]
+    is_alone = all(path == top / "renovate.json" and _renovate.is_ours(path.read_bytes()) for path in existing)
+    content = json.dumps(alone if is_alone else preset, indent=2) + "\n"
+    return top / ("renovate.json" if is_alone else _RENOVATE_PRESET), content.encode()
+
+
+def _repository_root(folder: pathlib.Path) -> pathlib.Path:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
 def _add_relay(project: _projects.Project) -> None:
