@@ -35,7 +35,7 @@ def own_config(
 
 
 def _edited(own: Any, current: Any, wanted: Any) -> Any:
-    """`own`, with each difference between the other two."""
+    """Apply the differences between `current` and `wanted` to `own`."""
     if not (isinstance(current, dict) and isinstance(wanted, dict)):
         return wanted
     kept = own if isinstance(own, dict) else {}
@@ -81,8 +81,7 @@ def _not_ours(
         id="config",
         key=trees.spell(path),
         found=f"comes from {place}, so this stack's file cannot take it away",
-        allowed="an edit of what is the stack's own",
-        next_step="remove it there, or move it into the stacks that are to keep it. Then run this again",
+        next_step="Remove it there, or move it into the stacks that are to keep it. Then run this again.",
     )
 
 
@@ -92,7 +91,6 @@ def _would_hide(key: str, project: _projects.Project) -> Finding:
         id="config",
         key=key,
         found=f"is part of {whole} in {project.file.name}, and a value in the stack file would hide the rest of that",
-        allowed="an edit that hides no shared setting",
-        next_step=f"change it there, for every stack that shares it; or give each field of {whole} a key of its own "
-        f"there, such as `{key}: ...`. Then run this again",
+        next_step=f"Change it there, for every stack that shares it. Or give each field of {whole} a key of its own "
+        f"there, such as `{key}: ...`. Then run this again.",
     )

@@ -16,14 +16,14 @@ Entries = dict[str, dict[str, Any]]
 
 
 class StackConfig:
-    """Pulumi does the merging. Each call reads the file anew."""
+    """One stack's merged config. Pulumi does the merging, and each call reads the file anew."""
 
     def __init__(self, file: pathlib.Path, project: _projects.Project, ask: Callable[..., Entries]) -> None:
         """`ask` runs `pulumi config --json` with these flags."""
         self._file, self._project, self._ask = file, project, ask
 
     def decrypted(self) -> Entries:
-        """It also sets the variables of the stack's environments, as Pulumi does for the program."""
+        """Return every key, decrypted. Also set the variables of the stack's environments, as Pulumi does."""
         document = config_file._document(self._file)
         if not document.get("environment"):
             _environments.enter({})
@@ -33,7 +33,7 @@ class StackConfig:
         return entries
 
     def raw(self) -> trees.Tree:
-        """Our keys. `secrets` is the stack file's own, still encrypted."""
+        """Return our keys. `secrets` comes from the stack file alone, and stays encrypted."""
         return self._merged(self._own())
 
     def rewritten(self, wanted: trees.Tree, *, whole: trees.Tree | None = None) -> bytes:
@@ -67,7 +67,7 @@ class StackConfig:
 
 
 def masked(entries: Entries) -> trees.Tree:
-    """By full key, as a stack file would hold them. No secret's text is in the result."""
+    """Return the entries by full key, as a stack file would hold them, without the text of any secret."""
     config = {}
     for key, entry in entries.items():
         value = entry.get("objectValue", entry.get("value"))

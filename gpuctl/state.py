@@ -22,7 +22,7 @@ def _name(resource: trees.Tree) -> str:
 
 
 def _secret(value: trees.Tree | str) -> trees.Tree:
-    """As Pulumi marks one. It encrypts the plaintext on import."""
+    """Mark a value as Pulumi marks a secret. Pulumi encrypts the plaintext on import."""
     return {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": json.dumps(value)}
 
 
@@ -58,7 +58,7 @@ def describe(operation: trees.Tree) -> str:
 
 
 def mended(state: trees.Tree, *, add: Collection[str], drop: Collection[str]) -> trees.Tree:
-    """Without pending operations, and with these releases added or dropped."""
+    """Return the state without pending operations, and with these releases added or dropped."""
     result = copy.deepcopy(state)
     deployment = result["deployment"] = result["deployment"] or {}
     resources = [r for r in deployment.get("resources") or [] if not (_pulumi_state.is_release(r) and _name(r) in drop)]
@@ -91,7 +91,7 @@ def protected(state: trees.Tree) -> list[str]:
 def with_adopted(
     state: trees.Tree, stack: str, access: client.Access, adopted: Mapping[str, bool], outputs: trees.Tree
 ) -> trees.Tree:
-    """With a bare entry for each release, protected or not. `pulumi import` would store its passwords in the clear."""
+    """Add a bare entry for each release, protected or not. `pulumi import` would store its passwords in the clear."""
     result = copy.deepcopy(state)
     resources = result["deployment"]["resources"] = result["deployment"].get("resources") or []
     stack, project = stack.rpartition("/")[2], projects._name()
@@ -136,7 +136,7 @@ def _access(state: trees.Tree) -> client.Access | None:
 
 
 def _with_login(state: trees.Tree, shown: trees.Tree, today: client.Access) -> trees.Tree:
-    """With today's kubeconfig in place of each older one for that server. `shown` is the state with its secrets."""
+    """Put today's kubeconfig in place of each older one for that server. `shown` is the state with its secrets."""
     from gpu_platform.cluster import _stored_logins
 
     result = copy.deepcopy(state)

@@ -39,7 +39,7 @@ def config_file(config: pathlib.Path | None, stack: str | None) -> pathlib.Path:
 
 
 def component(name: str, hint: str, configs: Callable[[], Iterable[dict[str, Any]]] = tuple) -> str:
-    """Its config key, however it was spelt. An add-on that one of `configs` has may be `NAME` or `addons.NAME`."""
+    """Return a component's config key, however it was spelt. An add-on of `configs` may be NAME or addons.NAME."""
     from gpu_platform.settings import _by_component, _table
 
     for key in _table.top_keys():
@@ -53,7 +53,7 @@ def component(name: str, hint: str, configs: Callable[[], Iterable[dict[str, Any
 
 
 def _component_of(stack: str | None, name: str, hint: str, *, ever: bool = False) -> str:
-    """With `ever`, an add-on that only the stack's history has counts too."""
+    """Like `component`, with the stack's add-ons. With `ever`, those that only its history has count too."""
 
     def configs() -> Iterable[dict[str, Any]]:
         from gpu_platform.problems import errors
@@ -62,9 +62,9 @@ def _component_of(stack: str | None, name: str, hint: str, *, ever: bool = False
         from ..history import updates
 
         try:
-            chosen = stacks.Stack(stack)
-            past = updates.read(chosen.history) if ever else ()
-            return [chosen._config.raw(), *(update.config for update in past)]
+            target = stacks.Stack(stack)
+            past = updates.read(target.history) if ever else ()
+            return [target._config.raw(), *(update.config for update in past)]
         except errors.PlatformError:
             # Without its stack, an add-on's own key is taken at its word, and the command says what is wrong.
             return [{"addons": {name.partition(".")[2]: {}}}] if name.startswith("addons.") else []
