@@ -11,7 +11,7 @@ from gpu_platform.problems import errors
 
 from . import _environments, project
 
-_PAGE_SIZE = 100
+_PAGE_SIZE = 50
 
 
 def requesters(full_name: str, oldest: int) -> dict[int, str]:

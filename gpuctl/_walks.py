@@ -50,7 +50,7 @@ class Walk:
             yield
         except Exception:
             if edited := self._edited():
-                terminal.say(f"This run has edited {edited}, and stops here.")
+                terminal.say(f"This run has edited {edited}, and stops here. Commit the edits that are to stay.")
             raise
         if edited := self._edited():
             terminal.say(transition._done(edited))

@@ -200,11 +200,13 @@ class Stack:
         Deriving a passphrase's key is slow, so Pulumi is asked only where the way to the cluster needs a secret or
         an ESC environment.
         """
-        config = parsing.own_keys(offline._merged(self.file, self.root)) if self.file.exists() else {}
-        if self._has_environment or not config or _holds_secret(config.get("cluster")):
-            return self.workspace({only: self._config.raw().get(only)} if only else None)
-        _environments.enter({})
-        return self._workspace_of(parsing._parse_written({only: config.get(only)} if only else config), {})
+        # Where the files alone are refused, Pulumi has the last word.
+        with contextlib.suppress(errors.RefusedError):
+            config = parsing.own_keys(offline._merged(self.file, self.root)) if self.file.exists() else {}
+            if config and not self._has_environment and not _holds_secret(config.get("cluster")):
+                _environments.enter({})
+                return self._workspace_of(parsing._parse_written({only: config.get(only)} if only else config), {})
+        return self.workspace({only: self._config.raw().get(only)} if only else None)
 
     @property
     def _has_environment(self) -> bool:

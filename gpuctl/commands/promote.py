@@ -70,9 +70,12 @@ def promote(
         entries = {
             name: {"stack": name, "progress": promotion.progress[name], "changes": changes[name]} for name in names
         }
+        every_change = []
+        for name in names:
+            every_change += [change | {"stack": name} for change in changes[name]]
         terminal.print_json(
             {
-                "changes": changes[names[0]] if len(names) == 1 else [],
+                "changes": every_change,
                 "applied": not (dry_run or write_only),
                 "waves": [[entries[each.name] for each in wave] for wave in planned],
             }

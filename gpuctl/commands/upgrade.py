@@ -36,7 +36,7 @@ def upgrade(
 
     from .. import _walks, terminal, transition, upgrades
     from .. import stack as stacks
-    from ..history import updates
+    from ..history import rollback, updates
 
     if write_only and rollback_on_failure:
         raise typer.BadParameter("--write-only deploys nothing, so --rollback-on-failure has nothing to undo")
@@ -61,7 +61,7 @@ def upgrade(
         resumes = any(update.message.startswith("Upgrade ") for update in past[-1:])
         edited = [name for name in new if stops and new[name] != old.get(name)]
         _walks.verify(target, f"{key} {start}", 0 if dry_run else wait, also=[key], but=edited if resumes else new)
-    elif write_only and past and past[-1].good:
+    elif write_only and not rollback._disturbed(past):
         # The file is ahead of the cluster, and the next step still builds on what is deployed.
         _walks.verify(target, f"{key} {start}", 0 if dry_run else wait, config=last, also=[key], but=old)
     again = upgrades._unverified_move(target, key, past)

@@ -116,6 +116,13 @@ def test_upgrade_walks_the_path_goes_back_on_failure_and_resumes(site):
     assert available["notes"]["v1.21.1"].endswith("release-notes-1.21/")
 
     command = ("upgrade", "cert-manager", "--to", "v1.21.1")
+    # The file asks for the last version, as Renovate would have it.
+    site.configure({"certManager.version": "v1.21.1"})
+    written = site.report(*command, "--write-only", "--yes")["written"]
+    assert written == {"file": "Pulumi.dev.yaml", "component": "certManager", "step": "v1.20.3"}
+    assert (parsing.read_raw(site.file)["certManager"]["version"], site.revisions()) == ("v1.20.3", {CERTS: 1})
+    site.configure({"certManager.version": "v1.19.6"})
+
     # The second step's preview is declined, as if the run had been cut off there.
     site.gpuctl(*command, stdin="y\nn\n", status=1)
     assert site.records()[CERTS].version == "v1.20.3"

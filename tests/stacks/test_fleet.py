@@ -4,6 +4,7 @@ import pytest
 
 from gpu_platform.cluster import client, kinds
 from gpu_platform.settings import parsing
+from gpu_platform.tools import programs
 from tests.support import pulumi_cloud, servers, sites
 
 pytestmark = pytest.mark.tools
@@ -64,17 +65,12 @@ def test_waves_stop_soak_and_resume(site):
     del site.env["GITHUB_ACTOR"]
     site.env["GPU_PLATFORM_USER"] = "Grace Hopper"
 
-    ledger, revisions = site.ledger(), site.revisions()
+    ledger = site.ledger()
     site.up("--expect-no-changes")
     assert site.ledger() == ledger
     assert [each["ranBy"] for each in site.report("history")["updates"]] == ["Grace Hopper", "ada (GitHub Actions)"]
 
-    step = site.report("upgrade", "app", "--to", "2.0.0", "--write-only", "--yes")
-    assert (step["written"]["file"], written(site, "dev"), site.revisions()) == (
-        "Pulumi.dev.yaml",
-        ["2.0.0"],
-        revisions,
-    )
+    site.configure({"addons.app.version": "2.0.0"})
     site.up()
 
     # A pull request holds one wave, and the next waits for its deployment.
@@ -114,12 +110,14 @@ def test_waves_stop_soak_and_resume(site):
     assert (set(running(site).values()), site.revisions()["canary/app"]) == ({"2.0.0"}, canary)
 
 
+@pytest.mark.slow
 def test_pulumi_cloud_names_who_requested_each_update(tmp_path):
     """A refresh needs no cluster."""
     site = sites.Site(tmp_path / "site")
     with servers.running(pulumi_cloud.Cloud()) as cloud:
         cloud.logins = {"pul-1": "ada", "pul-2": "grace"}
         site.env = cloud.variables | {"PULUMI_ACCESS_TOKEN": "pul-1"}
+        site.env["PATH"] = f"{programs.find('pulumi').parent}:{site.environment['PATH']}"
         site.pulumi("stack", "init", "acme/prod")
         site.pulumi("refresh", "--yes", "--skip-preview")
         site.pulumi("logout")
