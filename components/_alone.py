@@ -39,7 +39,6 @@ def _require_order(target: targets.Target, key: str, plan: whole.Plan) -> None:
         if surplus := sorted({release.id for release in target._reviewed[earlier][1].releases} - planned):
             raise errors.invalid(
                 key,
-                found=f"is made after {earlier}, which has planned its own {', '.join(surplus)} for want of it",
-                allowed="a component before those that use it",
-                next_step=f"make it before {earlier}",
+                found=f"it is made after {earlier}, which has planned its own {', '.join(surplus)} instead",
+                next_step=f"In your program, make it before {earlier}.",
             )

@@ -40,9 +40,9 @@ class Inputs:
         if not isinstance(given, Mapping | stack.Stack):
             raise errors.invalid(
                 "settings",
-                found=f"are of type {type(given).__name__}",
+                found=f"the settings are of type {type(given).__name__}",
                 allowed="a mapping with the config's keys, or a `Stack`",
-                next_step="pass one of those; the Outputs go inside it",
+                next_step="Pass a mapping or a `Stack`; the Outputs go inside it.",
             )
         raw = fields_of(given)
         self._take_secrets(raw.pop("secrets", None) or {})
@@ -83,9 +83,9 @@ class Inputs:
             return node
         raise errors.invalid(
             trees.spell(path),
-            found=f"is of type {type(node).__name__}",
+            found=f"the value is of type {type(node).__name__}",
             allowed="text, a number, true or false, a list, a mapping, or an Output of one",
-            next_step="convert it",
+            next_step="Convert the value to one of those types.",
         )
 
     def _hidden(self, path: trees.Path, leaf: object) -> object:
@@ -106,9 +106,8 @@ class Inputs:
         if not is_known and not pulumi.runtime.is_dry_run():
             raise errors.invalid(
                 key,
-                found="is unknown, since this update left out the resource that it comes from, or that has failed",
-                allowed="a value that is known by the time the platform is deployed",
-                next_step="run `pulumi up` with that resource in it",
+                found="is unknown, because the resource that it comes from failed or was left out",
+                next_step="Run `pulumi up` again, and include that resource.",
             )
         return wait(output.future()), is_known, wait(output.is_secret())
 
@@ -137,7 +136,6 @@ def _token(kind: late.Kind, path: trees.Path) -> late.Token:
 def _not_text(key: str) -> errors.RefusedError:
     return errors.invalid(
         key,
-        found="is secret and is not text, so it could not be kept out of diffs",
-        allowed="a secret text",
-        next_step="make it text; or, if it is no secret, wrap it in pulumi.Output.unsecret",
+        found="the value is secret and is not text, so it could not be kept out of diffs",
+        next_step="Convert it to text. If it is not a secret, wrap it in pulumi.Output.unsecret.",
     )

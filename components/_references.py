@@ -32,7 +32,7 @@ async def control_plane(stack: str, prefix: str = "") -> trees.Tree:
             "nvca.controlPlane",
             found=f"the stack {stack} has deployed no control plane, or failed in its last update",
             allowed="a stack with `nvcf`, as NAME or ORGANIZATION/PROJECT/NAME",
-            next_step=f"run `pulumi up --stack {stack}` first",
+            next_step=f"Run `pulumi up --stack {stack}` first.",
         )
     return dict(found)
 
@@ -47,9 +47,9 @@ async def _of_another(key: str, name: str, stack: str) -> trees.Tree:
         raise errors.invalid(
             key,
             found=f"the stack {stack} does not exist, or this deployment may not read it",
-            allowed="a stack that it may read; one from a push or a pull request may read only its own stack",
-            next_step="give this stack's deployments a Pulumi Cloud role that reads the other, "
-            "or set deployments.variables.PULUMI_ACCESS_TOKEN",
+            next_step="A deployment from a push or a pull request may read only its own stack. "
+            "Give this stack's deployments a Pulumi Cloud role that reads the other, "
+            "or set deployments.variables.PULUMI_ACCESS_TOKEN.",
         )
     try:
         return await _outputs(name, stack)
@@ -59,7 +59,7 @@ async def _of_another(key: str, name: str, stack: str) -> trees.Tree:
             key,
             found=f"the stack {stack} cannot be read: {str(error).strip().rstrip('.')}",
             allowed="a stack that this login may read, as NAME or ORGANIZATION/PROJECT/NAME",
-            next_step="see `pulumi stack ls`",
+            next_step="Check the name against `pulumi stack ls`.",
         ) from None
 
 

@@ -43,7 +43,7 @@ class Content:
         except (ValueError, yaml.YAMLError) as error:
             reason = str(error).splitlines()[0]
             raise errors.FetchError(
-                f"The values.yaml of {self.name} cannot be read: {reason}. Mend the chart."
+                f"The values.yaml of {self.name} cannot be read: {reason}. Repair the chart."
             ) from None
 
     @property
@@ -54,7 +54,7 @@ class Content:
             raise self._damaged("values.schema.json") from None
 
     def _damaged(self, file: str) -> errors.FetchError:
-        return errors.FetchError(f"The {file} of {self.name} {self.version} cannot be read. Mend the chart.")
+        return errors.FetchError(f"The {file} of {self.name} {self.version} cannot be read. Repair the chart.")
 
     @property
     def all_defaults(self) -> trees.Tree:

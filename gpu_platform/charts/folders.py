@@ -48,9 +48,8 @@ def find(folder: pathlib.Path, name: str, version: str) -> content.Content:
             if versions.same(chart.version, version):
                 return chart
             others.append(chart.version)
+    hint = f" It may be in a file that cannot be read: {', '.join(damaged)}." if damaged else ""
     raise errors.FetchError(
         f"{folder} has no {name} {version} (it has {', '.join(others) or 'no version of it'}). "
-        "Add the chart to that folder, or choose a version that is there."
-        + f" It may be in a file that cannot be read: {', '.join(damaged)}."
-        * bool(damaged)
+        f"Add the chart to that folder, or choose a version that is there.{hint}"
     )

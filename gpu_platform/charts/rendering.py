@@ -87,8 +87,10 @@ def _template(release: specs.Release, chart: pathlib.Path, values: trees.Tree, s
     arguments = ["template", release.name, str(chart), f"--namespace={release.namespace}", "--values=-"]
     arguments += ["--skip-tests", f"--kube-version={setting.kubernetes}"]
     arguments += [f"--api-versions={name}" for name in sorted(setting.api_versions)]
-    arguments += ["--is-upgrade"] * setting.upgrade
-    arguments += ["--dry-run=server"] * bool(setting.access)
+    if setting.upgrade:
+        arguments.append("--is-upgrade")
+    if setting.access:
+        arguments.append("--dry-run=server")
     try:
         with programs._verdict("helm", f"render {release.id}"):
             return helm.run(arguments, setting.access, stdin=json.dumps(values, ensure_ascii=False))

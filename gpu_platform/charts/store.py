@@ -82,9 +82,9 @@ class Store:
         if pinned and pinned != f"sha256:{found.digest}":
             raise errors.invalid(
                 f'chartDigests["{found.name}@{found.version}"]',
-                found=f"the chart at hand has the digest sha256:{found.digest}",
+                found=f"the chart that was fetched has the digest sha256:{found.digest}",
                 allowed=f"{pinned}, which is what was promoted",
-                next_step="find out why this version differs between the two sources; to accept it, remove the entry",
+                next_step="Find out why the two sources differ for this version. To accept it, remove this entry.",
             )
         return _keep(found, self.project)
 

@@ -16,9 +16,9 @@ def refusal(
     named = re.match(r"[a-z]\w*(\.\w+)+(?= )", reason)
     setting = named[0] if named else trees.spell(_culprit(reason, environment, evaluate))
     value = trees.get(environment, setting)
-    advice = "correct the setting, then run `gpuctl releases`"
+    advice = "Correct the setting, then run `gpuctl releases`."
     if isinstance(value, str) and re.fullmatch(r"[\d.]+|true|false", value):
-        advice = f"it is the text {value!r}; try it without quotes"
+        advice = f"The value is the text {value!r}, so try it without quotes."
     return errors.invalid(
         f"{key}.environment.{setting}".rstrip("."),
         found=f"NVIDIA's bundle rejects this: {late.describe(reason)}",

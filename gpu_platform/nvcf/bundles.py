@@ -64,9 +64,9 @@ def _download(url: str, expected: str | None, key: str) -> pathlib.Path:
     if "@" in url.split("/")[2] or (url.startswith("http://") and not expected):
         raise errors.invalid(
             f"{key}.bundle",
-            found="found a URL with a login in it, or plain HTTP with no digest",
-            allowed=f"an https:// URL, or {key}.bundleSha256 beside it: a bundle's templates can run commands",
-            next_step="use such a URL, or download the archive yourself and give its path",
+            found="the URL has a login in it, or is plain HTTP with no digest",
+            allowed=f"an https:// URL, or {key}.bundleSha256 beside it, because a bundle's templates can run commands",
+            next_step="Use such a URL, or download the archive yourself and give its path.",
         )
 
     def fill(into: pathlib.Path) -> None:
@@ -93,7 +93,7 @@ def _verify(archive: pathlib.Path, expected: str | None, key: str) -> str:
             f"{key}.bundle",
             found=f"the archive has SHA-256 {digest}",
             allowed=expected,
-            next_step=f"get NVIDIA's archive again; if you changed it on purpose, set {key}.bundleSha256",
+            next_step=f"Download NVIDIA's archive again. If you changed it on purpose, set {key}.bundleSha256.",
         )
     return digest
 
@@ -104,7 +104,7 @@ def _pick(candidates: list[str], where: pathlib.Path, stack: str, key: str) -> s
             f"{key}.bundle",
             found=f"{where} holds {len(candidates)} stacks called {stack}",
             allowed=f"an archive or folder with one {stack}/helmfile.d, or a folder of nvcf-VERSION folders",
-            next_step=f"point it at one bundle, or set {key}.version to one that is there",
+            next_step=f"Point {key}.bundle at one bundle, or set {key}.version to a version that is there.",
         )
     return candidates[0]
 
@@ -133,7 +133,7 @@ def _from_archive(archive: pathlib.Path, stack: str, key: str) -> dict[str, byte
                 f"{key}.bundle",
                 found=f"{archive} holds the stack {other}",
                 allowed=f"NGC's {_ngc_name(stack)}, or the product's archive",
-                next_step="give one of those",
+                next_step=f"Set {key}.bundle to one of those archives.",
             )
         return {f"{stack}/{name}": data for name, data in _inside(files, "").items()}
     stacks = {name.partition("/helmfile.d/")[0] for name in files if "/helmfile.d/" in name}

@@ -16,8 +16,7 @@ def notes(
             severity="warning",
             key=f"{key}.bundleSha256",
             found="the bundle was downloaded with no digest to check it against",
-            allowed="a digest that you trust",
-            next_step=f"compare it with NVIDIA's, then set it to {bundle.unpinned_sha256}",
+            next_step=f"If NVIDIA publishes the same digest, set {key}.bundleSha256 to {bundle.unpinned_sha256}",
         )
     if not product:
         yield findings.Finding(
@@ -26,7 +25,7 @@ def notes(
             key=f"{key}.version",
             found="the catalog does not know this bundle, so its charts and upgrade path are not checked",
             allowed=f"any bundle; the catalog knows {', '.join(products.known())}",
-            next_step="read NVIDIA's upgrade notes for it",
+            next_step="Read NVIDIA's upgrade notes for this version.",
         )
     elif differing := products.disagreements(request.plane, product, shipped):
         # A release or two apart is an edit, or a gap in the catalog. Most of them is another version.
@@ -37,7 +36,6 @@ def notes(
             severity="error" if other else "warning",
             key=f"{key}.bundle",
             found=f"the bundle differs from NVCF {product} in {len(listed)} releases: {', '.join(listed[:4])}",
-            allowed=f"the bundle of {key}.version",
-            next_step=f"set {key}.version to the bundle's own version; pin single charts under {key}.releases",
+            next_step=f"Set {key}.version to the bundle's own version. Pin single charts under {key}.releases.",
             subject=f"{key}:{product}",
         )

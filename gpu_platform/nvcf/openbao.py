@@ -80,7 +80,7 @@ def _await_members(cluster: client.Client, seconds: float) -> dict[str, trees.Tr
     return client.wait(
         lambda: members(cluster),
         seconds=seconds,
-        failure=lambda: "no further pod of OpenBao is replaced until all are unsealed. Mend this, then run again:",
+        failure=lambda: "no further pod of OpenBao is replaced until all are unsealed. Fix this, then run again:",
     )
 
 

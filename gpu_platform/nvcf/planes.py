@@ -24,7 +24,7 @@ def plan(request: requests.Request, inputs: helmfile.Inputs) -> specs.Part:
             key=f"{request.key}.bundle",
             found=str(error).rstrip("."),
             allowed="NVIDIA's archive, its URL, or a folder with its stacks",
-            next_step=f"download the bundle and set {request.key}.bundle to its path",
+            next_step=f"Download the bundle and set {request.key}.bundle to its path.",
         )
         declared = _from_catalog(request, product, inputs.environment)
         return dataclasses.replace(_part(request, declared, {}), notes=(missing,), complete=False, product=product)
@@ -49,15 +49,15 @@ def _evaluate(request: requests.Request, bundle: bundles.Bundle, inputs: helmfil
             f"{request.key}.bundle",
             found=str(error),
             allowed="releases made of a chart, a version and values",
-            next_step=f"use NVIDIA's bundle unedited, and put changes under {request.key}.releases",
+            next_step=f"Use NVIDIA's bundle unedited, and put your changes under {request.key}.releases.",
         ) from None
     except errors.ToolError as error:
         if "observability/helmfile.d" in str(error) and not archives.below(bundle.files, "observability/"):
             raise errors.invalid(
                 f"{request.key}.bundle",
-                found="its stack reads NVIDIA's observability stack, which is not beside it",
+                found="the bundle reads NVIDIA's observability stack, which is not beside it",
                 allowed="the product's archive, or a folder with both stacks or with NGC's archives of both",
-                next_step=f"give such a folder, or set {request.key}.environment.observability.profile to disabled",
+                next_step=f"Give such a folder, or set {request.key}.environment.observability.profile to disabled.",
             ) from None
         raise blame.refusal(request.key, error, inputs.environment, run) from None
 
@@ -87,12 +87,13 @@ def _enabled(stages: list[list[trees.Tree]]) -> list[trees.Tree]:
 def _part(request: requests.Request, evaluated: trees.Tree, files: archives.Files) -> specs.Part:
     listed = catalog.nvcf().plane(request.plane).releases
     names = [entry["name"] for stage in evaluated["stages"] for entry in stage]
-    for name in request.args.releases.keys() - {*names, *listed}:
+    if unknown := request.args.releases.keys() - {*names, *listed}:
+        name = min(unknown)
         raise errors.invalid(
             f"{request.key}.releases.{name}",
-            found="is not a release of this bundle",
+            found=f"{name} is not a release of this bundle",
             allowed=", ".join(names),
-            next_step=errors.suggestion(name, names) or "remove it",
+            next_step=errors.suggestion(name, names) or "Remove this key.",
         )
     left_out = {name for name, override in request.args.releases.items() if not override.enabled}
     stages = [[entry for entry in stage if entry["name"] not in left_out] for stage in evaluated["stages"]]
@@ -101,9 +102,8 @@ def _part(request: requests.Request, evaluated: trees.Tree, files: archives.File
             source = listed[entry["name"]].namespace_from if entry["name"] in listed else None
             raise errors.invalid(
                 f"{request.key}.environment.{source}" if source else f"{request.key}.bundle",
-                found=f"leaves the release {entry['name']} without a namespace",
-                allowed="the name of a namespace",
-                next_step="set it; the stack's `gateway` key does that for the ingress release",
+                found=f"this setting leaves the release {entry['name']} without a namespace",
+                next_step="Set it to a namespace. For the ingress release, the stack's `gateway` key does that.",
             )
     ids = {entry["name"]: f"{entry['namespace']}/{entry['name']}" for entry in _enabled(stages)}
     releases: list[specs.Release] = []

@@ -33,9 +33,9 @@ def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
         if isinstance(leaf, str) and "ref+" in leaf and "://" in leaf:
             raise errors.invalid(
                 f"{request.key}.environment.{trees.spell(path)}",
-                found="found a Helmfile reference (ref+...), which would be resolved outside the stack's history",
+                found="a Helmfile reference (ref+...) would be resolved outside the stack's history",
                 allowed="the value itself, or {secretRef: NAME}",
-                next_step="replace it; store a secret with `pulumi config set --secret --path secrets.NAME`",
+                next_step="Replace it. To store a secret, run `pulumi config set --secret --path secrets.NAME`.",
             )
     shared = {"global.imagePullSecrets": registries.pull_secret_objects(request.settings)}
     implied = trees.nest(shared | defaults)

@@ -75,15 +75,16 @@ def chosen(args: nvcf.Nvcf) -> tuple[Runbook, Step] | None:
             "nvcf.previous.version",
             found=f"there is no runbook from {args.previous.version} to {args.version}",
             allowed=", ".join(f"{hop.start} to {hop.goal}" for hop in catalog.runbooks().hops),
-            next_step="correct it, or remove nvcf.step and nvcf.previous",
+            next_step="Correct the version, or remove nvcf.step and nvcf.previous.",
         )
     names = [step.name for step in runbook.before(FINISH)]
     if args.step not in names:
         raise errors.invalid(
             "nvcf.step",
-            found=f"found {args.step!r}",
+            found=f"the runbook has no step {args.step!r}",
             allowed=", ".join(names),
-            next_step=errors.suggestion(args.step, names) or f"choose one; to finish, {runbook.command(FINISH)}",
+            next_step=errors.suggestion(args.step, names)
+            or f"Choose one of those steps. To finish, {runbook.command(FINISH)}",
         )
     return runbook, runbook.through(args.step)[-1]
 

@@ -19,9 +19,8 @@ def chart_of(request: requests.Request, entry: trees.Tree, files: archives.Files
             return specs.Chart(name=shipped.name, version=shipped.version, files=shipped.files)
         raise errors.invalid(
             f"{request.key}.bundle",
-            found=f"its release {entry['name']} names the chart {folder}, which is not in the bundle",
-            allowed="a whole bundle",
-            next_step="get NVIDIA's archive again",
+            found=f"the bundle's release {entry['name']} names the chart {folder}, which is not in the bundle",
+            next_step="Download NVIDIA's archive again.",
         )
     chart = specs.Chart(name=entry["chart"], version=str(entry["version"]), repository=entry["repository"])
     if entry.get("alias") != "nvcf":

@@ -46,11 +46,10 @@ def _namesakes(parts: Parts) -> Iterator[Finding]:
             yield Finding(
                 id="duplicate-release",
                 key=release.key,
-                found=f"is the Helm release {release.id}, and so is {other.key}",
-                allowed="one release of a name in a namespace",
-                next_step="remove one of them"
+                found=f"this add-on is the Helm release {release.id}, and so is {other.key}",
+                next_step="Remove one of them."
                 if other.chart.name == release.chart.name
-                else f"set {release.key}.releaseName or {release.key}.namespace",
+                else f"Set {release.key}.releaseName or {release.key}.namespace.",
             )
 
 
@@ -73,13 +72,20 @@ def _unknown(need: str, place: str, asker: str, settings: stack.Stack) -> Findin
     names = [key.removeprefix(f"{_table.ADDONS}.") for key in _waitable(settings) if key != asker]
     shown = late.describe(need)
     if need in _table.charts() or need in _table.planes():
-        found, next_step = f"names {shown}, which this stack does not have", f"set {need}, or remove it here"
-        next_step += f"; {need}.external says that it is installed some other way" * (need in _table.charts())
+        found, next_step = (
+            f"it names {shown}, which this stack does not have",
+            f"Set {need}, or remove it from `needs`.",
+        )
+        if need in _table.charts():
+            next_step += f" If it is installed some other way, set {need}.external."
     elif need in _table.top_keys():
-        found, next_step = f"names {shown}, which is no component with releases to wait for", "remove it"
+        found, next_step = (
+            f"it names {shown}, which is no component with releases to wait for",
+            "Remove it from `needs`.",
+        )
     else:
-        found = f"names {shown!r}, which is neither a component nor an add-on of this stack"
-        next_step = errors.suggestion(shown, names) or "correct it, or remove it"
+        found = f"it names {shown!r}, which is neither a component nor an add-on of this stack"
+        next_step = errors.suggestion(shown, names) or "Correct the name, or remove it from `needs`."
     return Finding(id="needs", key=place, found=found, allowed=", ".join(names) or "none", next_step=next_step)
 
 
@@ -97,9 +103,8 @@ def _circular(cycle: list[str]) -> Finding:
     return Finding(
         id="needs",
         key=f"{cycle[0]}.needs",
-        found=f"makes a cycle, so none of these could start: {' -> '.join(names)}",
-        allowed="an order in which each add-on comes after all that it needs",
-        next_step="remove one of those entries",
+        found=f"this list makes a cycle, so none of these could start: {' -> '.join(names)}",
+        next_step="Remove one of those entries from `needs`.",
     )
 
 

@@ -41,9 +41,8 @@ def lost_entries(under: trees.Tree, over: trees.Tree, key: str) -> Iterator[Find
             id="overridden",
             severity="warning",
             key=f"{key}.{first}",
-            found=f"replaces the list that a preset or another setting makes, and lacks its {', '.join(names)}{also}",
-            allowed="any list; as in Helm, lists are not merged",
-            next_step="add what it lacks, or remove this key",
+            found=f"this list replaces that of a preset or another setting, and lacks its {', '.join(names)}{also}",
+            next_step="Helm does not merge lists. Add the missing entries to yours, or remove this key.",
         )
 
 

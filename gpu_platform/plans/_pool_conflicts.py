@@ -15,7 +15,7 @@ from ._pools import KEY
 _FIRST_WITH_DRIVERS = (26, 3)
 
 
-def _refusal(key: str, found: str, allowed: str, next_step: str) -> Finding:
+def _refusal(key: str, found: str, next_step: str, allowed: str = "") -> Finding:
     return Finding(id="config", key=f"{KEY}.{key}", found=found, allowed=allowed, next_step=next_step)
 
 
@@ -27,9 +27,8 @@ def find(args: operators.GpuOperator) -> Iterator[Finding]:
             yield Finding(
                 id="pool-overlap",
                 key=f"{KEY}.pools.{second}.nodeSelector",
-                found=f"overlaps that of the pool {first}: a node with {_spelt(more)} is in both",
-                allowed="each node in at most one pool",
-                next_step="give the two pools different values of one label",
+                found=f"this selector overlaps that of the pool {first}: a node with {_spelt(more)} is in both",
+                next_step="Give the two pools different values of one label.",
             )
     taken = {"default": "the chart's own NVIDIADriver"}
     for name, pool in given.items():
@@ -37,7 +36,7 @@ def find(args: operators.GpuOperator) -> Iterator[Finding]:
             yield from _of_driver(args, name, pool.driver)
             if (holder := taken.setdefault(own := _pools.driver_name(name, pool.driver), name)) != name:
                 found = f"its NVIDIADriver would be named {own}, as that of {holder} is"
-                yield _refusal(f"pools.{name}.driver", found, "a name of its own", "set driver.name")
+                yield _refusal(f"pools.{name}.driver", found, "Set driver.name to a name of its own.")
         if pool.mig or pool.sharing:
             yield from _of_partition(args, name, pool)
 
@@ -46,35 +45,37 @@ def _spelt(labels: Mapping[str, str]) -> str:
     return ",".join(f"{key}={value}" for key, value in labels.items())
 
 
-def _twice(path: str, setting: str, next_step: str = "remove one of the two") -> Finding:
-    found = f"is set, and so is {KEY}.{setting}, which sets the same"
-    return _refusal(f"values.{path}", found, "each thing in one place", next_step)
+def _twice(path: str, setting: str, next_step: str = "Remove one of the two.") -> Finding:
+    found = f"this value is set, and so is {KEY}.{setting}, which sets the same"
+    return _refusal(f"values.{path}", found, next_step)
 
 
 def _of_driver(args: operators.GpuOperator, name: str, driver: pools.PoolDriver) -> Iterator[Finding]:
     key = f"pools.{name}.driver"
     if not _pools.has_driver(args):
-        found = "is set, and the operator's driver is off"
-        yield _refusal(key, found, "a pool's driver where the operator installs drivers", "remove one of the two")
+        found = "the pool has a driver, but the operator's driver is off"
+        yield _refusal(key, found, "Remove the pool's driver, or switch the operator's driver on.")
     if args.version and versions.line(args.version) < _FIRST_WITH_DRIVERS:
-        found = f"is set, and the chart {args.version} cannot make a pool's NVIDIADriver"
-        yield _refusal(key, found, "the GPU Operator from v26.3.0", "upgrade it first; v26.7.0 paces the switch")
+        found = f"the pool has a driver, but the chart {args.version} cannot make a pool's NVIDIADriver"
+        yield _refusal(
+            key, found, "Upgrade the GPU Operator first. Pools have drivers from v26.3.0, and v26.7.0 paces the switch."
+        )
     if _pools.raw(args, "driver.nvidiaDriverCRD.enabled", True) is not True:
-        yield _twice("driver.nvidiaDriverCRD.enabled", key, "remove it from values")
+        yield _twice("driver.nvidiaDriverCRD.enabled", key, "Remove it from `values`.")
     if trees.get(args.values, "driver.nvidiaDriverCRD.nodeSelector"):
-        yield _twice("driver.nvidiaDriverCRD.nodeSelector", key, "make a pool of it")
+        yield _twice("driver.nvidiaDriverCRD.nodeSelector", key, "Move the selector from `values` into a pool.")
 
     def has(part: str) -> bool:
         inherited = driver.inherit and _pools.raw(args, f"{part}.enabled", False)
         return bool(trees.get(driver.spec, [part, "enabled"]) if part in driver.spec else inherited)
 
     for part in filter(has, ("gds", "gdrcopy")) if driver.use_precompiled else ():
-        found = f"is true, and NVIDIA does not support {part} with a precompiled driver"
-        advice = f"remove it, or set {KEY}.{key}.spec.{part}.enabled to false"
-        yield _refusal(f"{key}.usePrecompiled", found, f"a precompiled driver, or {part}", advice)
+        found = f"NVIDIA does not support {part} with a precompiled driver"
+        advice = f"Remove this key, or set {KEY}.{key}.spec.{part}.enabled to false."
+        yield _refusal(f"{key}.usePrecompiled", found, advice)
     if driver.kernel_module_type == "proprietary" and has("gds"):
-        found = "is proprietary, and GPUDirect Storage needs the open kernel modules"
-        yield _refusal(f"{key}.kernelModuleType", found, "open or auto, beside gds", "change it")
+        found = "the value is proprietary, but GPUDirect Storage needs the open kernel modules"
+        yield _refusal(f"{key}.kernelModuleType", found, "Set it to open or auto, or switch gds off.")
 
 
 def _of_partition(args: operators.GpuOperator, name: str, pool: pools.Pool) -> Iterator[Finding]:
@@ -82,20 +83,18 @@ def _of_partition(args: operators.GpuOperator, name: str, pool: pools.Pool) -> I
     needed = {"devicePlugin.enabled": True, "gpuCluster.deployCR": False, "sandboxWorkloads.enabled": False}
     for path, value in (needed | ({"migManager.enabled": True} if pool.mig else {})).items():
         if bool(_pools.raw(args, path, value)) != value:
-            found = f"is {str(not value).lower()}, so nothing would carry out {KEY}.{key}"
-            yield _refusal(f"values.{path}", found, str(value).lower(), "remove one of the two")
+            found = f"the value is {str(not value).lower()}, so nothing would carry out {KEY}.{key}"
+            yield _refusal(f"values.{path}", found, "Remove one of the two.", str(value).lower())
     own_plugin = _pools.raw(args, "devicePlugin.config.name", "")
     given = [each for each in ("name", "default", "data") if trees.get(args.values, f"devicePlugin.config.{each}")]
     if _pools.plugin_entry(args, pool) and given:
-        advice = f"remove it; or keep it, and name its entry in {KEY}.pools.{name}.sharing.config"
+        advice = f"Remove it, or keep it and name its entry in {KEY}.pools.{name}.sharing.config."
         yield _twice("devicePlugin.config", key, advice)
     if pool.sharing and pool.sharing.config:
         data = _pools.own_data(args, "devicePlugin")
         if not own_plugin or (data and pool.sharing.config not in data):
-            found = f"found {pool.sharing.config!r}, which {KEY}.values.devicePlugin.config lacks"
-            yield _refusal(
-                f"{key}.config", found, ", ".join(data) or "an entry of it", "correct it, or set timeSlicing"
-            )
+            found = f"the value is {pool.sharing.config!r}, which {KEY}.values.devicePlugin.config lacks"
+            yield _refusal(f"{key}.config", found, "Correct the name, or set timeSlicing.", ", ".join(data))
         if pool.mig and pool.mig.strategy:
             yield _twice("devicePlugin.config", f"pools.{name}.mig.strategy")
     if pool.mig:
@@ -107,15 +106,17 @@ def _of_mig(args: operators.GpuOperator, key: str, mig: pools.Mig) -> Iterator[F
     if mig.strategy and trees.get(args.values, "mig.strategy"):
         yield _twice("mig.strategy", f"{key}.strategy")
     if own_file and not isinstance(mig.layout, str):
-        yield _twice("migManager.config", f"{key}.layout", "remove it; or put the layout there, and give its name here")
+        yield _twice(
+            "migManager.config", f"{key}.layout", "Remove it, or put the layout there and name it in the pool."
+        )
     known = _pools.own_layouts(args) if own_file else layouts.named()
     if not layout and known and (own_file or not layouts.could_be_nvidias(name)):
         allowed = ", ".join(known) if own_file else "all-disabled, all-balanced, all-PROFILE, or a layout of your own"
-        advice = errors.suggestion(name, known) or "correct it"
-        yield _refusal(key, f"found {name!r}, which is no layout's name", allowed, advice)
+        advice = errors.suggestion(name, known) or "Correct the name."
+        yield _refusal(key, f"there is no layout named {name!r}", advice, allowed)
     if layout and not any(entry.get("mig-devices") or not entry.get("mig-enabled") for entry in layout):
-        found = f"found {name}, which makes no device, so its nodes would offer nothing"
-        yield _refusal(key, found, "a layout with profiles, or all-disabled", "choose another")
+        found = f"the layout {name} makes no device, so its nodes would offer nothing"
+        yield _refusal(key, found, "Choose a layout with profiles, or all-disabled.")
     if layout and mig.strategy == "single" and not layouts.is_uniform(layout):
-        found = "is single, which needs all of a node's GPUs to have one profile, and the layout has several"
-        yield _refusal(f"{key}.strategy", found, "mixed, for this layout", "set it to mixed, or remove it")
+        found = "the strategy single needs one profile on all of a node's GPUs, but the layout has several"
+        yield _refusal(f"{key}.strategy", found, "Set it to mixed, or remove it.")

@@ -25,7 +25,7 @@ def has_driver(args: operators.GpuOperator) -> bool:
 
 def driver_name(name: str, driver: pools.PoolDriver) -> str:
     """`usePrecompiled` is immutable, so the other kind of driver is another object."""
-    return driver.name or name + "-precompiled" * driver.use_precompiled
+    return driver.name or (f"{name}-precompiled" if driver.use_precompiled else name)
 
 
 def _cluster_strategy(args: operators.GpuOperator) -> str:

@@ -9,7 +9,7 @@ def plan(args: operators.CertManager, settings: stack.Stack) -> specs.Part:
     if args.external:
         return specs.Part()
     reason = "but removing a CRD deletes every Certificate and Issuer"
-    single_chart.reserve(KEY, args, "crds.keep", True, reason, "remove it; CRDs are installed and kept")
+    single_chart.reserve(KEY, args, "crds.keep", True, reason, "Remove this value. The CRDs are always kept.")
     values = {
         "crds.enabled": True,
         "crds.keep": True,

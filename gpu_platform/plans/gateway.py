@@ -134,8 +134,8 @@ def _llm_certificate(args: gateway.Gateway, settings: stack.Stack) -> str:
         return str(secret)
     raise errors.invalid(
         "gateway.llmCertificate",
-        found="is missing, though the route for LLM workers is on and its listener is HTTPS",
+        found="this key is missing, though the route for LLM workers is on and its listener is HTTPS",
         allowed=f"the name of a TLS Secret in {args.namespace}",
-        next_step="name it here, or in nvcf.environment.addons.llm.requestRouter.grpcTls.secretName; "
-        "or name a Gateway of your own in nvcf.environment.ingress.gatewayApi.gateways.llmGrpc",
+        next_step="Name the Secret here or in nvcf.environment.addons.llm.requestRouter.grpcTls.secretName. "
+        "Or name a Gateway of your own in nvcf.environment.ingress.gatewayApi.gateways.llmGrpc.",
     )

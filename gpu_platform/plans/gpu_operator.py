@@ -19,7 +19,9 @@ _NEEDED_TO_PACE = {
 def plan(args: operators.GpuOperator, settings: stack.Stack) -> specs.Part:
     if args.external or not args.version:
         return specs.Part()
-    single_chart.reserve(KEY, args, "operator.cleanupCRD", False, "but that deletes the CRDs on uninstall", "remove it")
+    single_chart.reserve(
+        KEY, args, "operator.cleanupCRD", False, "but that deletes the CRDs on uninstall", "Remove this value."
+    )
     values = {
         "operator.upgradeCRD": False,
         "driver.enabled": args.driver.enabled,
@@ -64,20 +66,29 @@ def _upgrade_policy(
     if not _pools.has_driver(args) or (uses_charts_driver and not driver_version(args)):
         raise errors.invalid(
             f"{KEY}.driver.version",
-            found=f"is not set or the driver is off, and {KEY}.rollout is set",
-            allowed="a rollout to an exact version of the operator's own driver",
-            next_step=f"set it, or remove {KEY}.rollout",
+            found=f"{KEY}.rollout needs an exact driver version, but this key is not set or the driver is off",
+            next_step=f"Set a version of the operator's own driver, or remove {KEY}.rollout.",
         )
     needed = dict(_NEEDED_TO_PACE)
     if not wanted.assigns_owners and not any(pool.driver for pool in wanted.pools):
         needed["driver.nvidiaDriverCRD.enabled"] = False
     for path, value in needed.items():
         single_chart.reserve(
-            KEY, args, path, value, "so holds could not pace the nodes", f"remove it, or {KEY}.rollout"
+            KEY,
+            args,
+            path,
+            value,
+            "so the rollout could not hold nodes back",
+            f"Remove this value, or remove {KEY}.rollout.",
         )
     for path in ("gpuPodDeletion", "drain") if not settings.consent.delete_empty_dir else ():
-        setting, advice = f"driver.upgradePolicy.{path}.deleteEmptyDir", "set consent.deleteEmptyDir, or remove it"
-        single_chart.reserve(KEY, args, setting, False, "so evicted pods would lose their emptyDir unasked", advice)
+        setting, advice = (
+            f"driver.upgradePolicy.{path}.deleteEmptyDir",
+            "Set consent.deleteEmptyDir, or remove this value.",
+        )
+        single_chart.reserve(
+            KEY, args, setting, False, "so evicted pods would lose their emptyDir without your consent", advice
+        )
     # The operator would count each NVIDIADriver's nodes by themselves, and stall a batch that the rollout allows.
     limit = "100%" if by_resources else rollout.max_unavailable
     return {

@@ -49,8 +49,7 @@ def plan(args: nim.Nim, settings: stack.Stack) -> specs.Part:
             raise errors.invalid(
                 service.key,
                 found=f"{keys[service.name]} has that name too",
-                allowed="one service of a name, in a pipeline or not",
-                next_step="rename one",
+                next_step="Rename one of the two services. Names must differ across pipelines too.",
             )
     return specs.Part(objects=_secrets(args), workloads=made, notes=tuple(_lost_entries(args, settings)))
 
@@ -95,7 +94,8 @@ def _secrets(args: nim.Nim) -> tuple[trees.Tree, ...]:
 
 
 def _pull_secrets(args: nim.Nim, settings: stack.Stack) -> list[str]:
-    return [*[_PULL] * bool(args.api_key and not settings.mirror), *(registries.pull_secret_names(settings) or ())]
+    own = [_PULL] if args.api_key and not settings.mirror else []
+    return [*own, *(registries.pull_secret_names(settings) or ())]
 
 
 def _cache(one: nim.Cache, args: nim.Nim, settings: stack.Stack) -> trees.Tree:

@@ -74,7 +74,7 @@ def reserve(key: str, args: operators.Installable, path: str, value: Any, reason
     if (found or False) != value:
         raise errors.invalid(
             f"{key}.values.{path}",
-            found=f"found {'null' if found is None else str(found).lower()}, {reason}",
+            found=f"the value is {'null' if found is None else str(found).lower()}, {reason}",
             allowed=str(value).lower(),
             next_step=advice,
         )

@@ -104,8 +104,7 @@ def _unmirrored(release: specs.Release, chart: store.Stored, mirror: str) -> Fin
         id="foreign-image",
         key=f"{release.key}.values",
         found=f"{release.name} {_UNRENDERED}, so its images can be neither found nor pointed at the mirror",
-        allowed=f"images that are known to be under {mirror}",
-        next_step="correct its `render` finding, if it has one; otherwise set its images to the mirror's copies",
+        next_step=f"Correct its `render` finding, if it has one. Otherwise point its images at {mirror} yourself.",
         subject=f"{release.id}@unknown-{chart.content.digest[:8]}",
     )
 
@@ -122,8 +121,7 @@ def _unsurveyed(all_prepared: Iterable[Prepared], found: Iterable[Finding]) -> l
             severity="warning",
             key=key,
             found=f"{prepared.release.name} {_UNRENDERED}, so its images and the CRDs that it needs are not known",
-            allowed="a chart that `helm template` renders with these values",
-            next_step="see that the CRDs that it needs exist before it is installed",
+            next_step="Make sure that the CRDs that it needs exist before it is installed.",
         )
         for prepared in all_prepared
         if not prepared.survey["rendered"] and (key := f"{prepared.release.key}.values") not in explained
@@ -135,7 +133,6 @@ def _misspelt(key: str, meant: str) -> Finding:
         id="misspelt-key",
         severity="warning",
         key=key,
-        found=f"is not one of the chart's own keys there, and is very like its {meant}",
-        allowed="any key, since the chart passes this mapping on whole",
-        next_step=f"did you mean {meant}?",
+        found=f"the chart passes this key on unchecked, and it looks like a typo of {meant}",
+        next_step=f"Did you mean {meant}?",
     )

@@ -79,24 +79,23 @@ def judge(new: Mapping[str, str], answers: Mapping[str, "registry.Answer"], mirr
         if state == "unchecked":
             unchecked[reason].append(image)
         elif state == "missing":
-            copy = "copy it to the mirror (`gpuctl images` lists each source), or " if mirror else ""
+            copy = " Or copy it to the mirror; `gpuctl images` lists each source." if mirror else ""
             yield Finding(
                 id="image-missing",
                 key=key,
                 found=f"it needs the image {image}, which its registry does not have",
-                allowed="images that can be pulled",
-                next_step=f"{copy}correct the version or the image's name",
+                next_step=f"Correct the version or the image's name.{copy}",
                 subject=image,
             )
     for reason, images in unchecked.items():
-        more = f" and {len(images) - 1} more" * (len(images) > 1)
+        more = f" and {len(images) - 1} more" if len(images) > 1 else ""
         yield Finding(
             id="image-unchecked",
             severity="warning",
             key="verify.images",
             found=f"{images[0]}{more} could not be checked: {reason}",
-            allowed="an update without the check; the nodes may reach what this machine cannot",
-            next_step="to check them, preview where the registry answers, with its login in `logins`",
+            next_step="The nodes may still be able to pull them. To check, put the login in `logins` "
+            "and preview from a machine that reaches the registry.",
         )
 
 

@@ -26,8 +26,9 @@ def findings(
                 id="expiring-kubeconfig",
                 severity="warning",
                 key="cluster.kubeconfig",
-                found="holds a token that expires. Pulumi's state keeps it, and `pulumi refresh` and `pulumi destroy` "
-                "will fail with it by then",
+                found="the kubeconfig holds a token that expires. Pulumi's state keeps that token, so `pulumi refresh` "
+                "and `pulumi destroy` fail once it has expired",
                 allowed="a kubeconfig with a credential plugin or a token file, or one that KUBECONFIG names",
-                next_step="use one of those; until then, run `pulumi up` before a refresh, and use `gpuctl destroy`",
+                next_step="Use such a kubeconfig. Until then, run `pulumi up` before a refresh, "
+                "and use `gpuctl destroy`.",
             )

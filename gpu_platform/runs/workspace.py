@@ -80,7 +80,7 @@ class Workspace:
             return given
         raise errors.invalid(
             "cluster.context",
-            found="is missing",
+            found="this key is missing",
             allowed="a context of your kubeconfig; the current one is never assumed",
             next_step="pulumi config set --path cluster.context NAME",
         )
@@ -166,8 +166,7 @@ class Workspace:
                         id="chart",
                         key=f"{release.key}.version",
                         found=str(error).rstrip("."),
-                        allowed="a chart version that its repository or folder holds",
-                        next_step="correct that, then run `pulumi preview` again",
+                        next_step="Correct that, then run `pulumi preview` again.",
                     )
                 ]
             ) from None
