@@ -4,6 +4,7 @@ That path is what Pulumi stores. So a moved checkout or a rotated registry key c
 and changed content is a change.
 """
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -12,7 +13,7 @@ from collections.abc import Mapping
 
 from ..data import late, versions
 from ..desired import specs
-from ..files import archives, cache
+from ..files import _disk, archives, cache
 from ..problems import errors
 from ..settings import fields, stack
 from ..tools import _logins
@@ -54,7 +55,10 @@ def _is_intact(stored: Stored) -> bool:
     try:
         # Unpacking takes twenty times as long as this checksum.
         key = cache.fingerprint(top, hashlib.sha256(stored.path.read_bytes()).hexdigest())
-        return bool(cache.remembered(f"packed/{key}", unpack) == stored.content.digest)
+        # A read-only cache only makes this slower.
+        with contextlib.suppress(_disk.WriteError):
+            return bool(cache.remembered(f"packed/{key}", unpack) == stored.content.digest)
+        return unpack() == stored.content.digest
     except (errors.FetchError, OSError):
         return False
 

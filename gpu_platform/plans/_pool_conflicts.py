@@ -119,4 +119,4 @@ def _of_mig(args: operators.GpuOperator, key: str, mig: pools.Mig) -> Iterator[F
         yield _refusal(key, found, "Choose a layout with profiles, or all-disabled.")
     if layout and mig.strategy == "single" and not layouts.is_uniform(layout):
         found = "the strategy single needs one profile on all of a node's GPUs, but the layout has several"
-        yield _refusal(f"{key}.strategy", found, "Set it to mixed, or remove it.")
+        yield _refusal(f"{key}.strategy", found, "Remove the strategy, or set it to mixed.")
