@@ -1,6 +1,6 @@
 """Time, memory and API calls at the usual size and at ten times that, on simulated nodes and stand-in charts.
 
-python -m benchmarks.at_scale [--was COMMIT]
+python -m benchmarks.at_scale [--was COMMIT] [--status-only]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import contextlib
 import os
 import pathlib
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -26,6 +27,8 @@ from tests.support import sites
 from . import earlier
 
 USUAL = {"nodes": 100, "NIMServices": 20, "stacks": 5, "history entries": 100}
+# Quick to set up, for `--status-only`.
+MANY_STACKS = {"nodes": 10, "NIMServices": 2, "stacks": 50, "history entries": 1000}
 VOLUME = {"create": True, "size": "50Gi", "volumeAccessMode": "ReadWriteOnce"}
 
 
@@ -88,20 +91,24 @@ def api_paths(site):
 def status_of_all(site, was):
     """`was` is the name and the code of an earlier commit, or None."""
     command = ("gpuctl", "status", "--all")
-    seconds, megabytes = sample(site, *command)
-    found = {"`gpuctl status --all`": f"{seconds:.1f} s, {megabytes:.0f} MB"}
-    if was:
-        name, code = was
-        before, _ = sample(site, "env", f"PYTHONPATH={code}", *command)
-        found[f"The same at {name}, and our ratio to it"] = f"{before:.1f} s, {seconds / before:.2f}"
-    return found
+    if not was:
+        return {"`gpuctl status --all`": measure(site, *command)}
+    name, code = was
+    turns = [(*sample(site, *command), sample(site, "env", f"PYTHONPATH={code}", *command)[0]) for _ in range(2)]
+    seconds, megabytes, before = map(statistics.mean, zip(*turns, strict=True))
+    return {
+        "`gpuctl status --all`": f"{seconds:.1f} s, {megabytes:.0f} MB",
+        f"The same at {name}, and our ratio to it": f"{before:.1f} s, {seconds / before:.2f}",
+    }
 
 
-def column(site, size, was):
+def column(site, size, was, status_only):
     site.inject()
     grow(site, size)
     # The simulated operator lists every node ten times a second, on the cores that are being measured.
     site.inject(unhealthy=["gpu-operator-lease", "gpu-operands"])
+    if status_only:
+        return status_of_all(site, was)
     found = {
         "`pulumi up`, nothing changed": measure(site, "pulumi", "up", "--yes", "--skip-preview"),
         "`gpuctl nodes`": measure(site, "gpuctl", "nodes"),
@@ -120,10 +127,13 @@ def column(site, size, was):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--was", type=earlier.commit, metavar="COMMIT", help="time this commit's `status --all` too")
+    parser.add_argument("--status-only", action="store_true", help="time `status --all` alone, on few nodes")
     options = parser.parse_args()
     os.environ.update(PULUMI_SKIP_UPDATE_CHECK="true", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION="true")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sizes = [{name: count * factor for name, count in USUAL.items()} for factor in (1, 10)]
+    if options.status_only:
+        sizes = [MANY_STACKS]
     with tempfile.TemporaryDirectory() as name:
         site = sites.Site(pathlib.Path(name) / "site")
         was = (options.was, earlier.code(options.was, pathlib.Path(name))) if options.was else None
@@ -131,13 +141,13 @@ def main():
             site.gpuctl("sandbox", "up")
             site.keep_only("gpuOperator", "nimOperator")
             site.up()
-            usual, large = (column(site, size, was) for size in sizes)
+            columns = [column(site, size, was, options.status_only) for size in sizes]
         finally:
             site.gpuctl("sandbox", "down")
     headings = (", ".join(f"{count:,} {name}" for name, count in size.items()) for size in sizes)
-    print("| Work | {} | {} |\n|---|---|---|".format(*headings))
-    for work in usual:
-        print(f"| {work} | {usual[work]} | {large[work]} |")
+    print(f"| Work | {' | '.join(headings)} |\n|---|{'---|' * len(sizes)}")
+    for work in columns[0]:
+        print(f"| {work} | {' | '.join(str(each[work]) for each in columns)} |")
 
 
 if __name__ == "__main__":
