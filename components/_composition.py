@@ -45,7 +45,7 @@ _CLASSES: dict[str, Callable[[str, Any, targets.Target], object]] = {
 
 
 def compose(target: targets.Target) -> None:
-    """Each finds those that it is wired to on the target. Drivers go first, since workloads wait for them."""
+    """Make the components, drivers first, since workloads wait for them. Each finds the others on the target."""
     for row, args in sorted(target.settings._components(), key=lambda pair: not pair[0].backend):
         if row.kind in _CLASSES:
             _CLASSES[row.kind](row.name, args, target)

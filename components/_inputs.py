@@ -21,7 +21,7 @@ UNKNOWN_ACCESS = client.Access(rpc.UNKNOWN, rpc.UNKNOWN)
 
 
 def wait(result: Awaitable[_T]) -> _T:
-    """As an invoke waits. A resource that is registered later, in an apply, is missed by `depends_on`."""
+    """Block as an invoke does. A resource that is registered later, in an apply, is missed by `depends_on`."""
     return sync_await._sync_await(result)
 
 
@@ -97,7 +97,7 @@ class Inputs:
         return str(token)
 
     def _value(self, given: object, key: str) -> tuple[Any, bool, bool]:
-        """The value, whether it is known, and whether it is secret."""
+        """Return the value, whether it is known, and whether it is secret."""
         if not _is_pending(given):
             return given, True, False
         output: pulumi.Output[Any] = pulumi.Output.from_input(given)
@@ -113,7 +113,7 @@ class Inputs:
 
 
 def fields_of(node: Mapping[str, Any] | pydantic.BaseModel) -> dict[str, Any]:
-    """As the config spells them. Pydantic's own dump would reach into each Output."""
+    """Return the fields under their config keys. Pydantic's own dump would reach into each Output."""
     if isinstance(node, Mapping):
         return dict(node)
     given = ((field.alias or name, name) for name, field in type(node).model_fields.items())

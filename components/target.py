@@ -96,7 +96,7 @@ class Target:
         return made
 
     def _after(self, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
-        """With the resources that the Outputs come from, so that a cluster is deleted after what is in it."""
+        """Add the resources that the Outputs come from, so that a cluster is deleted after what is in it."""
         return pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=list(self._inputs.sources)))
 
     def _put_under(self, scope: pulumi.Resource) -> None:
@@ -113,7 +113,7 @@ class Target:
 
     @functools.cached_property
     def _exported(self) -> trees.Tree:
-        """The stack's last outputs."""
+        """Return the stack's last outputs."""
         name = "last-update" if self.workspace._owner == _run.owner() else self._name("outputs")
         return inputs.wait(_references.exported(name))
 
@@ -138,7 +138,7 @@ class Target:
         )
 
     def namespace(self, name: str) -> list[pulumi.Resource]:
-        """The namespace and our pull secrets in it, registered on first use."""
+        """Return the namespace and our pull secrets in it, registered on first use."""
         if name not in self._namespaces:
             labels = namespaces.claim(pulumi.get_stack())
             made = namespace.Namespace(name, self.access, labels=labels, opts=self._shared())
@@ -220,7 +220,7 @@ class Target:
 
 
 def _provider_in(opts: pulumi.ResourceOptions | None) -> pulumi.ProviderResource | None:
-    """The user's Kubernetes provider, which tells us the cluster. Resources go through one of our own."""
+    """Return the user's Kubernetes provider, which tells us the cluster. Resources go through one of our own."""
     if not opts:
         return None
     listed = opts.providers.values() if isinstance(opts.providers, Mapping) else opts.providers or ()

@@ -21,7 +21,7 @@ _DISTINCT = 4
 
 
 def nodes(tree: Any, path: trees.Path = ()) -> Iterator[tuple[trees.Path, Any]]:
-    """Every value in a tree with its path, containers included."""
+    """Yield every value in a tree with its path, containers included."""
     yield path, tree
     children = tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
     for step, child in children:
@@ -29,13 +29,13 @@ def nodes(tree: Any, path: trees.Path = ()) -> Iterator[tuple[trees.Path, Any]]:
 
 
 def locate(item: trees.Tree, field: str) -> trees.Path:
-    """As much of a field's path as the object has. Keys may hold dots, so paths are compared as text."""
+    """Return as much of a field's path as the object has. Keys may hold dots, so paths are compared as text."""
     dotted = re.sub(r"\[(.*?)\]", r".\1", field) + "."
     return max((path for path, _ in nodes(item) if dotted.startswith("".join(f"{step}." for step in path))), key=len)
 
 
 def suspects(item: trees.Tree, cause: _replies.Cause) -> list[trees.Path]:
-    """The places in an object that a cause may be about, the likeliest first."""
+    """Return the places in an object that a cause may be about, the likeliest first."""
     if undecoded := _UNDECODED.search(cause.message):
         # The names of Go's own types are mixed in.
         names = [name for name in undecoded[2].split(".") if name[:1].islower()]
@@ -51,7 +51,7 @@ def suspects(item: trees.Tree, cause: _replies.Cause) -> list[trees.Path]:
 
 
 def setting(config: Mapping[trees.Path, Any], item: trees.Tree, places: list[trees.Path]) -> trees.Path | None:
-    """The path in the config of what stands at one of these places. `config` holds every node by its path."""
+    """Return the path in the config of what stands at one of these places. `config` holds every node by its path."""
     for place in places:
         value = trees.get(item, place)
         ranks = {path: _rank(config, path, item, place) for path, given in config.items() if _same(given, value)}
@@ -78,7 +78,7 @@ def _same(given: Any, rendered: Any) -> bool:
 def _rank(
     config: Mapping[trees.Path, Any], path: trees.Path, item: trees.Tree, place: trees.Path
 ) -> tuple[int, bool, bool]:
-    """How many names the two paths end in alike, and whether the value's neighbours and type are the same too."""
+    """Rank by how many names the two paths end in alike, then by whether the neighbours and the type match."""
     pairs = list(zip(reversed(_names(path)), reversed(_names(place)), strict=False))
     shared = next((index for index, (left, right) in enumerate(pairs) if left != right), len(pairs))
     same_type = type(config[path]) is type(trees.get(item, place))

@@ -28,7 +28,7 @@ def may_write(change: changes.Change, installed: Mapping[str, trees.Tree], *, ot
 def of_steps(
     cluster: client.Client, writing: Sequence[changes.Change], installed: Mapping[str, trees.Tree]
 ) -> tuple[Decisions, list[_replies.Objection]]:
-    """By release, what its step will decide; and what the API server has against that."""
+    """Return each release's decisions on its CRDs, and the API server's objections to them."""
     get = functools.partial(_live, cluster, installed)
     objections: list[_replies.Objection] = []
 
@@ -68,7 +68,7 @@ def of_helm(
 
 
 def withheld(decisions: Decisions) -> set[str]:
-    """As `apiVersion/Kind`, what the CRDs that are not written would have served."""
+    """Return each `apiVersion/Kind` that the CRDs that are not written would have served."""
     kept = [each for decided in decisions.values() for each in decided if each.kept]
     return {name for each in kept for name in _crd_decisions.served_kinds(each.target)}
 

@@ -98,7 +98,7 @@ class Reader:
 
     @functools.cached_property
     def _derived(self) -> list[str] | None:
-        """The texts in this object that its chart makes from a secret. None if that cannot be told."""
+        """Return the texts in this object that its chart makes from a secret. None if that cannot be told."""
         if not (change := self.write.change) or not late.holds_secret(change.prepared.values):
             return None
         release, values = change.prepared.release, change.prepared.values
@@ -124,7 +124,7 @@ class Reader:
 
     @functools.cached_property
     def _config(self) -> dict[trees.Path, Any]:
-        """The settings that can reach this object. An NVCF release has its own, and its plane's environment."""
+        """Return the settings that can reach this object. An NVCF release has its own, and its plane's environment."""
         steps = tuple(self.write.key.split("."))
         found: dict[trees.Path, Any] = {}
         for root in (steps, (steps[0], "environment")):

@@ -97,7 +97,7 @@ class _Decoder:
 
 
 def _slim(schema: trees.Tree, values: Sequence[Any], *, referred_to: bool = False) -> trees.Tree:
-    """The part of a schema that bears on these values. Compiling all its rules would take the server long."""
+    """Return the part of a schema that bears on these values. Compiling all its rules would take the server long."""
     slim = {key: value for key, value in schema.items() if key not in _UNNEEDED}
     # A rule about a change does not apply to a new object.
     if values and (rules := [rule for rule in schema.get(_RULES, []) if "oldSelf" not in rule["rule"]]):

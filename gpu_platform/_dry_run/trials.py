@@ -30,7 +30,7 @@ class Outlook:
     gatekeepers: Collection[str]
 
     def attempt(self, write: writes.Write) -> _replies.Reply | observed.Resource:
-        """The server's reply; or the object that is in the way, which Helm would refuse to take over."""
+        """Return the server's reply; or the object that is in the way, which Helm would refuse to take over."""
         answer = self._attempt(write)
         if write.is_applied and isinstance(answer, _replies.Reply) and answer.dropped:
             unknown = (_replies.Cause(field, "field not declared in schema") for field in answer.dropped)

@@ -82,7 +82,10 @@ def of_our_own(
     changing: Collection[str],
     is_redefined: Callable[[trees.Tree], bool],
 ) -> Iterator[Write]:
-    """Those that the provider's own preview cannot try: their namespace is new, or their CRD or operator changes."""
+    """Yield our objects that the provider's preview cannot try: their namespace is new, or their CRD changes.
+
+    A changing NIM Operator counts too.
+    """
     deployed = {resource.name: resource.body for resource in live.nim.resources}
     operator_changes = any(release.role == "nim-operator" and release.id in changing for release in plan.releases)
     for key, part in plan.parts.items():

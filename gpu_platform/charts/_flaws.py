@@ -28,7 +28,7 @@ def _flaws(document: Any) -> Iterator[str]:
 
 
 def lacking(item: trees.Tree) -> list[str]:
-    """Those of its apiVersion, kind and name that are absent, or are not text."""
+    """Return which of the object's apiVersion, kind and name are absent, or are not text."""
     parts = {"apiVersion": item.get("apiVersion"), "kind": item.get("kind")}
     if not _is_list(item):
         parts["name"] = trees.get(item, "metadata.name") or trees.get(item, "metadata.generateName")

@@ -17,7 +17,7 @@ def find(values: trees.Tree) -> list[trees.Path]:
 
 
 def worked_in(chart: content.Content, nulls: Sequence[trees.Path]) -> content.Content:
-    """The chart that renders without these nulls as `chart` does with them (Helm, pkg/chartutil/coalesce.go)."""
+    """Return the chart that renders without these nulls as `chart` does with them (Helm, pkg/chartutil/coalesce.go)."""
     defaults = copy.deepcopy(chart.defaults)
     subcharts = {key for key, _ in chart._nested()}
     for path in nulls:

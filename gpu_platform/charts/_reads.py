@@ -99,7 +99,7 @@ def _scan(template: str, root: trees.Path, reads: Reads) -> None:
 
 
 def _plain(action: str) -> str:
-    """With `(a | default dict).b` as `a.b`, and `dig "b" 0 a` as `index a "b"`."""
+    """Rewrite `(a | default dict).b` as `a.b`, and `dig "b" 0 a` as `index a "b"`."""
     action = re.sub(r'\bdig((?:\s+"[^"]*")+)\s+(?:"[^"]*"|\([^()]*\)|\S+)\s+\(?([$.][\w.]*)', r"index \2\1", action)
     guarded = re.compile(r"\((?:default \(?dict\)? )?([$.][\w.]*)(?: \| default \(?dict\)?)?\)")
     while guarded.search(action):

@@ -44,7 +44,7 @@ def _first_undeclared(path: trees.Path, defaults: trees.Tree) -> trees.Path | No
 
 
 def _is_slip(typed: str, meant: str) -> bool:
-    """One letter added, dropped, changed or swapped. Real keys are often nearly as close: podAffinity, nodeAffinity."""
+    """Whether one letter was added, dropped, changed or swapped. Real keys can be nearly as close as that."""
     if not (typed.isalpha() and meant.isalpha() and len(meant) >= _SHORTEST):
         return False
     typed, meant = typed.lower(), meant.lower()

@@ -74,7 +74,7 @@ class Content:
         return found
 
     def switches(self, values: trees.Tree) -> trees.Tree:
-        """The part of `values` that switches subcharts on or off."""
+        """Return the part of `values` that switches subcharts on or off."""
         layers = []
         for entry, subchart in self._dependencies():
             layers += [trees.nest({path: _switch(values, path)}) for path in _conditions(entry)]
@@ -85,7 +85,7 @@ class Content:
         return trees.merge(*layers)
 
     def crds(self, values: trees.Tree) -> Iterator[trees.Tree]:
-        """What Helm would install from the crds/ folders of this chart and its enabled subcharts."""
+        """Yield what Helm would install from the crds/ folders of this chart and its enabled subcharts."""
         for name in sorted(self.files):
             if name.startswith("crds/") and name.endswith((".yaml", ".yml", ".json")):
                 try:
@@ -100,7 +100,7 @@ class Content:
                 yield from subchart.crds(values.get(entry.get("alias", subchart.name)) or {})
 
     def _nested(self) -> Iterator[tuple[str, "Content"]]:
-        """Each subchart, with the key that its values are under."""
+        """Yield each subchart, with the key that its values are under."""
         return ((entry.get("alias", subchart.name), subchart) for entry, subchart in self._dependencies())
 
     def _dependencies(self) -> Iterator[tuple[trees.Tree, "Content"]]:
@@ -109,7 +109,7 @@ class Content:
 
 
 def _tags(dependency: trees.Tree, values: trees.Tree) -> dict[str, bool]:
-    """Those of its tags that are set. They decide where no condition does."""
+    """Return the dependency's tags that are set. They decide where no condition does."""
     given = {tag: trees.get(values, ["tags", tag]) for tag in dependency.get("tags") or ()}
     return {tag: is_on for tag, is_on in given.items() if isinstance(is_on, bool)}
 

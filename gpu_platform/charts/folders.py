@@ -10,7 +10,7 @@ from . import content
 
 
 def charts_in(folder: pathlib.Path) -> Iterator[tuple[pathlib.Path, content.Content]]:
-    """The charts up to two levels down, whatever their files are called."""
+    """Yield the charts up to two levels down, whatever their files are called."""
     return ((path, found) for path, found in _read_all(folder) if isinstance(found, content.Content))
 
 

@@ -14,7 +14,7 @@ def foreign(images: Collection[str], mirror: str) -> list[str]:
 
 
 def launched(role: str, chart: content.Content, values: trees.Tree) -> Iterator[tuple[trees.Tree, str, str]]:
-    """The catalog's images that this chart has a setting for: each one's entry, repository and tag."""
+    """Yield the catalog's images that this chart has a setting for: each one's entry, repository and tag."""
     entries = catalog.images().defaults.get(role, ())
     effective = trees.merge(chart.defaults, values) if entries else {}
     for entry in entries:
@@ -24,7 +24,7 @@ def launched(role: str, chart: content.Content, values: trees.Tree) -> Iterator[
 
 
 def redirect(role: str, chart: content.Content, values: trees.Tree, images: Collection[str], mirror: str) -> trees.Tree:
-    """What to put over `values` so that these images come from the mirror."""
+    """Return what to put over `values` so that these images come from the mirror."""
     repositories = {reference.repository for reference in map(references.parse, images) if reference}
     effective = trees.merge(chart.all_defaults, values)
     spelt_out: trees.Tree = {}

@@ -38,7 +38,7 @@ class Setting:
 
 
 def render(release: specs.Release, chart: store.Stored, values: trees.Tree, setting: Setting) -> str:
-    """The manifest, hooks included. A ToolError is the chart's own refusal, and may quote a value."""
+    """Return the manifest, hooks included. A ToolError is the chart's own refusal, and may quote a value."""
     given = json.dumps(values)
     key = cache.fingerprint(release.id, setting.kubernetes, given)
     # A survey's manifest serves the diff that follows it, but only once: a second rendering finds the random values.

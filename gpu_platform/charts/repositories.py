@@ -65,7 +65,7 @@ def _tags(address: str, login: Login | None) -> list[str]:
 
 
 def _index(repository: str, name: str, login: Login | None, scratch: pathlib.Path) -> dict[str, trees.Tree]:
-    """The chart's entries by version. Like Helm, it skips a broken entry and takes the first of two."""
+    """Return the chart's entries by version. Like Helm, it skips a broken entry and takes the first of two."""
     downloads.save(f"{repository}/index.yaml", scratch / "index.yaml", login=login)
     entries: dict[str, trees.Tree] = {}
     try:

@@ -46,7 +46,7 @@ def _keep(chart: content.Content, project: pathlib.Path) -> Stored:
 
 
 def _is_intact(stored: Stored) -> bool:
-    """By content, since another zlib packs the same files differently."""
+    """Whether the project's archive has the chart's files. Another zlib packs the same files differently."""
     top = f"{stored.content.name}/"
 
     def unpack() -> str:
@@ -93,7 +93,7 @@ class Store:
         return _keep(found, self.project)
 
     def versions(self, chart: specs.Chart) -> list[str]:
-        """Those that its source offers."""
+        """Return the versions of the chart that its source offers."""
         if folder := self._folder(chart):
             return [found.version for _, found in folders.charts_in(folder) if found.name == chart.name]
         return repositories.offered(_repository(chart), chart.name, self._login(chart))

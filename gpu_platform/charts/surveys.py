@@ -14,12 +14,12 @@ from . import _flaws, content
 
 
 def kind_of(manifest: trees.Tree) -> str:
-    """As `group/Kind`."""
+    """Return the manifest's kind as `group/Kind`."""
     return f"{str(manifest.get('apiVersion')).rpartition('/')[0]}/{manifest.get('kind')}"
 
 
 def survey(chart: content.Content, values: trees.Tree, render: Callable[[trees.Tree], str]) -> trees.Tree:
-    """Names only, so it holds no secret. Unless `rendered` is true, what the templates make is unknown, not absent."""
+    """Return names only, so no secret. Unless `rendered` is true, what the templates make is unknown."""
     objects: list[trees.Tree] = []
     rendered = False
     with contextlib.suppress(errors.ToolError, yaml.YAMLError):

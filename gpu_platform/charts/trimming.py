@@ -22,7 +22,7 @@ _COMPUTED_CALL = re.compile(r"""\btpl(\s+["`$.]|\s*\()|\binclude(\s+[`$.]|\s*\()
 
 
 def keys_read(chart: content.Content) -> tuple[set[str], bool]:
-    """The top-level keys that a chart names, and whether it also handles its values as a whole."""
+    """Return the top-level keys that a chart names, and whether it also handles its values as a whole."""
     keys = {"global", "tags", *chart.defaults}
     keys |= set(trees.get(chart._schema, "properties", {}))
     for entry in chart.metadata.get("dependencies") or []:
@@ -36,7 +36,7 @@ def keys_read(chart: content.Content) -> tuple[set[str], bool]:
 
 
 def _may_see_all(chart: content.Content) -> bool:
-    """A closer look at an opaque chart. Comments do not count, nor do subcharts' helpers that it never calls."""
+    """Whether an opaque chart can really see all values. Comments and uncalled helpers of subcharts cannot."""
     own = _COMMENT.sub("", "\n".join(_own_texts(chart)))
     helpers = _COMMENT.sub("", "\n".join(text for subchart in chart.subcharts for text in _texts(subchart, top=False)))
     is_named = any(f'"{name}"' in own or f"`{name}`" in own for name in _DEFINITION.findall(helpers))
@@ -45,7 +45,7 @@ def _may_see_all(chart: content.Content) -> bool:
 
 
 def unread(read: Collection[str], values: trees.Tree, shared: Collection[str]) -> set[str]:
-    """The shared keys that neither the chart nor a template inside the values names."""
+    """Return the shared keys that neither the chart nor a template inside the values names."""
     kept = {key for key in values if key in read or key not in shared}
     while more := (_named(json.dumps([values[key] for key in kept]).replace('\\"', '"')) & values.keys()) - kept:
         kept |= more
@@ -64,7 +64,7 @@ def render_alike(full: trees.Tree, trimmed: trees.Tree, render: Callable[[trees.
 
 
 def _about_values(text: str) -> str:
-    """The pieces between braces that mention the values. The rest can be megabytes of CRDs."""
+    """Return the pieces between braces that mention the values. The rest can be megabytes of CRDs."""
     pieces = text.replace("{{", "}}").split("}}")
     return "}}".join(piece for piece in pieces if "Values" in piece and _VALUES.search(piece))
 

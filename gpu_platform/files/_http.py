@@ -16,7 +16,7 @@ def client(timeout: httpx.Timeout) -> httpx.Client:
 
 
 def once(seconds: float) -> httpx.Client:
-    """With no retry and no redirect."""
+    """Return a client that neither retries nor follows redirects."""
     return httpx.Client(transport=_ByEnvironment(), timeout=seconds)
 
 

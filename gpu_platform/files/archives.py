@@ -19,7 +19,7 @@ Files = Mapping[str, bytes]
 
 
 def read(path: pathlib.Path) -> dict[str, bytes]:
-    """The regular files of an archive. Links are left out, and no name leads outside."""
+    """Return the regular files of an archive. Links are left out, and no name leads outside."""
     files: dict[str, bytes] = {}
     total = 0
     try:
@@ -53,7 +53,7 @@ def _read_to_checksum(stream: gzip.GzipFile) -> None:
 
 
 def _walk(folder: pathlib.Path | str, *, follow_links: bool = False) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Like os.walk, which would take a folder that it cannot list for an empty one."""
+    """Walk like os.walk, but raise for a folder that cannot be listed."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -70,7 +70,7 @@ def below(files: Files, prefix: str) -> dict[str, bytes]:
 
 
 def pack(files: Files, top: str) -> bytes:
-    """The same files give the same archive: no times, owners or modes."""
+    """Pack without times, owners or modes, so that the same files give the same archive."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name in sorted(files):
@@ -88,7 +88,7 @@ def write(files: Files, folder: pathlib.Path) -> None:
 
 
 def digest(files: Files) -> str:
-    """Of the content, so that it does not depend on who packed it."""
+    """Hash the content, so that the digest does not depend on who packed it."""
     summed = hashlib.sha256()
     for name in sorted(files):
         summed.update(f"{name}\0{len(files[name])}\0".encode())

@@ -17,8 +17,8 @@ _T = TypeVar("_T")
 
 
 def root() -> pathlib.Path:
-    if chosen := os.environ.get("GPU_PLATFORM_CACHE"):
-        return pathlib.Path(chosen).absolute()
+    if override := os.environ.get("GPU_PLATFORM_CACHE"):
+        return pathlib.Path(override).absolute()
     return pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "gpu-platform"
 
 
@@ -27,7 +27,7 @@ def fingerprint(*parts: Any) -> str:
 
 
 def folder(name: str, fill: Callable[[pathlib.Path], object]) -> pathlib.Path:
-    """A cached folder that is either whole or absent. Of concurrent callers, one fills it."""
+    """Return a cached folder, which is either whole or absent. Of concurrent callers, one fills it."""
     final = root() / name
     if not os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises where the cache cannot be entered
         with _locked(final):
@@ -37,7 +37,7 @@ def folder(name: str, fill: Callable[[pathlib.Path], object]) -> pathlib.Path:
 
 
 def _read_folder(name: str, fill: Callable[[pathlib.Path], object], read: Callable[[pathlib.Path], _T]) -> _T:
-    """What `read` makes of a cached folder. If it raises, the folder is damaged and is filled again."""
+    """Return what `read` makes of a cached folder. If it raises, the folder is damaged and is filled again."""
     final = folder(name, fill)
     with contextlib.suppress(errors.PlatformError, OSError):
         return read(final)
@@ -122,7 +122,7 @@ def write_atomically(path: pathlib.Path, data: bytes) -> None:
 
 @contextlib.contextmanager
 def scratch(parent: pathlib.Path | None = None) -> Iterator[pathlib.Path]:
-    """A folder that only its owner can read, removed afterwards."""
+    """Make a folder that only its owner can read, and remove it afterwards."""
     with _disk.writing(parent or os.environ.get("TMPDIR") or "/tmp"):
         temporary = _temporary(parent)
     with temporary as name, _disk.writing(name, only_if_full=True):

@@ -54,7 +54,7 @@ def save(
 
 
 def reachable(url: str) -> bool:
-    """One quick look, with no retry."""
+    """Whether the address answers one quick request."""
     import httpx
 
     from . import _http

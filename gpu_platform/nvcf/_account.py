@@ -22,7 +22,7 @@ class Request:
 
 
 def request(values: trees.Tree) -> Request | None:
-    """Of the values of the release `api`. None if the hook is off."""
+    """Read the account request from the values of the release `api`. Return None if its hook is off."""
     if trees.get(values, "api.accountBootstrap.enabled") is False:
         return None
     facts = catalog.hazards().account
@@ -43,5 +43,5 @@ def request(values: trees.Tree) -> Request | None:
 
 
 def _names(listed: object) -> set[str]:
-    """Of a list, or of text with commas."""
+    """Return the names in a list, or in text with commas."""
     return {str(name).strip().upper() for name in (listed if isinstance(listed, list) else str(listed).split(","))}

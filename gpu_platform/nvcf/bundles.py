@@ -128,7 +128,8 @@ def _from_archive(archive: pathlib.Path, stack: str, key: str) -> dict[str, byte
     files = archives.read(archive)
     if _is_one_stack(files):
         # Only its name tells which stack it is.
-        for other in (other for other in _STACKS if other != stack and archive.name.startswith(_ngc_name(other))):
+        other = next((each for each in _STACKS if each != stack and archive.name.startswith(_ngc_name(each))), None)
+        if other:
             raise errors.invalid(
                 f"{key}.bundle",
                 found=f"{archive} holds the stack {other}",

@@ -118,7 +118,7 @@ def _inert_helm() -> pathlib.Path:
 
 
 def _folder(state: trees.Tree, bundle: bundles.Bundle, root: pathlib.Path) -> str:
-    """Where a Helmfile is in the bundle. For a nested one, Helmfile prints only the file's name."""
+    """Return where a Helmfile is in the bundle. For a nested one, Helmfile prints only the file's name."""
     path = str(state["filepath"]).removeprefix(f"{root}/")
     candidates = (name for name in bundle.files if name == path or name.endswith(f"/{path}"))
     return posixpath.dirname(next(candidates, f"{bundle.stack}/helmfile.d/"))

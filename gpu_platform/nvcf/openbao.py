@@ -30,7 +30,7 @@ def look(cluster: client.Client) -> observed.OpenBao:
 
 
 def members(cluster: client.Client) -> dict[str, trees.Tree]:
-    """The health of every server. Raise unless all are unsealed, in one cluster with one leader."""
+    """Return the health of every server. Raise unless all are unsealed, in one cluster with one leader."""
     count = trees.get(cluster.get(kinds.STATEFUL_SET, NAME, NAMESPACE), "spec.replicas", 0)
     found = {}
     for name in (f"{NAME}-{index}" for index in range(count)):
@@ -85,7 +85,7 @@ def _await_members(cluster: client.Client, seconds: float) -> dict[str, trees.Tr
 
 
 def _outdated(cluster: client.Client, revision: str) -> dict[str, str]:
-    """The UID of each server's pod that has an older template."""
+    """Return the UID of each server's pod that has an older template."""
     return {
         pod["metadata"]["name"]: pod["metadata"]["uid"]
         for pod in cluster.items(kinds.POD, NAMESPACE, metadata_only=True, labelSelector="controller-revision-hash")

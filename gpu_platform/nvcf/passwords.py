@@ -23,19 +23,19 @@ def cassandra(part: specs.Part) -> specs.Release | None:
 
 
 def generated(part: specs.Part) -> list[late.Token]:
-    """The passwords that Cassandra or OpenBao needs and config does not give."""
+    """Return the passwords that Cassandra or OpenBao needs and config does not give."""
     own_keys = {"cassandra": "cassandra", "openbao-server": "openbao"}
     needed = late.find([r.values.get(own_keys[r.name]) for r in part.releases if r.name in own_keys])
     return sorted((token for token in needed if token.kind == "generated"), key=str)
 
 
 def credential(values: trees.Tree, entry: trees.Tree) -> Any:
-    """What a release's values give for a credential, as `catalog.page` has it."""
+    """Return what a release's values give for a credential, as `catalog.page` has it."""
     return _hazards.Credential.model_construct(**entry).given_by(values)
 
 
 def mark(password: str) -> str:
-    """Safe to show only because the password is long and random."""
+    """Return a short hash, which is safe to show only because the password is long and random."""
     return hashlib.sha256(password.encode()).hexdigest()[:16]
 
 

@@ -17,7 +17,7 @@ def known() -> list[str]:
 
 
 def canonical(version: str | None) -> str | None:
-    """The catalog's name for a product version, or None if it has none."""
+    """Return the catalog's name for a product version, or None if it has none."""
     for name, facts in catalog.nvcf().products.items():
         if (version or "").removeprefix("v") in (name, *facts.also):
             return name
@@ -25,7 +25,7 @@ def canonical(version: str | None) -> str | None:
 
 
 def stages(plane: PlaneName, version: str) -> list[list[trees.Tree]]:
-    """Every release that a product version can have, each with its `version`."""
+    """Return every release that a product version can have, each with its `version`."""
     facts, charts = catalog.nvcf(), _charts(plane, version)
     return [
         [
@@ -66,7 +66,7 @@ def disagreements(plane: PlaneName, version: str, charts: Mapping[str, str]) -> 
 
 
 def identify(plane: PlaneName, charts: Mapping[str, str]) -> str | None:
-    """The product version that these charts amount to. A few may be overridden; most must agree."""
+    """Return the product version that these charts amount to. A few may be overridden; most must agree."""
     facts = catalog.nvcf()
     telling = {name for name in facts.plane(plane).releases if len(set(facts.versions_of(plane, name))) > 1}
     charts = {name: version for name, version in charts.items() if name in telling}

@@ -26,7 +26,7 @@ class Request:
 
 
 def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
-    """The user's environment file over what the rest of the stack's config implies."""
+    """Return the user's environment file over what the rest of the stack's config implies."""
     # An empty section is null, and Helmfile would wipe all of its defaults for that.
     given = {name: section for name, section in request.args.environment.items() if section is not None}
     for path, leaf in trees.leaves(given):
@@ -54,6 +54,6 @@ def environment(request: Request, defaults: trees.Tree) -> trees.Tree:
 
 
 def image_prefix(given: trees.Tree) -> str:
-    """Where an environment file has NVIDIA's images; by default on NGC."""
+    """Return where an environment file has NVIDIA's images; by default on NGC."""
     host, _, path = catalog.nvcf().images.partition("/")
     return f"{trees.get(given, 'global.image.registry') or host}/{trees.get(given, 'global.image.repository') or path}"

@@ -35,18 +35,18 @@ class Runbook:
         return [step.name for step in self.steps]
 
     def through(self, name: str | None) -> Sequence[Step]:
-        """The steps up to and including this one."""
+        """Return the steps up to and including this one."""
         return self.steps[: self.names.index(name) + 1] if name in self.names else ()
 
     def before(self, name: str) -> list[Step]:
-        """The control plane's steps that lead up to this one."""
+        """Return the control plane's steps that lead up to this one."""
         return [step for step in self.through(name)[:-1] if step.name != COMPUTE]
 
     def has_moved(self, release: specs.Release, name: str) -> bool:
         return any(release.name in step.releases or release.group in step.groups for step in self.through(name))
 
     def command(self, name: str) -> str:
-        """What makes the next update take this step."""
+        """Return what makes the next update take this step."""
         if name == FINISH:
             return "remove nvcf.step and nvcf.previous"
         settings = {"version": self.goal, "previous.version": self.start, "step": name}
@@ -67,7 +67,7 @@ def find(start: str | None, goal: str | None) -> Runbook | None:
 
 
 def chosen(args: nvcf.Nvcf) -> tuple[Runbook, Step] | None:
-    """The step that these settings name."""
+    """Return the step that these settings name."""
     if not args.previous or not args.step:
         return None
     if not (runbook := find(args.previous.version, args.version)):

@@ -23,7 +23,7 @@ def is_internal(address: object) -> bool:
 
 
 def gaps(environment: trees.Tree, releases: Sequence[specs.Release] = ()) -> list[str]:
-    """The environment keys that are still in-cluster, or off. The values of `releases` count too."""
+    """Return the environment keys that are still in-cluster, or off. The values of `releases` count too."""
 
     def setting(key: str) -> object:
         return _effective.setting(key, environment, releases)
@@ -47,7 +47,7 @@ def gaps(environment: trees.Tree, releases: Sequence[specs.Release] = ()) -> lis
 
 
 def private_cas(environment: trees.Tree, releases: Sequence[specs.Release]) -> list[str]:
-    """Where workers meet a certificate from the stack's OpenBao: `llm`, `callbacks`, both or neither."""
+    """Return where workers meet a certificate from the stack's OpenBao: `llm`, `callbacks`, both or neither."""
     if not any(release.name == "nvcf-pki" for release in releases):
         return []
     found = []

@@ -16,7 +16,7 @@ _Graph = dict[str, set[str]]
 
 
 def linked(parts: Parts, settings: stack.Stack) -> tuple[dict[str, specs.Part], list[Finding]]:
-    """The parts with their releases in order, and what stands in the way of that."""
+    """Return the parts with their releases in order, and what stands in the way of that."""
     if not settings.addons:
         return dict(parts), []
     objections = list(_namesakes(parts))
@@ -54,7 +54,7 @@ def _namesakes(parts: Parts) -> Iterator[Finding]:
 
 
 def _waitable(settings: stack.Stack) -> list[str]:
-    """The keys of the components that install releases."""
+    """Return the keys of the components that install releases."""
     with_releases = {*_table.charts(), *_table.planes()}
     return [row.key for row, _ in settings._components() if row.key in with_releases or _table.is_addon(row.key)]
 
@@ -90,7 +90,7 @@ def _unknown(need: str, place: str, asker: str, settings: stack.Stack) -> Findin
 
 
 def _cycle(graph: _Graph) -> list[str]:
-    """Each key of it waits for the next, and the last is the first again."""
+    """Return a cycle in which each key waits for the next, and the last is the first again."""
     try:
         graphlib.TopologicalSorter({key: sorted(others) for key, others in graph.items()}).prepare()
     except graphlib.CycleError as error:
@@ -109,7 +109,7 @@ def _circular(cycle: list[str]) -> Finding:
 
 
 def _add_preferences(waits: _Graph, parts: Parts, settings: stack.Stack) -> None:
-    """The order that the catalog knows, where the user's own `needs` allow it."""
+    """Add the order that the catalog knows, where the user's own `needs` allow it."""
     owners = {release.id: key for key, part in parts.items() for release in part.releases}
     built_in = {
         key: {owners[name] for each in part.releases for name in (*each.needs, *each.after) if name in owners} - {key}

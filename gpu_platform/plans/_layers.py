@@ -20,7 +20,7 @@ def with_switches(values: trees.Tree, like: trees.Tree) -> trees.Tree:
 
 
 def effective(values: trees.Tree, path: str, ours: Any) -> Any:
-    """What the chart gets at a path where we set `ours`. None if a null, there or above, takes it away."""
+    """Return what the chart gets at a path where we set `ours`. None if a null, there or above, takes it away."""
     under = trees.nest({path: ours})
     return trees.get(trees.merge(under, with_switches(values, under)), path)
 

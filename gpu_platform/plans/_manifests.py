@@ -22,7 +22,7 @@ def plan(args: Mapping[str, trees.Tree], settings: stack.Stack) -> specs.Part:
 
 
 def _mirrored(item: trees.Tree, settings: stack.Stack) -> trees.Tree:
-    """With the images of its containers under the mirror, if there is one."""
+    """Return the object with its containers' images under the mirror, if there is one."""
 
     def mirrored(path: trees.Path, leaf: Any) -> Any:
         is_image = len(path) > 2 and path[-3] in _CONTAINERS and path[-1] == "image" and isinstance(leaf, str)

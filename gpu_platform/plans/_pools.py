@@ -33,7 +33,7 @@ def _cluster_strategy(args: operators.GpuOperator) -> str:
 
 
 def layout_of(args: operators.GpuOperator, mig: pools.Mig) -> tuple[str, layouts.Layout | None]:
-    """Its name, and its entries if they are known."""
+    """Return the layout's name, and its entries if they are known."""
     if not isinstance(mig.layout, str):
         return layouts.own(mig.layout)
     known = own_layouts(args) if raw(args, "migManager.config.name", "") else layouts.named()
@@ -63,7 +63,7 @@ def _strategy(args: operators.GpuOperator, pool: pools.Pool) -> str:
 
 
 def plugin_entry(args: operators.GpuOperator, pool: pools.Pool) -> tuple[str, str] | None:
-    """The pool's own entry in our ConfigMap for the device plugin, if it needs one."""
+    """Return the pool's own entry in our ConfigMap for the device plugin, if it needs one."""
     strategy = _strategy(args, pool)
     is_shared = pool.sharing and not pool.sharing.config
     return sharing.entry(strategy, pool.sharing) if is_shared or strategy != _cluster_strategy(args) else None

@@ -31,7 +31,7 @@ def plan(args: nvcf.Nvca, settings: stack.Stack, project: pathlib.Path) -> specs
 
 
 def _for_agent(args: nvcf.Nvca) -> trees.Tree:
-    """What the settings add to a registration, ours or one made elsewhere."""
+    """Return what the settings add to a registration, ours or one made elsewhere."""
     region = args.region and args.region.lower()
     # Restating the chart's default would only upgrade the release.
     has = trees.get(args.registration, "selfManaged.region", catalog.registration().agent_default)
@@ -40,7 +40,7 @@ def _for_agent(args: nvcf.Nvca) -> trees.Tree:
 
 
 def _registration(args: nvcf.Nvca) -> trees.Tree:
-    """The file that NVIDIA's CLI writes. Its capitalisation differs from the API's."""
+    """Return the file that NVIDIA's CLI writes. Its capitalisation differs from the API's."""
     endpoints = {
         "icmsServiceURL": "http://api.sis.svc.cluster.local:8080",
         "revalServiceURL": "http://reval.nvcf.svc.cluster.local:8080",

@@ -59,7 +59,7 @@ def _blend(part: specs.Part, other: specs.Part, from_other: Callable[[specs.Rele
 
 
 def group(whole: specs.Part, name: str) -> specs.Part:
-    """The releases that one component owns. Every release is in exactly one group."""
+    """Return the releases that one component owns. Every release is in exactly one group."""
     owned = (r for r in whole.releases if (r.group if r.group in GROUPS else REST) == name)
     return dataclasses.replace(whole, releases=tuple(owned))
 

@@ -129,7 +129,7 @@ def _service(one: nim.Service, args: nim.Nim, settings: stack.Stack) -> trees.Tr
 
 
 def _gpus(one: nim.Service) -> trees.Tree | None:
-    """One by default, unless the spec asks for an accelerator in a way of its own."""
+    """Ask for one GPU by default, unless the spec asks for an accelerator in a way of its own."""
     count = one.gpus
     if "gpus" not in one.model_fields_set:
         asked = [trees.get(one.spec, ["resources", side]) for side in ("requests", "limits")]

@@ -48,17 +48,17 @@ def _asks_otherwise(raw: trees.Tree, underlay: trees.Tree, path: trees.Path) -> 
 
 
 def release_ids(settings: stack.Stack, *keys: str) -> tuple[str, ...]:
-    """The releases of those of these operators that the stack installs."""
-    chosen = {row.key: args for row, args in settings._components()}
+    """Return the releases of those of these operators that the stack installs."""
+    configured = {row.key: args for row, args in settings._components()}
     return tuple(
         f"{args.namespace}/{args.release_name or _table.charts()[key].release}"
         for key in keys
-        if (args := chosen.get(key)) and not args.external
+        if (args := configured.get(key)) and not args.external
     )
 
 
 def images(key: str, version: str) -> dict[str, str]:
-    """The default image repositories of a chart, by the path in its values that holds each."""
+    """Return the default image repositories of a chart, by the path in its values that holds each."""
     facts = _table.charts()[key]
     found = dict(facts.images)
     for limit, older in facts.images_before.items():

@@ -48,7 +48,7 @@ def plan(settings: stack.Stack, project: pathlib.Path) -> Plan:
 
 
 def attempt(settings: stack.Stack, project: pathlib.Path) -> tuple[Plan, list[findings.Finding]]:
-    """The parts that can be planned, and why the others cannot."""
+    """Return the parts that can be planned, and why the others cannot."""
     parts = {}
     objections: list[findings.Finding] = []
     for row, args in settings._components():

@@ -56,7 +56,7 @@ def recorded_digest(record: helm_records.Record) -> str | None:
 
 
 def recorded_secrets(record: helm_records.Record) -> list[str]:
-    """The secrets in a record's values, which today's config may no longer have."""
+    """Return the secrets in a record's values, which today's config may no longer have."""
     return list(_recorded_secrets_by_path(record).values())
 
 
@@ -72,7 +72,7 @@ def _mark(path: trees.Path) -> str:
 
 
 def _stamp(prepared: preparation.Prepared) -> str:
-    """The chart's content, and which values are secret: the record says neither."""
+    """Return the chart's content, and which values are secret: the record says neither."""
     marks = sorted(_mark(path) for path, leaf in trees.leaves(prepared.values) if late.holds_secret(leaf))
     secret = f" secret={','.join(marks)}" if marks else ""
     digest = prepared.chart.content.digest

@@ -31,44 +31,48 @@ _FOR_MACHINES = (
 )
 
 
-def findings(space: workspace.Workspace, now: Situation) -> list[Finding]:
-    if not now.settings.verify.images or not (new := new_images(now, space.histories)):
+def findings(space: workspace.Workspace, situation: Situation) -> list[Finding]:
+    if not situation.settings.verify.images or not (new := new_images(situation, space.histories)):
         return []
     from ..images import registry  # it loads httpx, which an update with no new image is spared
 
-    logins = registry.logins_of(now.settings, now.known)
-    if (nim := now.settings.nim) and nim.api_key:
+    logins = registry.logins_of(situation.settings, situation.known)
+    if (nim := situation.settings.nim) and nim.api_key:
         home = catalog.nim().registry
         ngc = site.Login(host=home.host, username=home.username, password=nim.api_key)
-        logins = _logins.filled([ngc], now.known) | logins
+        logins = _logins.filled([ngc], situation.known) | logins
     answers = registry.ask([image for image in new if references.SYSTEM not in image], logins)
-    return list(judge(new, answers, now.settings.mirror))
+    return list(judge(new, answers, situation.settings.mirror))
 
 
-def new_images(now: Situation, histories: Mapping[str, helm_records.History]) -> dict[str, str]:
-    """With the config key that brings each in."""
+def new_images(situation: Situation, histories: Mapping[str, helm_records.History]) -> dict[str, str]:
+    """Return the images that this update brings in, each with its config key."""
     new: dict[str, str] = {}
-    for release in (release for release in now.plan.releases if release.id in now.evidence):
+    for release in (release for release in situation.plan.releases if release.id in situation.evidence):
         deployed = histories[release.id].deployed if release.id in histories else None
-        evidence = now.evidence[release.id]
+        evidence = situation.evidence[release.id]
         running = set()
         if deployed:
             hooks = objects.parse("\n---\n".join(hook["manifest"] for hook in deployed.hooks), release.namespace)
-            running = _named([*evidence.before.values(), *hooks.values()]) | _proxy(release, deployed.version, now)
-        wanted = _named(list(evidence.after.values())) | _proxy(release, release.chart.version, now)
+            running = _named([*evidence.before.values(), *hooks.values()]) | _proxy(
+                release, deployed.version, situation
+            )
+        wanted = _named(list(evidence.after.values())) | _proxy(release, release.chart.version, situation)
         new |= dict.fromkeys(sorted(wanted - running), release.key)
 
-    pulls, running = _systems.pulls(now, _systems.gpu_nodes(now))
+    pulls, running = _systems.pulls(situation, _systems.gpu_nodes(situation))
     for pull in (pull for pull in pulls if pull.image not in running):
-        pools = (now.settings.gpu_operator and now.settings.gpu_operator.pools) or {}
+        pools = (situation.settings.gpu_operator and situation.settings.gpu_operator.pools) or {}
         own = [n for n, pool in pools.items() if pool.driver and pool.node_selector.items() <= pull.node.labels.items()]
         driver = f"gpuOperator.pools.{own[0]}.driver" if own else "gpuOperator.driver"
         new[pull.image] = f"{driver}.version" if pull.part == "driver" else f"gpuOperator.values.{pull.part}"
 
-    live = [resource.body for resource in now.live.nim.resources] if now.live else []
+    live = [resource.body for resource in situation.live.nim.resources] if situation.live else []
     running = {image for body in live for image in _of_workload(body)}
-    for workload in now.plan.workloads:
-        new |= dict.fromkeys(sorted(_of_workload(late.fill(workload.manifest, now.known)) - running), workload.key)
+    for workload in situation.plan.workloads:
+        new |= dict.fromkeys(
+            sorted(_of_workload(late.fill(workload.manifest, situation.known)) - running), workload.key
+        )
     return new
 
 
@@ -109,12 +113,12 @@ def _launched(item: trees.Tree) -> trees.Tree:
     return item | {"spec": {part: spec for part, spec in item["spec"].items() if part not in _FOR_MACHINES}}
 
 
-def _proxy(release: specs.Release, version: str, now: Situation) -> set[str]:
+def _proxy(release: specs.Release, version: str, situation: Situation) -> set[str]:
     """Envoy Gateway has its proxy's tag compiled in."""
     envoy = catalog.images().envoy
     if release.key != "gateway" or not (tag := envoy.tags.get(version)):
         return set()
-    return {late.fill(registries.image(f"{envoy.repository}:{tag}", now.settings), now.known)}
+    return {late.fill(registries.image(f"{envoy.repository}:{tag}", situation.settings), situation.known)}
 
 
 def _of_workload(manifest: trees.Tree) -> set[str]:

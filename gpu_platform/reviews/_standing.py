@@ -15,7 +15,7 @@ from . import observation
 
 
 def deployed_once(past: memory.Memory) -> set[str]:
-    """The releases that Pulumi's state may have."""
+    """Return the releases that Pulumi's state may have."""
     return {*past.listed, *(name for name, claim in past.own.releases.items() if claim.first_deployed)}
 
 
@@ -25,7 +25,7 @@ def last_installs(past: memory.Memory) -> dict[str, str]:
 
 
 def registered(past: memory.Memory, facts: model.Facts) -> str | None:
-    """The name whose record in the control plane is this stack's, so that taking it over locks nobody out."""
+    """Return the name whose record in the control plane is this stack's, so that taking it over locks nobody out."""
     if past.own.restored:
         return past.own.restored.registration
     return facts.registration.cluster_name if facts.registration else None
@@ -73,7 +73,7 @@ def _differing(record: helm_records.Record, change: changes.Change) -> list[str]
 
 
 def missing_volumes(space: workspace.Workspace, restored: model.Restored | None) -> dict[str, list[str]]:
-    """By release that has not started since it was restored."""
+    """Return the missing volume claims of each release that has not started since it was restored."""
     found = {}
     for release, wanted in (restored.volumes if restored else {}).items():
         if release in space.histories and space.histories[release].latest._is_stub:
@@ -89,7 +89,10 @@ def missing_volumes(space: workspace.Workspace, restored: model.Restored | None)
 def vacant(
     cluster: client.Client, served: Mapping[str, discovery.Served], evidence: Mapping[str, releases.Evidence]
 ) -> set[str]:
-    """The releases to install that would take over no object. Helm takes over only what has a release's marks."""
+    """Return the releases to install that would take over no object.
+
+    Helm takes over only what has a release's marks.
+    """
 
     @functools.cache
     def owners(kind: client.Kind) -> set[str | None]:

@@ -31,7 +31,7 @@ class Holdings:
 
 
 def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree) -> Holdings:
-    """Which of Helm's releases are this stack's."""
+    """Work out which of Helm's releases are this stack's."""
     planned = {release.id for release in plan.releases}
     ledgers, allow = storage.read_all(space.cluster), space.settings.allow
     taking = {
@@ -152,7 +152,7 @@ def _dependants(cluster: client.Client, diff: releases.Diff, held: Holdings) -> 
 
 
 def _operated(cluster: client.Client, installed: situation.Installed, held: Holdings) -> Collection[str]:
-    """The CRDs whose objects need this release."""
+    """Return the CRDs whose objects need this release."""
     if not installed._is_addon:
         operator = catalog.hazards().operators.releases.get(installed.role)
         return operator.crds if operator else ()

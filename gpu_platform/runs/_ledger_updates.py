@@ -21,7 +21,7 @@ def digest(settings: stack_settings.Stack) -> str:
 
 
 def stepped(past: memory.Memory, plan: whole.Plan) -> dict[str, trees.Tree]:
-    """The facts that need a step to record them. A part gets one when its facts first change."""
+    """Return the facts that need a step to record them. A part gets one when its facts first change."""
     wanted = model.Facts.model_validate(memo.of(plan))
     parts = {key: wanted.part(key) for key in model.PARTS if key in plan.parts}
     return {key: part for key, part in parts.items() if key in past.own.stepped or part != past.own.facts.part(key)}
@@ -72,7 +72,7 @@ def claiming(
     now: datetime.datetime,
     keys: Mapping[str, str],
 ) -> model.Ledger:
-    """The ledger with a whole claim on each of these releases, which exist and are the stack's."""
+    """Return the ledger with a whole claim on each of these releases, which exist and are the stack's."""
     claims = {name: ledger.releases.get(name, model.Claim()) for name in own}
     is_dated = all(claim.since for claim in claims.values())
     installed = {} if is_dated else helm_records._installed_by_pulumi(space.cluster)
@@ -91,7 +91,7 @@ def claiming(
 def proven(
     space: workspace.Workspace, ledger: model.Ledger, records: Sequence[helm_records.Record], now: datetime.datetime
 ) -> model.Ledger:
-    """The ledger with proof of all that these releases of the stack have created."""
+    """Return the ledger with proof of all that these releases of the stack have created."""
     ledger = claiming(space, ledger, [record.id for record in records], now, {})
     return ledger.but(created=proof.gathered(space.cluster, ledger, records))
 

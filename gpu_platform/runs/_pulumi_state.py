@@ -72,13 +72,13 @@ def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
 
 
 def manifest_steps(exported: trees.Tree, platform: str = "") -> list[trees.Tree]:
-    """The inputs of each."""
+    """Return the inputs of each step that writes a manifest."""
     steps = (each["inputs"] for each in trees.get(exported, "deployment.resources", []) if each["type"] == MANIFEST)
     return [step for step in steps if step["stack"].partition(":")[2] == platform]
 
 
 def pool_targets(exported: trees.Tree) -> list[str]:
-    """What the last update of each GPU Operator meant its nodes to have, as JSON."""
+    """Return what the last update of each GPU Operator meant its nodes to have, as JSON."""
     return [
         each["inputs"]["targets"] for each in trees.get(exported, "deployment.resources", []) if each["type"] == _POOLS
     ]

@@ -98,7 +98,7 @@ class Workspace:
         return str(self.cluster.get(kinds.NAMESPACE, "kube-system")["metadata"]["uid"])
 
     def learn_control_plane(self, described: trees.Tree) -> None:
-        """From the `controlPlane` output of another stack."""
+        """Take the address and the domain from the `controlPlane` output of another stack."""
         self.known[compute_plane.CONTROL_ADDRESS] = described["address"]
         self.known[compute_plane.CONTROL_DOMAIN] = described["domain"]
 
@@ -109,7 +109,7 @@ class Workspace:
         return self._control_plane[1]
 
     def gateway_address(self, args: gateway.Gateway) -> str | None:
-        """From the cluster on every run: state would miss a load balancer that was replaced."""
+        """Read the address from the cluster on every run, since state would miss a replaced load balancer."""
         if late.GATEWAY_ADDRESS not in self.known and (
             found := gateways.address(self.cluster, args.name, args.namespace)
         ):
@@ -180,7 +180,7 @@ def _is_atomic(change: changes.Change) -> bool:
 
 
 def in_parallel(work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
-    """Like map. If some items are refused, all their findings are raised together."""
+    """Map `work` over the items in threads. If some are refused, raise all their findings together."""
     with concurrent.futures.ThreadPoolExecutor(max(4, os.cpu_count() or 1)) as pool:
         futures = [pool.submit(work, item) for item in items]
     failures = [future.exception() for future in futures]
