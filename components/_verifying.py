@@ -8,10 +8,13 @@ import pulumi
 
 from gpu_platform._after_update import debts, marks, reports, rounds
 from gpu_platform._ledger import model, storage
+from gpu_platform.cluster import _pacing
 from gpu_platform.diffs import masking
 from gpu_platform.problems import errors
 from gpu_platform.reviews import review
 from gpu_platform.runs import workspace
+
+from . import _waits
 
 _PAUSE_SECONDS = 2
 
@@ -71,15 +74,16 @@ class Verifier:
 
     async def _settle(self, due: debts.Scope) -> rounds.Round:
         """All checks must pass in one round: one that passed early may have failed since."""
-        deadline, awaited = time.monotonic() + self._settings.timeout, ""
+        deadline, pace = time.monotonic() + self._settings.timeout, _pacing.Pace(quiet=0)
         while True:
             made = await asyncio.to_thread(rounds.run, self._space, self._plan, due)
-            failing = ", ".join(f"{result.component} {result.check}" for result in made.having("failed"))
-            if not failing or time.monotonic() >= deadline:
+            failed = made.having("failed")
+            if not failed or time.monotonic() >= deadline:
                 return made
-            if failing != awaited:
-                pulumi.log.info(f"verify.afterUpdate: waiting for {failing}", ephemeral=True)
-                awaited = failing
+            names = ", ".join(f"{result.component} {result.check}" for result in failed)
+            line = f"verify.afterUpdate: waiting for {names}: {failed[0].detail}"
+            if pace.admits(names, line):
+                pulumi.log.info(_waits.one_line(self._scrubbed(line)), ephemeral=True)
             await asyncio.sleep(_PAUSE_SECONDS)
 
     def _record(self, debt: model.Unverified | None) -> None:

@@ -11,7 +11,7 @@ from gpu_platform.problems import errors
 from gpu_platform.releases import changes
 from gpu_platform.runs import workspace
 
-from . import _alone
+from . import _alone, _waits
 from . import target as targets
 from .steps import _aggregation, _first_crds, base, crds, namespace
 
@@ -25,7 +25,7 @@ class Component(pulumi.ComponentResource):
     def __init__(self, kind: str, name: str, target: targets.Target, opts: pulumi.ResourceOptions | None) -> None:
         super().__init__(f"gpu-platform:index:{kind}", target._name(name), None, target._shared().merge(opts))
         self._kind, self._own_name, self._prefix = kind, name, target._name("")
-        self._target = target
+        self._target, self._narrator = target, _waits.narrator(target)
         self.releases: dict[str, k8s.helm.v3.Release] = {}
         self.resources: list[pulumi.CustomResource] = []
         self.deployed = {}
@@ -110,6 +110,17 @@ class Component(pulumi.ComponentResource):
             first.append(crds.Crds(prepared, target.access, pulumi.ResourceOptions(parent=self)))
         if prepared.survey.get("first"):
             first.append(_first_crds.FirstCrds(prepared, target.access, pulumi.ResourceOptions(parent=self)))
+        opts = pulumi.ResourceOptions(
+            parent=self,
+            provider=target.provider,
+            protect=protect or None,
+            aliases=self._earlier_urns(target._name(spec.id)),
+            # Helm has one release of a name.
+            delete_before_replace=True,
+            # A new timeout is for the next change. By itself it would make a revision, and run the hooks again.
+            ignore_changes=["timeout"] if change.action == "none" else None,
+            depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
+        )
         release = k8s.helm.v3.Release(
             target._name(spec.id),
             name=spec.name,
@@ -126,16 +137,9 @@ class Component(pulumi.ComponentResource):
             wait_for_jobs=True,
             timeout=spec.timeout,
             max_history=10,
-            opts=pulumi.ResourceOptions(
-                parent=self,
-                provider=target.provider,
-                protect=protect or None,
-                aliases=self._earlier_urns(target._name(spec.id)),
-                # Helm has one release of a name.
-                delete_before_replace=True,
-                depends_on=target.needed_by(prepared).apply(lambda needed: [*first, *needed]),
-            ),
+            opts=opts,
         )
+        self._narrator.follow_release(release, spec.namespace, spec.name, opts)
         if spec._is_addon and prepared.survey.get("aggregates"):
             before_it_goes = pulumi.ResourceOptions(parent=self, depends_on=[release])
             _aggregation.Aggregation(spec.id, target.workspace._owner, target.access, before_it_goes)

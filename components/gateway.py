@@ -2,7 +2,7 @@ import asyncio
 
 import pulumi
 
-from gpu_platform.cluster import gateways
+from gpu_platform.cluster import _awaited, gateways
 from gpu_platform.data import late
 from gpu_platform.problems import errors
 from gpu_platform.settings import gateway as settings
@@ -25,9 +25,10 @@ class Gateway(component.Component):
         async def assigned(_: object) -> str:
             if pulumi.runtime.is_dry_run():
                 return str(late.GATEWAY_ADDRESS)
-            cluster = target.workspace.cluster
+            cluster, place, urn = target.workspace.cluster, (args.name, args.namespace), await self.urn.future()
             try:
-                return await asyncio.to_thread(gateways.await_address, cluster, args.name, args.namespace, args.timeout)
+                with self._narrator.during(urn or "", lambda _: _awaited.of_gateway(cluster, *place)):
+                    return await asyncio.to_thread(gateways.await_address, cluster, *place, args.timeout)
             except errors.PlatformError as error:
                 raise pulumi.RunError(str(error)) from None
 

@@ -43,7 +43,10 @@ class Step(dynamic.Resource, module="gpu-platform", name="Step"):
         masked = pulumi.ResourceOptions(additional_secret_outputs=list(secret))
         # A URN has its parents' types and not their names, so each of several platforms needs names of its own.
         name = getattr(opts and opts.parent, "_prefix", "") + name
-        super().__init__(provider, name, dict(props), pulumi.ResourceOptions.merge(opts, masked))
+        opts = pulumi.ResourceOptions.merge(opts, masked)
+        super().__init__(provider, name, dict(props), opts)
+        if narrator := getattr(opts.parent, "_narrator", None):
+            narrator.follow_step(self, props, opts)
 
 
 def _or_unknown(output: pulumi.Output[Any]) -> pulumi.Output[Any]:

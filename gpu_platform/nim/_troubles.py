@@ -23,6 +23,11 @@ class Trouble:
     # The pod that has it.
     pod: trees.Tree | None = dataclasses.field(default=None, repr=False, compare=False)
 
+    @property
+    def may_last(self) -> bool:
+        """Whether only the step's own timeout ends it."""
+        return math.isinf(self.patience)
+
 
 def of_pods(pods: Iterable[trees.Tree]) -> Trouble | None:
     """The worst that any has."""

@@ -3,11 +3,10 @@
 import dataclasses
 import functools
 import json
-import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from ..cluster import _pods, client, conditions, kinds, tunnels
+from ..cluster import _awaited, _pods, _wait_reasons, client, conditions, kinds, tunnels
 from ..data import trees
 from ..problems import errors
 from . import _specs, _troubles, workloads
@@ -17,10 +16,8 @@ _Key = tuple[str, str, str]
 
 
 def await_cache(cluster: client.Client, namespace: str, name: str, *, seconds: float) -> None:
-    def pods() -> list[trees.Tree]:
-        # The operator reads the model's manifest in a pod of its own, before it makes the Job.
-        tries = cluster.items(kinds.POD, namespace, labelSelector=f"job-name={name}-job")
-        return [*filter(None, [cluster.get(kinds.POD, f"{name}-pod", namespace)]), *tries]
+    """Wait until a NIMCache has downloaded its model. Raise PlatformError if it fails or the time runs out."""
+    pods = functools.partial(_cache_pods, cluster, namespace, name)
 
     def delete_job() -> None:
         cluster.delete(kinds.JOB, f"{name}-job", namespace, propagationPolicy="Foreground")
@@ -44,6 +41,37 @@ def await_cache(cluster: client.Client, namespace: str, name: str, *, seconds: f
         delete_job()
     _start_anew(cluster, pods())
     _await(cluster, {("NIMCache", namespace, name): trouble}, seconds)
+
+
+def _cache_pods(cluster: client.Client, namespace: str, name: str) -> list[trees.Tree]:
+    # The operator reads the model's manifest in a pod of its own, before it makes the Job.
+    reader = cluster.get(kinds.POD, f"{name}-pod", namespace)
+    tries = list(cluster.items(kinds.POD, namespace, labelSelector=f"job-name={name}-job"))
+    return [reader, *tries] if reader else tries
+
+
+def _cache_wait(cluster: client.Client, namespace: str, name: str) -> _wait_reasons.Reason | None:
+    """What `await_cache` is waiting for. It only reads."""
+    job, cache = cluster.get(kinds.JOB, f"{name}-job", namespace), cluster.get(kinds.NIM_CACHE, name, namespace)
+    if not (trouble := _troubles.of_cache(cache, job)):
+        return None
+    subject = f"NIMCache {namespace}/{name}"
+    reason = _awaited.of_pods(cluster, subject, _cache_pods(cluster, namespace, name))
+    if reason and reason.cause == "running":
+        return dataclasses.replace(reason, detail=trouble.reason)
+    return reason or _wait_reasons.Reason("in progress", subject, trouble.reason)
+
+
+def _services_wait(cluster: client.Client, services: Sequence[trees.Tree]) -> _wait_reasons.Reason | None:
+    """What `await_services` is waiting for. It only reads."""
+    found = []
+    for wanted in services:
+        if trouble := _service_trouble(cluster, wanted):
+            subject = "NIMService {namespace}/{name}".format(**wanted)
+            of_pod = _awaited.of_pods(cluster, subject, _new_pods(cluster, wanted))
+            cause: _wait_reasons.Problem | _wait_reasons.Progress = "in progress" if trouble.may_last else "failed"
+            found.append(of_pod or _wait_reasons.Reason(cause, subject, trouble.reason))
+    return min(found, key=lambda reason: reason.rank, default=None)
 
 
 def essentials(service: workloads.Service) -> trees.Tree:
@@ -73,16 +101,20 @@ def await_services(cluster: client.Client, services: Sequence[trees.Tree], secon
 
 
 def _trouble(cluster: client.Client, wanted: trees.Tree) -> _troubles.Trouble | None:
+    found = _service_trouble(cluster, wanted)
+    if found and found.may_last:
+        return _troubles.of_pods(_new_pods(cluster, wanted)) or found
+    return found
+
+
+def _service_trouble(cluster: client.Client, wanted: trees.Tree) -> _troubles.Trouble | None:
     place = wanted["name"], wanted["namespace"]
     service, deployment, scaler = (
         cluster.get(kind, *place) for kind in (kinds.NIM_SERVICE, kinds.DEPLOYMENT, kinds.AUTOSCALER)
     )
     # Someone else may scale it, by an autoscaler of the same name.
     is_operators = trees.get(scaler, ["metadata", "ownerReferences", 0, "kind"]) == "NIMService"
-    found = _troubles.of_service(wanted, service, deployment, scaler if is_operators else None)
-    if found and math.isinf(found.patience):
-        return _troubles.of_pods(_new_pods(cluster, wanted)) or found
-    return found
+    return _troubles.of_service(wanted, service, deployment, scaler if is_operators else None)
 
 
 def _new_pods(cluster: client.Client, wanted: trees.Tree) -> list[trees.Tree]:

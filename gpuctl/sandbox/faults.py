@@ -26,6 +26,8 @@ class Faults:
     invalid_drivers: list[str] = dataclasses.field(default_factory=list)
     # Jobs whose first pod fails, once in the sandbox's life.
     flaky_jobs: list[str] = dataclasses.field(default_factory=list)
+    # The line that a pod's log ends with.
+    log_lines: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def put(cluster: client.Client, faults: Faults) -> None:

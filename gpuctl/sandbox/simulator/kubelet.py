@@ -15,7 +15,7 @@ from wsproto import events
 from gpu_platform.cluster import kinds
 from gpu_platform.data import trees
 
-from .. import control_plane, layout
+from .. import control_plane, faults, layout
 from ..standins import registrar
 from . import nodes, services
 
@@ -60,13 +60,19 @@ class _Kubelet(_Handler):
         _, action, namespace, name, *_ = [*url.path.split("/"), "", "", ""]
         pod = self.server.cluster.get(kinds.POD, name, namespace) if name else None
         if pod and action == "containerLogs":
-            self.wfile.write(_response((200, self.server.services.log(pod))))
+            self.wfile.write(_response((200, self._log(pod))))
         elif pod and action == "portForward" and self.headers.get("Upgrade", "").lower() == "websocket":
             self._forward(pod, int(urllib.parse.parse_qs(url.query)["port"][0]))
         elif pod and action == "exec" and self.headers.get("Upgrade", "").lower() == "websocket":
             self._execute(pod, urllib.parse.parse_qs(url.query)["command"])
         else:
             self.send_error(404)
+
+    def _log(self, pod: trees.Tree) -> str:
+        name = "{namespace}/{name}".format(**pod["metadata"])
+        rules = faults.get(self.server.cluster).log_lines
+        endings = [f"{line}\n" for prefix, line in rules.items() if name.startswith(prefix)]
+        return self.server.services.log(pod) + "".join(endings)
 
     def _accept(self) -> wsproto.WSConnection:
         link = wsproto.WSConnection(wsproto.ConnectionType.SERVER)

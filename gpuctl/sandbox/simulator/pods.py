@@ -12,6 +12,19 @@ from . import _account, _nvidia_nodes, openbao, watching
 
 # Past the point at which any operator, or we, would still hope.
 _MANY_RESTARTS = 11
+_PULLING = ("Normal", "Pulling", 'Pulling image "{image}"')
+# By the reason for which a container waits, the events that a real kubelet has recorded by then.
+_EVENTS = {
+    "ContainerCreating": [_PULLING],
+    "ImagePullBackOff": [
+        _PULLING,
+        ("Warning", "Failed", 'Failed to pull image "{image}": not found'),
+        ("Warning", "Failed", "Error: ErrImagePull"),
+        ("Normal", "BackOff", 'Back-off pulling image "{image}"'),
+        ("Warning", "Failed", "Error: ImagePullBackOff"),
+    ],
+    "CrashLoopBackOff": [("Warning", "BackOff", "Back-off restarting failed container {container} in pod {pod}")],
+}
 # The fault rules for flaky Jobs that have had their failure.
 _flaked: set[str] = set()
 
@@ -43,6 +56,8 @@ def _start(cluster: client.Client, pod: trees.Tree, rules: faults.Faults) -> flo
         _nvidia_nodes.stop_validator(cluster, pod)
         _wait(cluster, pod, "PodInitializing")
     if any(name.startswith(prefix) and age < delay for prefix, delay in rules.slow_pods.items()):
+        if not pod["status"].get("containerStatuses") and not _nvidia_nodes.is_driver(pod):
+            _wait(cluster, pod, "ContainerCreating")
         return 0.5
     valid = _nvidia_nodes.validate(cluster, pod, rules) if _nvidia_nodes.is_validator(pod) else True
     if any(part in each["image"] for part in rules.unpullable for each in containers):
@@ -71,9 +86,29 @@ def _run(cluster: client.Client, pod: trees.Tree, name: str, rules: faults.Fault
 def _wait(cluster: client.Client, pod: trees.Tree, reason: str, message: str = "", restarts: int = 0) -> None:
     state = {"waiting": {"reason": reason, "message": message}}
     waiting = {"ready": False, "restartCount": restarts, "imageID": "", "state": state}
+    if restarts:
+        waiting["lastState"] = {"terminated": {"exitCode": 1, "reason": "Error"}}
     statuses = [{"name": each["name"], "image": each["image"], **waiting} for each in pod["spec"]["containers"]]
     if trees.get(pod, ["status", "containerStatuses", 0, "state", "waiting", "reason"]) != reason:
         cluster.patch(kinds.POD, pod, {"status": {"containerStatuses": statuses}}, "status")
+        for event in _EVENTS.get(reason, ()):
+            _record(cluster, pod, *event)
+
+
+def _record(cluster: client.Client, pod: trees.Tree, severity: str, reason: str, message: str) -> None:
+    metadata, container, now = pod["metadata"], pod["spec"]["containers"][0], watching.timestamp()
+    event = {
+        "metadata": {"name": f"{metadata['name']}.{time.time_ns():x}"},
+        "involvedObject": {"kind": "Pod", **{key: metadata[key] for key in ("namespace", "name", "uid")}},
+        "source": {"component": "kubelet", "host": pod["spec"]["nodeName"]},
+        "type": severity,
+        "reason": reason,
+        "message": message.format(image=container["image"], container=container["name"], pod=metadata["name"]),
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+    cluster.call("POST", client.Kind("v1", "events").path(metadata["namespace"]), event)
 
 
 def _write_unseal_key(cluster: client.Client) -> None:
