@@ -7,7 +7,7 @@ from . import target as targets
 
 
 class Chart(component.Component):
-    """A row of the table that needs nothing but its planned part, such as an add-on."""
+    """A component that only deploys its planned releases and objects, such as an add-on."""
 
     def __init__(
         self, row: _table.Row, args: object, target: targets.Target, opts: pulumi.ResourceOptions | None = None

@@ -11,7 +11,7 @@ from .steps import _manifest
 
 
 class Manifests(component.Component):
-    """Any Kubernetes objects, each after what it needs."""
+    """Applies any Kubernetes objects, each after the releases and objects that it needs."""
 
     def __init__(
         self,
@@ -21,7 +21,7 @@ class Manifests(component.Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("Manifests", name, target, opts)
-        # No object goes through it, but gpuctl finds the cluster of a program of the user's own by it.
+        # No object uses the provider, but gpuctl reads it from state to find the cluster of a user's own program.
         _ = target.provider
         for manifest in self._part(_manifests.KEY, args)._manifests:
             step = _manifest.Manifest(

@@ -21,7 +21,7 @@ _PAUSE_SECONDS = 2
 
 class Verifier:
     def __init__(self, space: workspace.Workspace, reviewed: review.Review) -> None:
-        """Make it once the ledger is locked, and before the first resource. A preview only says what is due."""
+        """Create this after the ledger is locked and before the first resource. A preview only lists the checks."""
         assert reviewed._held
         self._space, self._plan, self._settings = space, reviewed.plan, space.settings.verify
         self._debt: model.Unverified | None = None
@@ -30,17 +30,17 @@ class Verifier:
             if earlier and not pulumi.runtime.is_dry_run():
                 self._record(None)
             return
-        now = marks.before(space, reviewed)
-        debt = debts.opened(earlier, now)
+        current = marks.before(space, reviewed)
+        debt = debts.opened(earlier, current)
         if pulumi.runtime.is_dry_run():
-            checks = rounds.chosen(space, self._plan, debts.scope(debt, now, marks.expected(space, reviewed)))
+            checks = rounds.chosen(space, self._plan, debts.scope(debt, current, marks.expected(space, reviewed)))
             pulumi.log.info(reports.intended(checks, debt.failed, self._settings.timeout))
         else:
             self._record(debt)
             self._debt = debt
 
     def after(self, settled: pulumi.Input[object], unfinished: Collection[str]) -> pulumi.Input[object]:
-        """`settled`, held back until the checks are over. By then `unfinished` has the components that did not land."""
+        """Return `settled`, delayed until the checks end. The components in `unfinished` by then are not checked."""
         if not (debt := self._debt):
             return settled
 
@@ -73,7 +73,7 @@ class Verifier:
             pulumi.log.warn(self._scrubbed(text))
 
     async def _settle(self, due: debts.Scope) -> rounds.Round:
-        """All checks must pass in one round: one that passed early may have failed since."""
+        """Repeat the checks until all pass in one round, since one that passed early may have failed since."""
         deadline, pace = time.monotonic() + self._settings.timeout, _pacing.Pace(quiet=0)
         while True:
             made = await asyncio.to_thread(rounds.run, self._space, self._plan, due)
@@ -90,6 +90,6 @@ class Verifier:
         storage.change(self._space.cluster, self._space._owner, lambda ledger: ledger.but(unverified=debt))
 
     def _scrubbed(self, text: str) -> str:
-        """A check may quote what a server said."""
+        """Mask the stack's secrets, because a check may quote what a server said."""
         secrets = [value for token, value in self._space.known.items() if token.is_secret]
         return masking.Secrets(secrets, [release.id for release in self._plan.releases]).scrub(text)

@@ -7,7 +7,7 @@ from . import target as targets
 
 
 class CertManager(component.Component):
-    """cert-manager, with its CRDs, which outlive it."""
+    """Installs cert-manager. Its CRDs stay in the cluster when it is removed."""
 
     def __init__(
         self, name: str, args: operators.CertManager, target: targets.Target, opts: pulumi.ResourceOptions | None = None

@@ -30,18 +30,18 @@ class Component(pulumi.ComponentResource):
         self.resources: list[pulumi.CustomResource] = []
         self.deployed = {}
         self._descriptions: dict[str, str] = {}
-        # What it adds to the platform's outputs.
+        # The outputs that this component adds to the platform's.
         self._exports: dict[str, pulumi.Output[str]] = {}
 
     def _part(self, key: str, args: object) -> specs.Part:
-        """What the review has passed for this config key. A component that is used alone is reviewed here."""
+        """Return the reviewed part for this config key. A component that is used alone is reviewed here."""
         if self._target._reviewed.get(key, (None,))[0] != args:
             _alone.review(self._target, key, args, self._own_name)
         self._target._made.setdefault(key, []).append(self)
         return self._target._reviewed[key][1]
 
     def _deploy(self, part: specs.Part, after: Sequence[pulumi.Resource] = (), *, protect: bool = False) -> None:
-        """`protect` covers the part's stateful releases."""
+        """Register the part's resources after those in `after`. `protect` applies to its stateful releases."""
         if not part.complete:
             raise errors.RefusedError(part.notes)
         first = [*after, *self._target._inputs.sources]
@@ -62,7 +62,7 @@ class Component(pulumi.ComponentResource):
             self.resources.append(self._object(manifest, [*first, *self.releases.values(), *self.resources]))
 
     def _landed(self) -> pulumi.Output[bool]:
-        """Whether all of it is as this run wants it. Unknown if some of it failed or was left out."""
+        """Whether every resource is as this run wants it. The result is unknown if one failed or was left out."""
         described = pulumi.Output.all(**{name: release.description for name, release in self.releases.items()})
         # A resource that failed to update still has its ID.
         outputs = [getattr(each, "context" if isinstance(each, base.Step) else "metadata") for each in self.resources]
@@ -115,7 +115,7 @@ class Component(pulumi.ComponentResource):
             provider=target.provider,
             protect=protect or None,
             aliases=self._earlier_urns(target._name(spec.id)),
-            # Helm has one release of a name.
+            # Helm allows only one release of each name.
             delete_before_replace=True,
             # A new timeout is for the next change. By itself it would make a revision, and run the hooks again.
             ignore_changes=["timeout"] if change.action == "none" else None,
@@ -141,8 +141,8 @@ class Component(pulumi.ComponentResource):
         )
         self._narrator.follow_release(release, spec.namespace, spec.name, opts)
         if spec._is_addon and prepared.survey.get("aggregates"):
-            before_it_goes = pulumi.ResourceOptions(parent=self, depends_on=[release])
-            _aggregation.Aggregation(spec.id, target.workspace._owner, target.access, before_it_goes)
+            after_release = pulumi.ResourceOptions(parent=self, depends_on=[release])
+            _aggregation.Aggregation(spec.id, target.workspace._owner, target.access, after_release)
         target.add(prepared, release)
         self.releases[spec.id] = release
         self._descriptions[spec.id] = change.description
@@ -150,7 +150,10 @@ class Component(pulumi.ComponentResource):
         self.deployed[spec.id] = {field: getattr(status, field) for field in ("chart", "version", "revision", "status")}
 
     def _earlier_urns(self, name: str) -> list[pulumi.Input[str]]:
-        """An adopted release has no parent, and a bundle may move one to another group. Neither may uninstall it."""
+        """Return the URNs that this release may have had, so that a change of parent does not uninstall it.
+
+        An adopted release has no parent, and a new NVCF bundle may move a release to another group.
+        """
         ending = f"kubernetes:helm.sh/v3:Release::{name}"
 
         def under(kind: str) -> pulumi.Output[str]:

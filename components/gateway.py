@@ -12,7 +12,7 @@ from . import target as targets
 
 
 class Gateway(component.Component):
-    """Envoy Gateway with a Gateway for NVCF's routes, or an existing Gateway."""
+    """Installs Envoy Gateway and a Gateway for NVCF's routes, or uses a Gateway that exists already."""
 
     address: pulumi.Output[str]
 
@@ -32,7 +32,7 @@ class Gateway(component.Component):
             except errors.PlatformError as error:
                 raise pulumi.RunError(str(error)) from None
 
-        # Always through the resources: Pulumi fails a targeted update in which a dependency has gone.
+        # The address always depends on the resources, because Pulumi fails a targeted update that drops a dependency.
         made = pulumi.Output.from_input([resource.id for resource in self.resources])
         current = target.workspace.known.get(late.GATEWAY_ADDRESS)
         self.address = made.apply(lambda _: current) if current else made.apply(assigned)

@@ -11,7 +11,7 @@ from .steps import _pools, node_holds, node_rollout
 
 
 class GpuOperator(component.Component):
-    """NVIDIA's GPU Operator in a privileged namespace, with its CRDs in place first, and then its nodes."""
+    """Installs NVIDIA's GPU Operator in a privileged namespace, CRDs first, and then rolls out to its nodes."""
 
     def __init__(
         self, name: str, args: operators.GpuOperator, target: targets.Target, opts: pulumi.ResourceOptions | None = None
@@ -27,7 +27,9 @@ class GpuOperator(component.Component):
         described = backends.describe(args, target.workspace)
         # Nodes can still have what a pool gave them after the pool has left the config.
         has_pools = args.pools is not None or bool(fleet and fleet._outlook.needs_steps)
-        first: list[pulumi.Resource] = [node_holds.NodeHolds(target.access, child)] if args.rollout else []
+        first: list[pulumi.Resource] = []
+        if args.rollout:
+            first.append(node_holds.NodeHolds(target.access, child))
         if has_pools:
             described |= _pooled.Pooled._details(args, target.workspace)
             coming = {"paced": bool(args.rollout), "release": cache.fingerprint(part.releases[0].values)[:12]}

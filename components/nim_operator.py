@@ -7,7 +7,7 @@ from . import target as targets
 
 
 class NimOperator(component.Component):
-    """NVIDIA's NIM Operator, with its CRDs in place first."""
+    """Installs NVIDIA's NIM Operator, CRDs first."""
 
     def __init__(
         self, name: str, args: operators.NimOperator, target: targets.Target, opts: pulumi.ResourceOptions | None = None

@@ -14,7 +14,7 @@ from .steps import nim_readiness
 
 
 class NimWorkloads(component.Component):
-    """NIMCaches, then NIMServices and NIMPipelines a few at a time, each ready before the next."""
+    """Applies NIMCaches first, then NIMServices and NIMPipelines, of which `parallel` roll out at a time."""
 
     def __init__(
         self,
@@ -31,8 +31,7 @@ class NimWorkloads(component.Component):
         part = self._part("nim", args)
         controller = operator or next(iter(target._made.get("nimOperator", ())), None)
         # Evicting NIMs from a node while others roll would take down more than either does alone.
-        drivers = [each for row in _table.ROWS if row.backend for each in target._made.get(row.key, ())]
-        after = [*after, *(step for each in drivers for step in each.resources), *target._inputs.sources]
+        after = [*after, *_rollout_steps(target), *target._inputs.sources]
         self._timeout = args.timeout
         self._operator = pulumi.Output.from_input(
             [s["revision"] for s in controller.deployed.values()] if controller else []
@@ -66,3 +65,12 @@ class NimWorkloads(component.Component):
         )
         self.resources.append(step)
         return step
+
+
+def _rollout_steps(target: targets.Target) -> list[pulumi.Resource]:
+    """Return the steps of every component that changes drivers on nodes."""
+    steps: list[pulumi.Resource] = []
+    for key in (row.key for row in _table.ROWS if row.backend):
+        for driver in target._made.get(key, ()):
+            steps += driver.resources
+    return steps

@@ -8,7 +8,7 @@ from .steps import node_rollout
 
 
 class NodeDriver(component.Component):
-    """The driver version of a back end such as Ascend or cGPU, brought to the nodes of the window canary first."""
+    """Rolls the driver of a back end such as Ascend or cGPU out to the nodes in `consent.nodes`, canary first."""
 
     def __init__(
         self,

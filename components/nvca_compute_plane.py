@@ -13,7 +13,7 @@ from .steps import backend_health, registration
 
 
 class NvcaComputePlane(component.Component):
-    """The NVCA operator and its add-ons (KAI, Grove, Dynamo), registered and healthy."""
+    """Registers the cluster, installs the NVCA operator with KAI, Grove and Dynamo, and waits until it is healthy."""
 
     cluster_id: pulumi.Output[str]
 
@@ -29,8 +29,8 @@ class NvcaComputePlane(component.Component):
         """Without `control_plane`, it registers with the stack in `args.control_plane`, or with the target's NVCF."""
         super().__init__("NvcaComputePlane", name, target, opts)
         part = self._part("nvca", args)
-        control_plane = control_plane or _wired(target, args)
-        # The operator drains through the control plane when it is removed, so it goes first.
+        control_plane = control_plane or _control_plane_of(target, args)
+        # The operator drains through the control plane when it is removed, so it is deleted first.
         first = list(control_plane.resources) if control_plane else []
         if args.registration:
             self.cluster_id = pulumi.Output.from_input(target.resolve(args.registration["clusterID"]))
@@ -65,10 +65,12 @@ class NvcaComputePlane(component.Component):
         self._finish(clusterId=self.cluster_id)
 
 
-def _wired(target: targets.Target, args: nvcf.Nvca) -> registration.ControlPlane | None:
+def _control_plane_of(target: targets.Target, args: nvcf.Nvca) -> registration.ControlPlane | None:
+    """Return the control plane of the stack that `nvca.controlPlane` names, or else the target's own."""
     if remote := target._remote:
-        chosen = [args.registrar.context or remote["context"], args.registrar.kubeconfig or remote.get("kubeconfig")]
-        access = client.Access(*late.fill(chosen, target.workspace.known))
+        context = args.registrar.context or remote["context"]
+        kubeconfig = args.registrar.kubeconfig or remote.get("kubeconfig")
+        access = client.Access(*late.fill([context, kubeconfig], target.workspace.known))
         return registration.ControlPlane(domain=remote["domain"], access=access)
     if "nvcf" in target._made:
         resources = _outputs.serving(target)

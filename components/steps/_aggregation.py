@@ -21,7 +21,7 @@ class AggregationProvider(base.RepeatableProvider[_Inputs]):
         props = cast(_Inputs, _props)
         with base.plain_errors():
             ledger = storage.read(base.connect(props), props["stack"])
-            # The step also goes when another stack has taken the release over.
+            # The step is also deleted when another stack has taken the release over.
             if ledger and props["release"] in ledger.releases:
                 _aggregated_roles.freeze(base.connect(props), props["release"])
 

@@ -11,7 +11,7 @@ from . import base
 class _Inputs(base._Reach):
     stack: str
     key: str
-    # That part of `model.Facts`, as a tree.
+    # The component's part of `model.Facts`, as a tree.
     facts: trees.Tree
 
 

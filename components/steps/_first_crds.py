@@ -30,7 +30,7 @@ class FirstCrdsProvider(base.RepeatableProvider[_Inputs]):
 
 
 class FirstCrds(base.Step, module="gpu-platform", name="FirstCrds"):
-    """The CRDs among a chart's templates that its other templates use. From then on they are the release's."""
+    """Creates the CRDs in a chart's templates that its other templates use. The release then takes them over."""
 
     def __init__(
         self, prepared: preparation.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None
@@ -39,7 +39,7 @@ class FirstCrds(base.Step, module="gpu-platform", name="FirstCrds"):
             **base.access_props(access),
             "release": prepared.release.id,
             "chart": prepared.chart.relative_path,
-            # Secrets stay tokens. As text, since Pulumi would make each number a float.
+            # Secrets stay tokens. The values are JSON text, since Pulumi would make each number a float.
             "values": base._later(pulumi.Output.secret(json.dumps(prepared.values, sort_keys=True))),
             "names": prepared.survey["first"],
         }

@@ -14,7 +14,8 @@ from . import base
 class _Inputs(base._Reach):
     stack: str
     identity: str
-    # Both are JSON, since Pulumi would make each number a float and drop some keys. Late values are tokens in the one.
+    # Both are JSON, since Pulumi would make each number a float and drop some keys.
+    # `object` has tokens in place of late values, and `values` has what they stand for.
     object: str
     values: str | None
 
@@ -36,7 +37,7 @@ class ManifestProvider(base.RepeatableProvider[_Inputs]):
 
 
 class Manifest(base.Step, module="gpu-platform", name="Manifest"):
-    """One object of `manifests`. Unlike the provider's resources, it adopts nothing, and looks before it deletes."""
+    """Applies one object of `manifests`. It checks who owns an existing object before it writes or deletes it."""
 
     def __init__(
         self,

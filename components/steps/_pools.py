@@ -12,7 +12,7 @@ from . import base
 
 class _Inputs(base._Reach, _pooled._Props):
     paced: bool
-    # A digest of the release's values, so that the step runs before each change of those.
+    # A digest of the release's values, so that the step runs whenever they change.
     release: str
 
 
@@ -32,7 +32,7 @@ class PoolsProvider(base.RepeatableProvider[_Inputs]):
 
 
 class Pools(base.Step, module="gpu-platform", name="Pools"):
-    """Readies ConfigMaps, driver pods and nodes for the GPU Operator's release."""
+    """Prepares the pools' ConfigMaps, driver pods and node labels before the GPU Operator's release changes."""
 
     def __init__(self, described: trees.Tree, access: client.Access, opts: pulumi.ResourceOptions) -> None:
         super().__init__(PoolsProvider(), "pools", {**base.access_props(access), **described}, opts)
@@ -48,7 +48,7 @@ class PoolRolloutProvider(base.RepeatableProvider[_Inputs]):
 
 
 class PoolRollout(base.Step, module="gpu-platform", name="PoolRollout"):
-    """Brings MIG and sharing to every node, where no `rollout` paces them."""
+    """Rolls MIG and sharing out to every node. It is used only when the config has no `rollout`."""
 
     def __init__(self, described: trees.Tree, access: client.Access, opts: pulumi.ResourceOptions) -> None:
         super().__init__(PoolRolloutProvider(), "pools", {**base.access_props(access), **described}, opts)

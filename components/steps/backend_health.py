@@ -12,7 +12,7 @@ from . import base
 class _Inputs(base._Reach, TypedDict):
     clusterName: str
     version: str | None
-    # Only its change matters.
+    # Nothing reads it. A new revision makes the step run again.
     revision: object
     timeout: float
 

@@ -1,4 +1,4 @@
-"""What all steps share."""
+"""The base classes of steps and their providers, and how a provider reaches the cluster."""
 
 import abc
 import base64
@@ -50,12 +50,12 @@ class Step(dynamic.Resource, module="gpu-platform", name="Step"):
 
 
 def _or_unknown(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
-    """The outputs of a new resource that `--target` leaves out are None, and Pulumi takes them for known."""
+    """Turn None into unknown. A new resource that `--target` leaves out has None for its outputs."""
     return output.apply(lambda value: UNKNOWN if value is None else value)
 
 
 def _later(output: pulumi.Output[_T]) -> _T:
-    """An Output among a step's inputs, with the type that it has by the time that the provider runs."""
+    """Type an Output among a step's inputs as the plain value that the provider will receive."""
     return cast(_T, output)
 
 
@@ -77,7 +77,7 @@ _client = functools.cache(client.Client)
 
 
 def _renewed(stored: client.Access) -> client.Access:
-    """A deletion is given the inputs of its step's last run, whose token may have expired since."""
+    """Return this update's login for a stored one. A deletion gets old inputs, whose token may have expired."""
     if stored in _logins or not stored.inline:
         return stored
     from gpu_platform.cluster import _stored_logins
@@ -112,7 +112,7 @@ class RepeatableProvider(dynamic.ResourceProvider, abc.ABC, Generic[_Inputs]):
         """Do the work and return any outputs."""
 
     def still_done(self, props: _Inputs) -> bool:
-        """`props` are the inputs and outputs of its last run."""
+        """Whether the work of the last run is still in place. `props` are that run's inputs and outputs."""
         return True
 
     def create(self, props: Props) -> dynamic.CreateResult:

@@ -14,13 +14,13 @@ from . import base
 
 class _Inputs(base._Reach):
     chart: str
-    # The values that switch its subcharts on.
+    # The values that switch the chart's subcharts on.
     switches: trees.Tree
     upgrade: bool
 
 
 class _Stored(_Inputs):
-    # An output.
+    # The names of the applied CRDs. This is an output.
     names: NotRequired[list[str]]
 
 
@@ -40,7 +40,7 @@ class CrdsProvider(base.RepeatableProvider[_Stored]):
 
 
 class Crds(base.Step, module="gpu-platform", name="Crds"):
-    """The CRDs in a chart's crds/ folders. Their bodies stay out of state."""
+    """Applies the CRDs in a chart's crds/ folders. Their bodies stay out of state."""
 
     def __init__(
         self, prepared: preparation.Prepared, access: client.Access, opts: pulumi.ResourceOptions | None = None

@@ -25,7 +25,7 @@ class NamespaceProvider(base.RepeatableProvider[_Inputs]):
 
 
 class Namespace(base.Step, module="gpu-platform", name="Namespace"):
-    """A namespace that exists and carries `owner`'s labels, whoever made it. It is never deleted."""
+    """Creates a namespace if it is missing, and gives it `owner`'s labels. It never deletes the namespace."""
 
     def __init__(
         self,

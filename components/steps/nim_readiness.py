@@ -9,11 +9,11 @@ from . import base
 
 
 class _Inputs(base._Reach):
-    # Its namespace and name, if the workload is a cache.
+    # The workload's namespace and name, if it is a cache.
     cache: list[str] | None
     # From `readiness.essentials`.
     services: list[trees.Tree]
-    # Only a change of these two matters.
+    # Nothing reads these two. A change of either makes the step run again.
     spec: str
     operator: object
     timeout: float

@@ -22,7 +22,7 @@ class NodeHoldsProvider(base.RepeatableProvider[base._Reach]):
 
 
 class NodeHolds(base.Step, module="gpu-platform", name="NodeHolds"):
-    """Keeps NVIDIA's upgrade controller off every GPU node, for as long as it exists."""
+    """Keeps NVIDIA's upgrade controller off every GPU node, for as long as this step exists."""
 
     def __init__(self, access: client.Access, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__(NodeHoldsProvider(), "holds", base.access_props(access), opts)

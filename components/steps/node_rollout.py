@@ -12,7 +12,7 @@ from . import base
 
 
 class _Inputs(base._Reach, _driver.Props):
-    """The back end adds its own."""
+    """The inputs of every rollout. Each back end adds keys of its own."""
 
 
 class NodeRolloutProvider(base.RepeatableProvider[_Inputs]):
@@ -36,7 +36,7 @@ class NodeRolloutProvider(base.RepeatableProvider[_Inputs]):
 
 
 class NodeRollout(base.Step, module="gpu-platform", name="NodeRollout"):
-    """Brings the nodes of the window to a driver version. `described` is from `backends.describe`."""
+    """Rolls a driver version out to the nodes in `consent.nodes`. `described` is from `backends.describe`."""
 
     def __init__(
         self, described: trees.Tree, access: client.Access, opts: pulumi.ResourceOptions | None = None

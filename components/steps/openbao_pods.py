@@ -7,7 +7,7 @@ from . import base
 
 
 class _Inputs(base._Reach):
-    # Only its change matters.
+    # Nothing reads it. A new revision makes the step run again.
     revision: object
     timeout: float
 
@@ -19,7 +19,7 @@ class OpenBaoPodsProvider(base.RepeatableProvider[_Inputs]):
 
 
 class OpenBaoPods(base.Step, module="gpu-platform", name="OpenBaoPods"):
-    """Brings OpenBao's pods to their new template, after every revision of its release."""
+    """Replaces OpenBao's outdated pods one at a time, after every revision of its release."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from . import base
 
 class _Inputs(base._Reach):
     namespace: str
-    # By password.
+    # The mark of each password, by the password's name.
     marks: dict[str, str]
 
 

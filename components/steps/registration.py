@@ -11,7 +11,7 @@ from gpu_platform.tools import programs
 
 from . import base
 
-# The API can change none of these.
+# The API cannot change these, so a change replaces the registration.
 _FIXED = ("clusterName", "region", "ncaId")
 _ROUTE = ("url", "domain", "adminToken", "controlContext", "controlKubeconfig", "context", "kubeconfig")
 
@@ -78,8 +78,9 @@ class RegistrationProvider(dynamic.ResourceProvider):
 
 def _discover(props: _Inputs, olds: _Noted | None) -> identity.Identity:
     found = identity.discover(base.connect(props))
-    if doubt := identity._doubt(found, olds.get("identity") if olds else None, olds.get("sent") if olds else None):
-        programs.report(doubt)
+    digest, sent = (olds.get("identity"), olds.get("sent")) if olds else (None, None)
+    if warning := identity._doubt(found, digest, sent):
+        programs.report(warning)
     return found
 
 
@@ -104,14 +105,14 @@ def _registrar(props: _Inputs) -> api.Registrar:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ControlPlane:
     domain: pulumi.Input[str]
-    # Its cluster. Not needed where `nvca.registrar.url` is set.
+    # How to reach its cluster. It is not needed where `nvca.registrar.url` is set.
     access: client.Access | None = None
     # Registration comes after these, and is deleted before them.
     resources: tuple[pulumi.Resource, ...] = ()
 
 
 class Registration(base.Step, module="gpu-platform", name="Registration"):
-    """A GPU cluster's record in the control plane."""
+    """Registers a GPU cluster with the control plane, and keeps its keys there up to date."""
 
     clusterId: pulumi.Output[str]  # noqa: N815 - Pulumi fills these by name
     clusterGroupId: pulumi.Output[str]  # noqa: N815

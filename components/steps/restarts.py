@@ -11,7 +11,7 @@ from . import base
 
 
 class _Inputs(base._Reach):
-    # By release.
+    # Helm's revision of each release, by `namespace/name`.
     revisions: dict[str, object]
     timeout: float
 

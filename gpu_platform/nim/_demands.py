@@ -31,7 +31,7 @@ class Demand(workloads.Service):
 
     @property
     def group_size(self) -> int:
-        """The pods of one replica."""
+        """The number of pods in one replica."""
         return self._count("multiNode.parallelism.pipeline", 1) or 1
 
     @functools.cached_property
@@ -44,19 +44,21 @@ class Demand(workloads.Service):
 
     @functools.cached_property
     def devices(self) -> dict[str, float]:
-        """For each pod, by resource."""
+        """The devices that each pod asks for, by resource name."""
         limits, requests = (_scheduling.mapping(self.spec, f"resources.{part}") for part in ("limits", "requests"))
         return capacity._devices(limits | requests)
 
     @functools.cached_property
     def placement(self) -> trees.Tree:
-        """What of its spec reaches the scheduler. The operator gives a LeaderWorkerSet no affinity."""
-        fields = ["nodeSelector", "tolerations", *["affinity"] * (not self.is_multi_node)]
+        """The fields of its spec that reach the scheduler. The operator gives a LeaderWorkerSet no affinity."""
+        fields = ["nodeSelector", "tolerations"]
+        if not self.is_multi_node:
+            fields.append("affinity")
         return {field: self.spec[field] for field in fields if field in self.spec}
 
     @functools.cached_property
     def shape(self) -> str:
-        """The same for workloads whose pods fit the same nodes."""
+        """A key that is equal for workloads whose pods fit the same nodes."""
         return repr((self.is_cache, self.placement, self.devices, self.text("runtimeClassName")))
 
     @property
@@ -69,13 +71,13 @@ class Demand(workloads.Service):
 
     @functools.cached_property
     def claim(self) -> str | None:
-        """The volume claim that it names or creates itself. A cache, where it has one, goes first."""
+        """The volume claim that it names or creates itself. A service that uses a cache has none."""
         has_one = self.creates_claim or (self.is_cache and _scheduling.mapping(self.spec, "storage.pvc"))
         return None if self.cache else self.text("storage.pvc.name") or (f"{self.name}-pvc" if has_one else None)
 
     @property
     def gateway(self) -> str | None:
-        """As `namespace/name`."""
+        """The Gateway that its routes attach to, as `namespace/name`."""
         parts = [self.text(f"expose.router.gateway.{part}") for part in ("namespace", "name")]
         has_route = any(kind.startswith("gateway.") for kind in self.kinds)
         return "/".join(parts) if has_route and all(parts) else None
@@ -102,7 +104,7 @@ class Demand(workloads.Service):
 
     @property
     def metrics_apis(self) -> set[str]:
-        """The API groups that its autoscaler asks, but for the one of CPU and memory."""
+        """The API groups that its autoscaler reads, other than the one for CPU and memory."""
         metrics = _scheduling.entries(self.spec, "scale.hpa.metrics") if self.autoscaled else []
         types = {str(metric.get("type")) for metric in metrics}
         return {f"{name}.metrics.k8s.io" for kind, name in _METRICS_APIS.items() if kind in types}
@@ -150,7 +152,7 @@ class Deployed:
         return self.demands.get((demand.is_cache, demand.id))
 
     def keeps(self, demand: Demand) -> bool:
-        """Whether it is there, and the update has it ask for nothing new."""
+        """Whether the workload is deployed already, and the update makes it ask for nothing new."""
         if not (old := self.before(demand)):
             return False
         if demand.is_cache:
@@ -165,12 +167,15 @@ class Deployed:
         )
 
     def runs(self, demand: Demand) -> bool:
-        """Whether it is kept and ready, which shows that it has found its nodes."""
+        """Whether the workload is ready and asks for nothing new, which shows that its pods fit the nodes."""
         return (demand.is_cache, demand.id) in self._ready and self.keeps(demand)
 
 
 def is_part_of(declared: Any, stored: Any) -> bool:
-    """The API server adds defaults, and the operator drops what is empty and spells quantities its own way."""
+    """Whether the stored spec has everything that was declared.
+
+    The API server adds defaults, and the operator drops what is empty and spells quantities its own way.
+    """
 
     def is_same(ours: Any, theirs: Any) -> bool:
         if ours == theirs or not (ours or theirs) or ours in ({}, []) or late.find(ours):

@@ -1,4 +1,4 @@
-"""Keeping the specs in the cluster as they were declared, where the NIM Operator or its CRDs have another idea."""
+"""Keeping the specs in the cluster as they were declared, where the NIM Operator or its CRDs change them."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ def shape(spec: trees.Tree) -> trees.Tree:
 
 
 def mend(cluster: client.Client, wanted: trees.Tree) -> bool:
-    """False if it must be tried again. `wanted` is from `readiness.essentials`."""
+    """Restore a service's declared spec. Return False to be called again. `wanted` is from `readiness.essentials`."""
     if not (service := cluster.get(kinds.NIM_SERVICE, wanted["name"], wanted["namespace"])):
         return False
     try:
@@ -73,7 +73,7 @@ def _follow_pipeline(cluster: client.Client, service: trees.Tree) -> None:
 
 
 def _with_dependencies(entry: trees.Tree) -> trees.Tree:
-    """In the operator's order, so that the pods stay as they are."""
+    """Return the entry's spec with its dependencies' variables, in the operator's order so that no pod restarts."""
     variables = trees.get(entry, "spec.env", [])
     for needed in entry.get("dependencies", []):
         if (name := needed.get("envName")) and needed.get("envValue"):
@@ -82,15 +82,20 @@ def _with_dependencies(entry: trees.Tree) -> trees.Tree:
 
 
 def drop_default_replicas(cluster: client.Client) -> None:
-    """The CRDs of 2.x give an autoscaled service `replicas`, and those of 3.x reject any edit while it has both."""
+    """Remove `replicas` from autoscaled services.
+
+    The CRDs of 2.x add it by default, and those of 3.x reject any edit of a service that has both.
+    """
     crd = cluster.get(kinds.CRD, workloads.CRDS["NIMService"])
     if "default" in schemas.fields(crd).get("v1alpha1.spec.replicas", {}):
         return
 
     def are_gone() -> bool:
-        both = (kinds.NIM_SERVICE, kinds.NIM_PIPELINE)
-        ours = [(kind, found) for kind in both for found in cluster.items(kind, labelSelector=workloads.OURS)]
-        return not [found for kind, found in ours if _drop_replicas(cluster, kind, found)]
+        has_dropped = False
+        for kind in (kinds.NIM_SERVICE, kinds.NIM_PIPELINE):
+            for found in list(cluster.items(kind, labelSelector=workloads.OURS)):
+                has_dropped |= _drop_replicas(cluster, kind, found)
+        return not has_dropped
 
     # An API server may go by the old CRD for a moment more.
     client.wait(are_gone, seconds=60, failure=lambda: "autoscaled NIMServices still get `replicas` by default.")

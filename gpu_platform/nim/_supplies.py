@@ -18,7 +18,7 @@ def added(
     declared: Sequence[workloads.Workload],
     served: Mapping[str, discovery.Served],
 ) -> observed.Cluster:
-    """`live`, with the supplies. Its nodes are used where it has them."""
+    """Return `live` with what the declared workloads ask for added. Nodes are read only if `live` has none."""
     if not (demands := _demands.of(declared)):
         return live
     namespace, deployed = demands[0].namespace, _demands.Deployed(live.nim.resources)
@@ -30,7 +30,8 @@ def added(
     creates = any(each.creates_claim and each.claim not in claims for each in demands)
     places = any(each.most_pods and not deployed.runs(each) for each in demands)
     facts = catalog.nim_needs().operator.kinds
-    is_watched = any(facts[kind].crd for each in demands for kind in each.kinds)
+    needed_kinds = set().union(*(each.kinds for each in demands))
+    is_watched = any(facts[kind].crd for kind in needed_kinds)
     supplies = observed._Supplies(
         namespace_labels=trees.get(home, "metadata.labels", {}) if home else None,
         secrets={item["metadata"]["name"]: frozenset(item.get("data") or ()) for item in secrets},
@@ -48,7 +49,7 @@ def added(
 
 
 def _specs(cluster: client.Client, kind: client.Kind, namespace: str | None = None) -> dict[str, trees.Tree]:
-    """By name within a namespace, and otherwise by `namespace/name`."""
+    """Return each object's spec, by name if a namespace is given, and otherwise by `namespace/name`."""
     form = "{name}" if namespace else "{namespace}/{name}"
     return {form.format(**item["metadata"]): item.get("spec") or {} for item in cluster.items(kind, namespace)}
 
@@ -60,7 +61,7 @@ def _spare_volumes(cluster: client.Client) -> Iterator[str]:
 
 
 def _has_cluster_autoscaler(cluster: client.Client) -> bool:
-    """It writes its status wherever it runs, unless told not to. Its labels differ from one installer to the next."""
+    """Look for its status ConfigMap and then for its Deployment's name, since its labels differ by installer."""
     if any(
         cluster.items(kinds.CONFIG_MAP, metadata_only=True, fieldSelector="metadata.name=cluster-autoscaler-status")
     ):
@@ -76,7 +77,10 @@ def _named(
     # Discovery leaves out a metrics API that has no metric yet.
     if any(each.metrics_apis for each in demands):
         wanted["APIService"] = _API_SERVICE, None
-    if referred := {kind for each in demands for kind, _ in each.dra_objects()}:
+    referred: set[str] = set()
+    for demand in demands:
+        referred.update(kind for kind, _ in demand.dra_objects())
+    if referred:
         for name, found in served.items():
             if name.startswith(_DRA) and found.name in {*referred, "DeviceClass"}:
                 wanted.setdefault(found.name, (found.kind, demands[0].namespace if found.namespaced else None))

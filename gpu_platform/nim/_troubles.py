@@ -11,16 +11,16 @@ from . import workloads
 # Seconds. The operator tries again at once after a passing error, and a status may be about the spec before. The
 # kubelet goes on showing a failed pull while its next try is under way, and these images are large.
 _BRIEFLY, _ONE_MORE_PULL = 30, 900
-# A server that has crashed so often will again.
+# After this many restarts, a server is taken to have failed.
 _RESTARTS = 3
 
 
 @dataclasses.dataclass(frozen=True)
 class Trouble:
     reason: str
-    # The seconds for which it may last. Without end, it is only progress that has yet to be made.
+    # How many seconds it may last before the step fails. It is infinite for ordinary progress.
     patience: float = math.inf
-    # The pod that has it.
+    # The pod that has the trouble.
     pod: trees.Tree | None = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
@@ -30,7 +30,7 @@ class Trouble:
 
 
 def of_pods(pods: Iterable[trees.Tree]) -> Trouble | None:
-    """The worst that any has."""
+    """Return the worst trouble that any of these pods has."""
     living = (pod for pod in pods if not pod["metadata"].get("deletionTimestamp"))
     return min(filter(None, map(_of_pod, living)), key=lambda trouble: trouble.patience, default=None)
 
@@ -60,7 +60,7 @@ def _reported(found: trees.Tree | None, condition: str) -> Trouble | None:
 def of_service(
     wanted: trees.Tree, service: trees.Tree | None, deployment: trees.Tree | None, scaler: trees.Tree | None
 ) -> Trouble | None:
-    """`wanted` is from `readiness.essentials`."""
+    """Return what keeps a service from running its new spec, if anything. `wanted` is from `readiness.essentials`."""
     state = trees.get(service, "status.state", "not started")
     if state == "Failed":
         return _reported(service, "Failed") or Trouble("it has failed", _BRIEFLY)
@@ -84,7 +84,10 @@ def _range(scaling: trees.Tree | None) -> tuple[int, int] | None:
 
 
 def of_cache(cache: trees.Tree | None, job: trees.Tree | None) -> Trouble | None:
-    """Its state says Failed on and off from the first failed try, even once the Job is complete. So the Job decides."""
+    """Return what keeps a cache from being ready, if anything.
+
+    The Job decides, because after one failed try the cache's state says Failed on and off, even once the Job completes.
+    """
     state = trees.get(cache, "status.state", "not started")
     if conditions.holds(job, "Failed"):
         return Trouble(f"all {trees.get(job, 'status.failed', 0)} tries of its download failed", 0)

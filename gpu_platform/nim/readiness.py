@@ -25,8 +25,8 @@ def await_cache(cluster: client.Client, namespace: str, name: str, *, seconds: f
     def trouble() -> _troubles.Trouble | None:
         job, cache = cluster.get(kinds.JOB, f"{name}-job", namespace), cluster.get(kinds.NIM_CACHE, name, namespace)
         if trees.get(job, "metadata.deletionTimestamp"):
-            return _troubles.Trouble("its last Job has not gone")
-        # Kubernetes would in ten minutes. Until then the cache's state flips, and services fail with it.
+            return _troubles.Trouble("its previous Job is still being deleted")
+        # Kubernetes would delete the Job in ten minutes. Until then the cache's state flips, and services fail with it.
         if conditions.holds(job, "Complete") and trees.get(job, "status.failed"):
             delete_job()
         if not (found := _troubles.of_cache(cache, job)):
@@ -75,7 +75,7 @@ def _services_wait(cluster: client.Client, services: Sequence[trees.Tree]) -> _w
 
 
 def essentials(service: workloads.Service) -> trees.Tree:
-    """What `await_services` needs of a service. It holds no secret."""
+    """Return what `await_services` needs to know of a service. The result holds no secret."""
     return {
         "namespace": service.namespace,
         "name": service.name,
@@ -86,11 +86,12 @@ def essentials(service: workloads.Service) -> trees.Tree:
 
 
 def await_services(cluster: client.Client, services: Sequence[trees.Tree], seconds: float) -> None:
+    """Wait until each service runs its new spec. Raise PlatformError if one fails or the time runs out."""
     unmended = {wanted["name"] for wanted in services}
 
     def trouble(wanted: trees.Tree) -> _troubles.Trouble | None:
         if wanted["name"] in unmended and not _specs.mend(cluster, wanted):
-            return _troubles.Trouble("the operator has not made it")
+            return _troubles.Trouble("the operator has not created it")
         unmended.discard(wanted["name"])
         return _trouble(cluster, wanted)
 
@@ -118,14 +119,14 @@ def _service_trouble(cluster: client.Client, wanted: trees.Tree) -> _troubles.Tr
 
 
 def _new_pods(cluster: client.Client, wanted: trees.Tree) -> list[trees.Tree]:
-    """Those of an earlier spec may be failing too, and be the reason for this update."""
+    """Return the pods of the new spec. Older ones may be failing too, and be the reason for this update."""
     pods = cluster.items(kinds.POD, wanted["namespace"], labelSelector=f"app={wanted['name']}")
     revision = ["metadata", "annotations", workloads.REVISION]
     return [pod for pod in pods if trees.get(pod, revision, "") == wanted.get("revision")]
 
 
 def _start_anew(cluster: client.Client, pods: Iterable[trees.Tree]) -> None:
-    """What an earlier update left failing may be mended by now, and the kubelet waits minutes between tries."""
+    """Delete the pods that an earlier update left failing, since the kubelet waits minutes between its own tries."""
     for pod in pods:
         if (found := _troubles.of_pods([pod])) and not found.patience:
             cluster.delete(kinds.POD, pod["metadata"]["name"], pod["metadata"]["namespace"])
@@ -134,14 +135,14 @@ def _start_anew(cluster: client.Client, pods: Iterable[trees.Tree]) -> None:
 def _await(
     cluster: client.Client, looks: Mapping[_Key, Callable[[], _troubles.Trouble | None]], seconds: float
 ) -> None:
-    """Until none has a trouble, or one has had it for longer than its patience."""
+    """Wait until no workload has a trouble. Raise PlatformError once a trouble outlasts its patience."""
     latest: dict[_Key, _troubles.Trouble] = {}
     since: dict[_Key, float] = {}
 
-    def told(key: _Key) -> str:
+    def message(key: _Key) -> str:
         kind, namespace, name = key
         pod, command = latest[key].pod, f"kubectl describe {kind.lower()} {name} -n {namespace}"
-        advice = f"See `{command}`. Mend the cause and run `pulumi up`, or run `gpuctl rollback`."
+        advice = f"See `{command}`. Fix the cause and run `pulumi up`, or run `gpuctl rollback`."
         return f"{kind} {name}: {latest[key].reason}. {advice}{_pods.last_words(cluster, pod) if pod else ''}"
 
     def is_well() -> bool:
@@ -153,14 +154,14 @@ def _await(
         latest.update(troubles)
         for key, found in troubles.items():
             if time.monotonic() - since[key] >= found.patience:
-                raise errors.PlatformError(told(key))
+                raise errors.PlatformError(message(key))
         return not troubles
 
-    client.wait(is_well, seconds=seconds, failure=lambda: told(next(iter(latest))) if latest else "")
+    client.wait(is_well, seconds=seconds, failure=lambda: message(next(iter(latest))) if latest else "")
 
 
 def probe(cluster: client.Client, service: workloads.Service, pod: trees.Tree | None, *, complete: bool) -> str:
-    """Ask one of its ready pods. Return what was seen, or raise."""
+    """Call the health endpoint of a service's ready pod. Return what was seen, or raise PlatformError."""
     if not pod:
         raise errors.PlatformError("it has no ready pod")
     where = (service.namespace, pod["metadata"]["name"], trees.get(service.spec, "expose.service.port", 8000))
@@ -182,7 +183,7 @@ def probe(cluster: client.Client, service: workloads.Service, pod: trees.Tree | 
 
 
 def ready_pods(cluster: client.Client, namespace: str) -> dict[str, trees.Tree]:
-    """One for each service, by its name. Of a service on several nodes, only leaders carry the label."""
+    """Return one ready pod for each service, by its name. In a multi-node service, only leaders carry the label."""
     return {
         pod["metadata"]["labels"]["app"].removesuffix("-lws"): pod
         for pod in cluster.items(kinds.POD, namespace, labelSelector="app")

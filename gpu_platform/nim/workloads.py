@@ -10,7 +10,7 @@ CRDS = {kind: f"{kind.lower()}s.apps.nvidia.com" for kind in ("NIMCache", "NIMSe
 OURS = "gpu-platform/workload"
 # The operator copies it from a service's spec to its Deployment, which shows that it has seen that spec.
 REVISION = "gpu-platform/revision"
-# The operator's. Where it has to add one, it rewrites the spec as well.
+# The operator's finalizers. If it has to add one itself, it rewrites the spec as well.
 _FINALIZERS = {kind: f"finalizer.{kind.lower()}.apps.nvidia.com" for kind in ("NIMService", "NIMPipeline")}
 
 

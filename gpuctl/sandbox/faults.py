@@ -1,4 +1,4 @@
-"""Trouble on request. The rules live in a ConfigMap, so tests and kubectl can both set them."""
+"""Faults for the sandbox to simulate. The rules live in a ConfigMap, so tests and kubectl can both set them."""
 
 import dataclasses
 import json
@@ -11,7 +11,7 @@ NAMESPACE, NAME = "kube-system", "sandbox-faults"
 
 @dataclasses.dataclass(frozen=True)
 class Faults:
-    """Names are prefixes of `namespace/name`."""
+    """The rules in force. A pod or a Job is named by a prefix of its `namespace/name`."""
 
     failing_jobs: list[str] = dataclasses.field(default_factory=list)
     # Seconds from a pod's creation until it is ready, or done.

@@ -1,4 +1,4 @@
-"""What is behind the egress socket. It answers as every node's kubelet, and never dials anything."""
+"""The server behind the egress socket. It answers as every node's kubelet, and never dials anything."""
 
 import http.client
 import http.server
@@ -90,7 +90,7 @@ class _Kubelet(_Handler):
         self.wfile.write(link.send(events.CloseConnection(1000)))
 
     def _forward(self, pod: trees.Tree, port: int) -> None:
-        """One request and its answer. A message's first byte is its channel: 0 for data, 1 for errors."""
+        """Serve one request to a pod's port. A message's first byte is its channel: 0 for data, 1 for errors."""
         link = self._accept()
         for channel in (b"\0", b"\1"):
             self.wfile.write(link.send(events.BytesMessage(channel + port.to_bytes(2, "little"))))

@@ -10,7 +10,7 @@ from gpu_platform.data import trees
 from .. import faults
 from . import _account, _nvidia_nodes, openbao, watching
 
-# Past the point at which any operator, or we, would still hope.
+# More restarts than any operator, or any wait of ours, allows.
 _MANY_RESTARTS = 11
 _PULLING = ("Normal", "Pulling", 'Pulling image "{image}"')
 # By the reason for which a container waits, the events that a real kubelet has recorded by then.
@@ -112,7 +112,7 @@ def _record(cluster: client.Client, pod: trees.Tree, severity: str, reason: str,
 
 
 def _write_unseal_key(cluster: client.Client) -> None:
-    """The one effect of a Job that matters here: after it, the Secret must never be deleted."""
+    """Write the keys as OpenBao's init Job does. From then on, their Secret must never be deleted."""
     secret = {"metadata": {"name": "openbao-server-unseal", "namespace": "vault-system"}}
     cluster.patch(kinds.SECRET, secret, {"stringData": {"unseal_key": secrets.token_hex(16)}})
     metadata = {"name": openbao.TOKEN_SECRET, "namespace": "vault-system"}
