@@ -20,14 +20,13 @@ from pulumi.runtime.proto import engine_pb2
 from gpu_platform.cluster import _awaited, _pacing, _wait_reasons, client
 from gpu_platform.data import late, trees
 from gpu_platform.diffs import masking
+from gpu_platform.releases import changes
 
 if TYPE_CHECKING:
     from . import target as targets
 
 Reader = Callable[[client.Client], _wait_reasons.Reason | None]
 
-# Seconds. While other resources keep finishing, one that is unfinished may only be in the engine's queue.
-_LONGEST_QUEUE = 30
 # A pause is at least this many times as long as the read before it, so a large or slow cluster is asked less often.
 _REST = 10
 _LONGEST_PAUSE = 60
@@ -37,6 +36,8 @@ _LONGEST_LINE = 600
 @dataclasses.dataclass(eq=False)
 class _Wait:
     read: Reader
+    # False if the engine may find nothing to do. Only the engine knows that of a step.
+    has_work: bool
     urn: str = ""
     began: float = 0
     next_read: float = 0
@@ -57,8 +58,10 @@ class Narrator:
         # Secrets that this update makes, such as generated passwords.
         self._new_secrets: dict[late.Token, str] = {}
 
-    def follow_release(self, release: pulumi.Resource, namespace: str, name: str, opts: pulumi.ResourceOptions) -> None:
-        self._follow(release, lambda cluster: _awaited.of_release(cluster, namespace, name), {}, opts)
+    def follow_release(self, release: pulumi.Resource, change: changes.Change, opts: pulumi.ResourceOptions) -> None:
+        spec = change.prepared.release
+        wait = _Wait(lambda cluster: _awaited.of_release(cluster, spec.namespace, spec.name), change.action != "none")
+        self._follow(release, wait, {}, opts)
 
     def follow_step(self, step: pulumi.Resource, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
         def read(cluster: client.Client) -> _wait_reasons.Reason | None:
@@ -67,15 +70,14 @@ class Narrator:
 
             return _step_waits.of_step(cluster, step.pulumi_resource_type.rpartition(":")[2], props)
 
-        self._follow(step, read, props, opts)
+        self._follow(step, _Wait(read, has_work=False), props, opts)
 
     def _follow(
-        self, resource: pulumi.Resource, read: Reader, inputs: Mapping[str, Any], opts: pulumi.ResourceOptions
+        self, resource: pulumi.Resource, wait: _Wait, inputs: Mapping[str, Any], opts: pulumi.ResourceOptions
     ) -> None:
         """The wait lasts from when the resource's dependencies are done until the engine is done with it."""
         if pulumi.runtime.is_dry_run():
             return
-        wait = _Wait(read)
         # `pulumi.log` would wait for the resource's own `urn`, which resolves only when the engine is done.
         urn = pulumi.create_urn(resource.pulumi_resource_name, resource.pulumi_resource_type, opts.parent)
         outputs = [leaf for _, leaf in trees.leaves(inputs) if isinstance(leaf, pulumi.Output)]
@@ -87,7 +89,7 @@ class Narrator:
     @contextlib.contextmanager
     def during(self, urn: str, read: Reader) -> Iterator[None]:
         """Explain a wait of the program's own."""
-        wait = _Wait(read)
+        wait = _Wait(read, has_work=True)
         self._begin(wait, urn)
         try:
             yield
@@ -134,7 +136,8 @@ class Narrator:
                     self._explain(wait)
 
     def _is_due(self, wait: _Wait) -> bool:
-        first_read = min(max(wait.began, self._last_end) + _pacing.QUIET, wait.began + _LONGEST_QUEUE)
+        # While other resources keep finishing, one with no work may only be in the engine's queue.
+        first_read = (wait.began if wait.has_work else max(wait.began, self._last_end)) + _pacing.QUIET
         return not wait.has_ended and time.monotonic() >= (wait.next_read or first_read)
 
     def _explain(self, wait: _Wait) -> None:
@@ -160,11 +163,11 @@ class Narrator:
 
     def _scrubbed(self, text: str) -> str:
         new = {token: value for token, value in dict(self._new_secrets).items() if value}
-        changes = dict(self._target._changes)
+        by_release = dict(self._target._changes)
         known = [*self._target.workspace.known.items(), *new.items()]
-        text = masking.Secrets([value for token, value in known if token.is_secret], changes).scrub(text)
+        text = masking.Secrets([value for token, value in known if token.is_secret], by_release).scrub(text)
         # A release also has secrets of its own: those in its values, and those of the revision that is deployed.
-        for change in changes.values():
+        for change in by_release.values():
             text = masking.Secrets.of(change).scrub(text)
         return text
 

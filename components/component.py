@@ -139,7 +139,7 @@ class Component(pulumi.ComponentResource):
             max_history=10,
             opts=opts,
         )
-        self._narrator.follow_release(release, spec.namespace, spec.name, opts)
+        self._narrator.follow_release(release, change, opts)
         if spec._is_addon and prepared.survey.get("aggregates"):
             after_release = pulumi.ResourceOptions(parent=self, depends_on=[release])
             _aggregation.Aggregation(spec.id, target.workspace._owner, target.access, after_release)

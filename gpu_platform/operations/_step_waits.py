@@ -1,12 +1,12 @@
-"""What each kind of step is waiting for, as seen from outside it. These functions only read."""
+"""What each kind of step is waiting for, as seen from outside it. These functions change nothing."""
 
 import dataclasses
 import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from .._manifests import bodies
-from ..cluster import _awaited, client, conditions, discovery, kinds, observed
+from .._manifests import bodies, writing
+from ..cluster import _awaited, _replies, client, conditions, discovery, kinds, observed
 from ..cluster import _wait_reasons as reasons
 from ..data import trees
 from ..desired import _manifests
@@ -45,7 +45,7 @@ def of_step(cluster: client.Client, step: str, props: Mapping[str, Any]) -> reas
         case "Registration":
             return reasons.Reason("in progress", f"the registration of {props['clusterName']}", _NO_ANSWER)
         case "Manifest":
-            return _of_manifest(cluster, json.loads(props["object"]))
+            return _of_manifest(cluster, bodies.Body(json.loads(props["object"]), props["stack"], {}))
     return None
 
 
@@ -99,7 +99,8 @@ def _of_backend(cluster: client.Client, name: str, version: str | None) -> reaso
     return agent or reasons.Reason("not ready", f"NVCFBackend {health.NAMESPACE}/{name}", trouble)
 
 
-def _of_manifest(cluster: client.Client, item: trees.Tree) -> reasons.Reason:
+def _of_manifest(cluster: client.Client, body: bodies.Body) -> reasons.Reason | None:
+    item = body.item
     place = next(bodies.places(discovery.served(cluster), item), None)
     if not place or place.kind.api_version != item["apiVersion"]:
         detail = f"the cluster does not serve {item['kind']} of {item['apiVersion']} yet"
@@ -110,5 +111,8 @@ def _of_manifest(cluster: client.Client, item: trees.Tree) -> reasons.Reason:
         return reasons.Reason("terminating", subject, f"the old object is being deleted (finalizers: {finalizers})")
     if live and _manifests.kind_of(item) == _manifests.CRD and not conditions.holds(live, "Established"):
         return reasons.Reason("not ready", subject, "it is not established yet")
-    detail = "the API server has not accepted it yet; a webhook, its namespace or its service account may not be ready"
-    return reasons.Reason("in progress", subject, detail)
+    # A dry run gets the answer that the step gets. Its secrets are still tokens, so the answer cannot quote them.
+    reply = _replies.dry_run(cluster, "PATCH", place.path, body.sent(place.namespace), bodies.APPLY, bodies.FORCED)
+    if reply.outcome in ("unknown", "absent") or writing._NO_ACCOUNT_YET in reply.message:
+        return reasons.Reason("not ready", subject, f"the API server does not accept it yet: {reply.message}")
+    return None
