@@ -9,7 +9,6 @@ import pulumi
 from pulumi.runtime import rpc
 
 from gpu_platform.data import trees
-from gpu_platform.diffs import reports
 from gpu_platform.nvcf import runbooks
 from gpu_platform.problems import errors
 from gpu_platform.releases import changes
@@ -18,11 +17,13 @@ from gpu_platform.rollouts import reports as rollout_reports
 from gpu_platform.runs import workspace
 from gpu_platform.settings import _advice
 
-from . import _bookkeeping, _inputs, _references, _verifying
+from . import _bookkeeping, _inputs, _references, _reporting, _verifying
 
 if TYPE_CHECKING:
     from . import target as targets
 
+# The exit status by which a program tells Pulumi's Python host that it has failed, and has said why.
+_ALREADY_REPORTED = 32
 _SETTINGS_IN_CODE = (
     "These settings are in the program, so change them there. "
     "For a next step that names gpuctl, see docs/library.md#without-gpuctl."
@@ -31,7 +32,7 @@ _SETTINGS_IN_CODE = (
 
 @contextlib.contextmanager
 def plain_errors(*, is_in_config: bool) -> Iterator[None]:
-    """Pulumi prints a RunError with no traceback."""
+    """End the run with the error's own text. After any exception, Pulumi would add that it was unhandled."""
     try:
         yield
     except (errors.PlatformError, OSError) as error:
@@ -40,7 +41,8 @@ def plain_errors(*, is_in_config: bool) -> Iterator[None]:
             text = _advice.for_project(text, pulumi.get_project())
         elif "pulumi config" in text or "gpuctl" in text or "stack file" in text:
             text += f"\n{_SETTINGS_IN_CODE}"
-        raise pulumi.RunError(text) from None
+        pulumi.log.error(text)
+        raise SystemExit(_ALREADY_REPORTED) from None
 
 
 def owner(name: str | None = None) -> str:
@@ -64,6 +66,7 @@ class Run:
         self._warn(reviewed)
         if reviewed.errors:
             raise errors.RefusedError(reviewed.errors)
+        self._report = _reporting.checked(target, reviewed)
         target._accept(reviewed.plan, self._changes(space), remote)
         target._fleets |= {fleet.key: fleet for fleet in reviewed.fleets}
 
@@ -78,10 +81,7 @@ class Run:
 
     def end(self, outputs: dict[str, Any]) -> dict[str, Any]:
         """Show the diffs, and hold the outputs back until the checks are over. Call it after the last resource."""
-        for diff in self.reviewed.diffs:
-            release = self._target.releases.get(diff.release)
-            name = self._target._name(diff.release)
-            pulumi.log.info(reports.text(diff) if release else f"{name}: {reports.text(diff)}", release)
+        _reporting.log(self._target, self._report)
         if self.books and self._verifier:
             return outputs | {
                 "memo": self._verifier.after(outputs["memo"], self.books.unfinished),

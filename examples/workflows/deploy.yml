@@ -1,13 +1,17 @@
-# Deploys and verifies one stack after another. The first failure stops the rest.
+# Deploys and verifies one stack after another, each as its pull request showed it. The first failure stops the rest.
 name: deploy
 on:
   push:
     branches: [main, master]
   workflow_dispatch:
+    inputs:
+      fingerprints:
+        description: From `gpuctl diff`, one for each stack that changes. Without them, those of the pull request count.
 
 permissions:
   contents: read
   id-token: write
+  pull-requests: read
 
 # So that an older commit is never deployed over a newer one.
 concurrency: {group: deploy, cancel-in-progress: false}
@@ -29,4 +33,5 @@ jobs:
       task: deploy
       stack: ${{ matrix.stack.name }}
       contexts: ${{ join(matrix.stack.contexts, ' ') }}
+      fingerprints: ${{ inputs.fingerprints }}
     secrets: inherit

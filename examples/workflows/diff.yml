@@ -1,4 +1,4 @@
-# Posts what each stack's next update would do on a pull request.
+# Keeps one comment for each stack on a pull request, with what its next update would do.
 name: diff
 on: pull_request
 

@@ -16,6 +16,7 @@ on:
       task: {type: string, required: true}
       stack: {type: string, required: true}
       contexts: {type: string, required: true}
+      fingerprints: {type: string, default: ""}
 
 env:
   PROJECT: "."
@@ -38,6 +39,9 @@ jobs:
     env:
       STACK: ${{ vars.PULUMI_ORGANIZATION && format('{0}/{1}', vars.PULUMI_ORGANIZATION, inputs.stack) || inputs.stack }}
       CONTEXTS: ${{ inputs.contexts }}
+      # A stack's comment starts with MARK and ends with its fingerprint. Only this workflow's own comments count.
+      MARK: <!-- gpu-platform ${{ inputs.stack }} -->
+      OURS: .[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARK)))
       PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
       PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
       PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
@@ -131,19 +135,45 @@ jobs:
 
       - if: inputs.task == 'diff'
         name: Diff
-        run: |
-          echo "## $STACK" > "$RUNNER_TEMP/diff.md"
-          gpuctl diff --stack "$STACK" --format markdown >> "$RUNNER_TEMP/diff.md"
-      # Also after a refusal, since the comment holds its reasons.
+        run: gpuctl diff --stack "$STACK" --format markdown --save "$GITHUB_STEP_SUMMARY" > "$RUNNER_TEMP/report.md"
+      # Also after a refusal or a failure, so that no earlier report is left to be approved.
       - if: inputs.task == 'diff' && !cancelled()
         name: Comment
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"
-          head -c 60000 "$RUNNER_TEMP/diff.md" | gh pr comment "$NUMBER" --body-file -
+          cd "$RUNNER_TEMP"
+          if [[ ! -s report.md ]]; then echo "The diff of $STACK has failed. Its log says why." > report.md; fi
+          run=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID
+          printf '%s\n[The whole report](%s)\n\n' "$MARK" "$run" | cat - report.md > comment.md
+          issues=$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$OURS | .id" | tail -n 1)
+          if [[ $id ]]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field body=@comment.md
+          else
+            gh api --silent "$issues/$NUMBER/comments" --field body=@comment.md
+          fi
 
+      - if: inputs.task == 'deploy'
+        name: Find the approved plan
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GIVEN: ${{ inputs.fingerprints }}
+        run: |
+          api=$GITHUB_API_URL/repos/$GITHUB_REPOSITORY
+          number=$(gh api "$api/commits/$GITHUB_SHA/pulls" --jq 'map(select(.merged_at))[0].number // empty')
+          if [[ $GIVEN ]]; then
+            approved=${GIVEN//[^[:alnum:]_-]/ }
+          elif [[ $number ]]; then
+            # With no fingerprint this is empty, and the update refuses every change.
+            approved=$(gh api --paginate "$api/issues/$number/comments" --jq "$OURS | .body" |
+              sed -n '$s/^Fingerprint: .\([[:alnum:]_-]*\).$/\1/p')
+          else
+            echo "::warning::This commit came from no pull request, so $STACK is held to no approved plan."
+            exit
+          fi
+          echo "GPU_PLATFORM_APPROVED=$approved" >> "$GITHUB_ENV"
       - if: inputs.task == 'deploy'
         name: Deploy
         run: |

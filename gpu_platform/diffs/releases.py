@@ -1,18 +1,17 @@
 """The diff of one release."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import yaml
 
-from ..charts import _flaws, rendering
+from ..charts import rendering
 from ..cluster import _crd_decisions, helm_records
 from ..data import late, trees
-from ..problems import errors, findings
+from ..problems import errors
 from ..releases import changes
-from . import _forms, _traces, crds, fields, masking, objects
+from . import _origins, _renderer, _yaml, crds, fields, objects
 
 _CRD = "CustomResourceDefinition"
 Objects = dict[str, trees.Tree]
@@ -22,6 +21,16 @@ Objects = dict[str, trees.Tree]
 class Changed:
     name: str
     fields: tuple[fields.Field, ...]
+    # The paths among those that the new version changes by itself. The user's config changes the rest.
+    from_vendor: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Content:
+    """What a new object holds, as YAML with its secrets masked."""
+
+    name: str
+    text: str
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,6 +55,14 @@ class Diff:
     hooks_changed: tuple[Changed, ...] = ()
     crds: tuple["crds.CrdDiff", ...] = ()
     crds_kept: tuple[str, ...] = ()
+    # Of `added` and `removed`, those that the new version adds or removes by itself.
+    from_vendor: tuple[str, ...] = ()
+    # Of the objects that an upgrade adds.
+    contents: tuple[Content, ...] = ()
+    # Every image of an install.
+    first_images: tuple[str, ...] = ()
+    # The size and the storage class of each new volume.
+    volumes: tuple[str, ...] = ()
 
     @property
     def _removed_crds(self) -> list[str]:
@@ -81,127 +98,99 @@ def of_change(
     setting: rendering.Setting,
     live_crd: Callable[[str], Any],
     decisions: Sequence[_crd_decisions.Decision] | None = None,
+    _by_old_bundle: trees.Tree | None = None,
 ) -> Evidence:
-    """Raise RefusedError if the chart does not render. `decisions` are on the CRDs that we apply, if already made."""
+    """Raise RefusedError if the chart does not render. `decisions` are on the CRDs that we apply, if already made.
+
+    Where NVCF's version changes, `_by_old_bundle` holds the values that today's config gives with the deployed bundle.
+    """
     release, record = change.prepared.release, change.history.baseline if change.history else None
-    secrets = masking.Secrets.of(change)
-    revision = change.history.latest.revision + 1 if change.history else 1
-    setting = dataclasses.replace(setting, upgrade=bool(record), revision=revision)
-
-    def text(values: trees.Tree) -> str:
-        given = release, change.prepared.chart, values
-        try:
-            manifest = rendering.render(*given, setting)
-        except errors.ToolError:
-            if record or not setting.access:
-                raise
-            # It may look up a kind that an earlier release of this update brings.
-            manifest = rendering.render(*given, dataclasses.replace(setting, access=None))
-        if flaws := list(_flaws.in_manifest(manifest)):
-            raise errors.ToolError("; ".join(flaws))
-        return manifest
-
-    def render(values: trees.Tree) -> Objects:
-        return objects.parse(text(values), release.namespace)
-
-    try:
-        manifest = text(late.fill(change.prepared.values, change.known))
-        rendered = objects.parse(manifest, release.namespace)
-    except (errors.ToolError, yaml.YAMLError) as error:
-        if not late.holds_secret(change.prepared.values):
-            raise _unrenderable(change, secrets.scrub(str(error))) from None
-        swapped = _traces.with_look_alikes(change.prepared.values, change.known)
-        raise _unrenderable(change, _traces.masked_failure(str(error), render, swapped, secrets)) from None
+    version = change.prepared.chart.content.version
+    renderer = _renderer.Renderer(change, setting)
+    scrub, mask = renderer.secrets.scrub, renderer.secrets._forms.mask_distinct
+    manifest, rendered = renderer.manifest()
     events = {f"pre-{change.action}", f"post-{change.action}"}
     hooks = {name: item for name, item in rendered.items() if events & set(objects.hook_events(item))}
     after = {name: item for name, item in rendered.items() if not objects.hook_events(item)}
     before = objects.parse(record.manifest, release.namespace) if record else {}
+    added = [name for name in after if name not in before]
+    removed = [name for name in before if name not in after]
 
-    replaced = [(before[name], item) for name, item in after.items() if item["kind"] == _CRD and name in before]
     # Some settings reach only a hook, which is made anew on each run.
-    old_hooks = (
-        objects.parse("\n---\n".join(hook["manifest"] for hook in record.hooks), release.namespace) if record else {}
-    )
-    earlier = old_hooks | before
-    new = {name: item for name, item in (after | hooks).items() if name in earlier and earlier[name] != item}
-    new = _marked(new, change, render, secrets)
-    old = _marked_as_recorded({name: earlier[name] for name in new}, change, render, secrets)
-    edited = {name: edits for name in new if (edits := list(fields.compare(old[name], new[name])))}
+    earlier = _recorded_hooks(record) | before
+    different = [name for name, item in (after | hooks).items() if name in earlier and earlier[name] != item]
+    # An install would list every object of the chart, which `gpuctl render` does.
+    described = [name for name in added if record and after[name]["kind"] != _CRD]
+    new = renderer.marked({name: rendered[name] for name in (*different, *described)})
+    old = renderer.marked_as_recorded({name: earlier[name] for name in different})
+    edited = {name: edits for name in different if (edits := list(fields.compare(old[name], new[name])))}
     found = {name: edits for name, edits in edited.items() if name in after}
-    ours = _own_crds(change, live_crd) if decisions is None else decisions
-    replaced += [(each.live, each.target) for each in ours if each.live and not each.kept]
+    origins = _origins_of(change, renderer, rendered | new, _by_old_bundle)
 
-    changed, relabelled = _fold(found)
+    ours = _own_crds(change, live_crd) if decisions is None else decisions
+    replaced = [(before[name], item) for name, item in after.items() if item["kind"] == _CRD and name in before]
+    replaced += [(each.live, each.target) for each in ours if each.live and not each.kept]
+    crd_diffs = [crds.compare(live, crd) for live, crd in replaced if live != crd]
+    new_crds = [f"{_CRD} {each.name}" for each in ours if not each.live and not each.kept]
+    # Only the update that goes back says that they stay.
+    kept = [each for each in ours if each.kept and not (record and record.version == version)]
+
+    changed, relabelled = _fold(found, origins)
     rolled = [name for name, edits in found.items() if _touches_pods(after[name], edits)]
     rolled += [name for name in _reconfigured(after, found) if release.follows_config and name not in rolled]
     stale = [name for name in rolled if trees.get(after[name], "spec.updateStrategy.type") == "OnDelete"]
-    crd_diffs = [crds.compare(live, crd) for live, crd in replaced if live != crd]
+    images = [image for name in edited for image in _images(old[name], new[name])]
     diff = Diff(
         release=release.id,
         action="upgrade" if record else "install",
         chart=release.chart.name,
         version_before=record.version if record else None,
-        version_after=change.prepared.chart.content.version,
-        added=(
-            *(secrets.scrub(name) for name in after if name not in before),
-            *(f"{_CRD} {each.name}" for each in ours if not each.live and not each.kept),
-        ),
+        version_after=version,
+        added=(*map(scrub, added), *new_crds),
         changed=changed,
         relabelled=relabelled,
-        removed=tuple(secrets.scrub(name) for name in before if name not in after),
-        images=tuple(dict.fromkeys(image for name in edited for image in _images(old[name], new[name]))),
+        removed=tuple(map(scrub, removed)),
+        images=tuple(dict.fromkeys(images)),
         restarts=tuple(name for name in rolled if name not in stale),
         stale=tuple(stale),
         hooks=tuple(_hook(name, item, events) for name, item in hooks.items() if item["kind"] in ("Job", "Pod")),
-        hooks_changed=_fold({name: edits for name, edits in edited.items() if name in hooks})[0],
+        hooks_changed=_fold({name: edits for name, edits in edited.items() if name in hooks}, origins)[0],
         crds=tuple(crd for crd in crd_diffs if crd.added or crd.removed or crd.narrowed),
-        crds_kept=tuple(
-            each.name for each in ours if each.live and each.kept and crds.compare(each.live, each.target).removed
-        ),
+        crds_kept=tuple(each.name for each in kept if each.live and crds.compare(each.live, each.target).removed),
+        from_vendor=tuple(map(scrub, origins.vendors_objects([*added, *removed, *new_crds]))) if origins else (),
+        contents=tuple(Content(scrub(name), mask(_yaml.content(new[name]))) for name in described),
+        first_images=() if record else tuple(late.describe(change.prepared.survey.get("images", []))),
+        volumes=tuple(late.describe([scrub(volume) for volume in _volumes(added, after)])),
     )
     repeated = tuple(name for name in objects._repeated(manifest, release.namespace) if name not in before)
     return Evidence(diff, before, after | hooks, found, tuple(replaced), repeated)
 
 
-def _marked(new: Objects, change: changes.Change, render: _traces.Render, secrets: masking.Secrets) -> Objects:
-    """Render again to learn which leaves are random, and which are made from a secret, by whatever route."""
-    if not new:
-        return new
-    tokens = late.find(change.prepared.values)
-    stand_ins = {token: f"other{index}" for index, token in enumerate(tokens)}
-
-    def volatile(leaf: Any) -> Any:
-        return leaf if late.find(leaf) else masking.Volatile()
-
-    passes: list[tuple[Mapping[late.Token, str], Callable[[Any], Any]]] = [({**stand_ins, **change.known}, volatile)]
-    if secret := {token: text for token, text in stand_ins.items() if token.is_secret}:
-        passes.append(({**change.known, **secret}, masking.Hidden))
-    is_traced = True
-    for known, mark in passes:
-        try:
-            other = render(late.fill(change.prepared.values, known))
-        except (errors.ToolError, yaml.YAMLError):
-            is_traced = False
-            continue  # the chart checks that value; its own text is still hidden wherever it shows
-        new = {name: masking.where_different(item, other.get(name, item), mark) for name, item in new.items()}
-    return {name: secrets.hide(item, guess=not is_traced) for name, item in new.items()}
+def _recorded_hooks(record: helm_records.Record | None) -> Objects:
+    if not record:
+        return {}
+    return objects.parse("\n---\n".join(hook["manifest"] for hook in record.hooks), record.namespace)
 
 
-def _marked_as_recorded(
-    old: Objects, change: changes.Change, render: _traces.Render, secrets: masking.Secrets
-) -> Objects:
-    """The same for the record's objects, where a secret has left the values or its text alone does not give it away."""
-    if not old or not change.history:
-        return old
-    record, values = change.history.baseline, late.fill(change.prepared.values, change.known)
-    recorded = changes._recorded_secrets_by_path(record)
-    if all(_forms.is_distinct(text) and text == trees.get(values, path) for path, text in recorded.items()):
-        return {name: secrets.hide(item) for name, item in old.items()}
-    swapped = trees.map_leaves(record.values, lambda path, leaf: _traces.look_alike(leaf) if path in recorded else leaf)
-    traces = _traces.find(render, record.values, swapped)
-    # Another version of the chart may have used a value that this one ignores.
-    guess = traces is None or record.version != change.prepared.chart.content.version
-    return {name: secrets.hide(_traces.hide(name, item, traces or set()), guess=guess) for name, item in old.items()}
+def _origins_of(
+    change: changes.Change, renderer: _renderer.Renderer, edited: Objects, by_old_bundle: trees.Tree | None
+) -> _origins.Origins | None:
+    """None where every change is the user's, or where the chart does not render without the user's edits."""
+    prepared = change.prepared
+    if not change.history:
+        return None
+    record = change.history.baseline
+    if record.version == prepared.chart.content.version and by_old_bundle is None:
+        return None
+    earlier = renderer.values if by_old_bundle is None else late.fill(by_old_bundle, change.known)
+    values = _origins.without_own_edits(record.values, renderer.values, earlier)
+    if values == renderer.values and not prepared.original:
+        return _origins.Origins(edited, edited)
+    try:
+        # The user's nulls are worked into a copy of the chart.
+        return _origins.Origins(renderer.render(values, prepared.original[0] if prepared.original else None), edited)
+    except (errors.ToolError, yaml.YAMLError):
+        return None
 
 
 def _own_crds(change: changes.Change, live_crd: Callable[[str], Any]) -> list[_crd_decisions.Decision]:
@@ -210,7 +199,9 @@ def _own_crds(change: changes.Change, live_crd: Callable[[str], Any]) -> list[_c
     return _crd_decisions.decide(shipped, live_crd, chart.version, upgrade=mode == "upgrade")
 
 
-def _fold(found: Mapping[str, list[fields.Field]]) -> tuple[tuple[Changed, ...], tuple[str, ...]]:
+def _fold(
+    found: Mapping[str, list[fields.Field]], origins: _origins.Origins | None = None
+) -> tuple[tuple[Changed, ...], tuple[str, ...]]:
     changed, relabelled = [], []
     for name, edits in found.items():
         telling = [edit for edit in edits if not fields.is_version_label(edit)]
@@ -219,7 +210,8 @@ def _fold(found: Mapping[str, list[fields.Field]]) -> tuple[tuple[Changed, ...],
         elif name.startswith(f"{_CRD} "):
             changed.append(Changed(name, ()))
         else:
-            changed.append(Changed(name, tuple(edit for edit in telling if not fields.is_checksum(edit))))
+            shown = tuple(edit for edit in telling if not fields.is_checksum(edit))
+            changed.append(Changed(name, shown, origins.vendors_paths(name, shown) if origins else ()))
     return tuple(changed), tuple(relabelled)
 
 
@@ -247,17 +239,11 @@ def _hook(name: str, item: trees.Tree, events: set[str]) -> str:
     return f"{name} ({', '.join(event for event in objects.hook_events(item) if event in events)})"
 
 
-def _unrenderable(change: changes.Change, reason: str) -> errors.RefusedError:
-    release = change.prepared.release
-    # A chart that checks the form of a value rejects its token too.
-    pending = [token for token in late.find(reason) if token not in change.known]
-    finding = findings.Finding(
-        id="render",
-        severity="warning" if pending else "error",
-        key=f"{release.key}.values",
-        found=f"{release.chart.name} {release.chart.version} does not render: "
-        + re.sub(r"\s+", " ", late.describe(reason))[:1000],
-        allowed="values that the chart's templates and schema accept",
-        next_step="none: that value is known only during the update" if pending else "correct the value it names",
-    )
-    return errors.RefusedError([finding])
+def _volumes(added: Sequence[str], after: Objects) -> Iterator[str]:
+    for name in added:
+        item = after[name]
+        claims = [item] if item["kind"] == "PersistentVolumeClaim" else trees.get(item, "spec.volumeClaimTemplates", [])
+        for claim in claims:
+            storage_class = trees.get(claim, "spec.storageClassName")
+            where = f"the storage class {storage_class}" if storage_class else "the default storage class"
+            yield f"{name}: {trees.get(claim, 'spec.resources.requests.storage')} of {where}"

@@ -10,7 +10,7 @@ from . import review
 
 def narrowed(reviewed: review.Review, key: str) -> review.Review:
     """Without what concerns the other components of the plan."""
-    plan, held = reviewed.plan, reviewed._held
+    plan, held, grounds = reviewed.plan, reviewed._held, reviewed._grounds
     others = [row.key for row, _ in plan.settings._components() if row.key != key]
     theirs = {release.id for name, part in plan.parts.items() if name != key for release in part.releases}
     return dataclasses.replace(
@@ -24,6 +24,7 @@ def narrowed(reviewed: review.Review, key: str) -> review.Review:
         ],
         diffs=[diff for diff in reviewed.diffs if diff.release not in theirs],
         fleets=[fleet for fleet in reviewed.fleets if fleet.key == key],
+        _grounds=grounds if key == "manifests" else grounds and dataclasses.replace(grounds, manifests=()),
         _held=held and dataclasses.replace(held, own={n: each for n, each in held.own.items() if n not in theirs}),
         _new_crds={crd: release for crd, release in reviewed._new_crds.items() if release not in theirs},
     )

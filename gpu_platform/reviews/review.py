@@ -15,7 +15,7 @@ from ..cluster import crds, discovery, kinds, observed
 from ..data import trees
 from ..diffs import releases
 from ..guards import _manifests as manifest_guards
-from ..guards import failures, runbook, situation, verdict
+from ..guards import _waivers, failures, runbook, situation, verdict
 from ..nim import _supplies
 from ..nvcf import nats, openbao
 from ..operations import _rights
@@ -25,11 +25,23 @@ from ..problems.findings import Finding
 from ..releases import changes, ordering, preparation
 from ..rollouts import fleets, model
 from ..runs import _pulumi_state, workspace
-from . import _image_check, _manifests, _standing, _surroundings, observation
+from . import _image_check, _manifests, _old_bundles, _standing, _surroundings, observation
 from . import nim_observation as nim
 
 # What the first release's `stacks/` deploys. It does not go by the table.
 _FIRST_COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Grounds:
+    """What a review has learnt of the cluster, and its report needs too. It holds secrets."""
+
+    served: Mapping[str, discovery.Served]
+    setting: rendering.Setting
+    decided: Sequence[changes.Change]
+    manifests: Sequence[manifest_changes.Change]
+    # Those in force.
+    facts: ledger.Facts
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,6 +57,9 @@ class Review:
     _permits: Mapping[str, list[ledger.Permit]] = dataclasses.field(default_factory=dict)
     # By CRD that is yet to be created, its release.
     _new_crds: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # None if the review ended before it read the cluster.
+    _grounds: _Grounds | None = dataclasses.field(default=None, repr=False)
+    _waivers_in_use: Sequence[str] = ()
 
     @property
     def errors(self) -> list[Finding]:
@@ -68,15 +83,16 @@ def review(
     found += _unfit_program(space)
     found += _unfit_cluster(space, previous)
     found += (failures._spoilt(name) for name, facts in others.items() if not facts)
-    held = None
+    held = grounds = None
     waived = all(finding.token in space.settings.allow for finding in found)
     if waived and all(part.complete for part in plan.parts.values()):
         held = _holdings(space, plan, previous)
-        now, more = _with_cluster(space, now, held)
+        now, more, grounds = _with_cluster(space, now, held)
         found += more
     found += _surroundings.findings(space, now, held)
     found, bound = verdict._conclude(now, found), held.memory.own.waivers if held else {}
     waivers = verdict._bindings(found, space.settings.allow, bound)
+    in_use = [waiver for finding in found for waiver in _waivers.matching(finding, space.settings.allow, bound)]
     found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live), bound=bound)
     return Review(
         plan=plan,
@@ -85,7 +101,9 @@ def review(
         live=now.live,
         fleets=now.fleets,
         _held=held,
+        _grounds=grounds,
         _waivers=waivers,
+        _waivers_in_use=list(dict.fromkeys(in_use)),
         _permits=manifest_guards.permits(now._manifests, found, space._owner),
         _new_crds={
             name.split()[1]: release
@@ -156,7 +174,7 @@ def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator
 
 def _with_cluster(
     space: workspace.Workspace, now: situation.Situation, holdings: observation.Holdings
-) -> tuple[situation.Situation, list[Finding]]:
+) -> tuple[situation.Situation, list[Finding], _Grounds]:
     plan, past = now.plan, holdings.memory
     facts = memories.for_guards(past.own, ledger.Facts.model_validate(memo.of(plan)))
     space.vanished = _standing.deployed_once(past) - space.histories.keys()
@@ -184,10 +202,12 @@ def _with_cluster(
     api_versions = offered | {name.rpartition("/")[0] for name in offered}
     setting = rendering.Setting(kubernetes=space.kubernetes, api_versions=api_versions, access=space.access)
 
+    by_old_bundle = _old_bundles.values(plan, facts, space.project) if changing else {}
+
     def diff(change: changes.Change) -> releases.Evidence | None:
+        name, live_crd = change.prepared.release.id, functools.partial(space.cluster.get, kinds.CRD)
         try:
-            live_crd = functools.partial(space.cluster.get, kinds.CRD)
-            return releases.of_change(change, setting, live_crd, decisions.get(change.prepared.release.id))
+            return releases.of_change(change, setting, live_crd, decisions.get(name), by_old_bundle.get(name))
         except errors.RefusedError as refusal:
             found.extend(refusal.findings)
             return None
@@ -240,4 +260,5 @@ def _with_cluster(
     found += preparation._unsurveyed((change.prepared for change in ours), found)
     if runbook.needs_queues(now):
         live = dataclasses.replace(live, queues=nats.queues(space.cluster, now.wanted["nats"].namespace))
-    return dataclasses.replace(now, live=live), found
+    grounds = _Grounds(served=served, setting=setting, decided=decided, manifests=manifests, facts=facts)
+    return dataclasses.replace(now, live=live), found, grounds

@@ -16,6 +16,8 @@ packages:
       - {file: etcd-3.4.16-ha8f183a_0.tar.bz2, megabytes: 22, sha256: 0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4}
     actionlint:
       - {file: actionlint-1.7.12-h8bc977c_0.conda, megabytes: 2, sha256: 1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209}
+    gh:
+      - {file: gh-2.102.0-hfc2019e_0.conda, megabytes: 14, sha256: 7c7d9b68063b4a3588190fd82efba2c81a13d361250f4e09e57888ae2ea2cb6f}
     go:
       - {file: go-1.26.3-h1a1113d_0.conda, megabytes: 56, sha256: 79ca91d63d14f0eb151a6e3e199b880e277e8485083f7001321b6c3178f877da}
 
@@ -80,3 +82,4 @@ programs:
   etcd: {ask: [--version], from: "3.4", below: "4"}
   go: {ask: [version], from: "1.24.7", below: "2"}
   actionlint: {ask: [-version], from: "1.7", below: "2"}  # for tests
+  gh: {ask: [--version], from: "2.40", below: "3"}  # for tests

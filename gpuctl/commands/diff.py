@@ -1,5 +1,5 @@
-import dataclasses
 import enum
+import pathlib
 from typing import Annotated
 
 import typer
@@ -15,26 +15,34 @@ class Format(enum.StrEnum):
 
 def diff(
     stack: options.Stack = None,
-    form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    form: Annotated[Format, typer.Option("--format", help="Markdown fits in a comment on GitHub.")] = Format.TEXT,
     json: options.Json = False,
+    whole: Annotated[bool, typer.Option("--all", help="Unfold every detail, and cut nothing.")] = False,
+    save: Annotated[
+        pathlib.Path | None, typer.Option("--save", dir_okay=False, help="Also write the whole report to this file.")
+    ] = None,
 ) -> None:
-    """Show every object that the next update would change. Exits with 1 if a guard would refuse it."""
-    from gpu_platform.diffs import reports
-    from gpu_platform.rollouts import reports as rollout_reports
+    """Report all that the next update would change, and its fingerprint. Exits with 1 if a guard would refuse it."""
+    import json as encoder
+
+    from gpu_platform._report import building, forms, markdown
 
     from .. import stack as stacks
     from .. import terminal
 
-    reviewed = stacks.Stack(stack).review()
-    window = reviewed.plan.settings.consent.nodes
-    if json or form == Format.JSON:
-        releases = [dataclasses.asdict(each) for each in reviewed.diffs]
-        terminal.print_json({"releases": releases, "findings": [finding.as_json() for finding in reviewed.findings]})
-    elif form == Format.MARKDOWN:
-        print(terminal._advised(reports.markdown(reviewed.diffs, reviewed.findings)))
-    else:
-        blocks = [f"{each.release}: {reports.text(each, most=None)}" for each in reviewed.diffs]
-        blocks += filter(None, (rollout_reports.text(fleet, window) for fleet in reviewed.fleets))
-        blocks += [terminal._advised(f"{finding.severity}: {finding}") for finding in reviewed.findings]
-        print(*blocks, *["No release changes."] * (not reviewed.diffs and not reviewed.errors), sep="\n\n")
+    selected = stacks.Stack(stack)
+    space = selected.workspace()
+    reviewed = selected.review(space)
+    report = building.of(space, reviewed)
+
+    def shown(*, whole: bool) -> str:
+        if json or form == Format.JSON:
+            return encoder.dumps(forms.as_json(report, reviewed.diffs), indent=2)
+        if form == Format.MARKDOWN:
+            return terminal._advised(markdown.of(report, None if whole else markdown.LIMIT))
+        return terminal._advised(forms.text(report, whole=whole))
+
+    if save:
+        save.write_text(shown(whole=True) + "\n", encoding="utf-8")
+    print(shown(whole=whole))
     raise typer.Exit(1 if reviewed.errors else 0)

@@ -1,0 +1,1 @@
+"""What a reviewer reads of an update, and the fingerprint that holds the update to it."""
