@@ -1,4 +1,4 @@
-"""What `gpuctl init --ci github` writes, in a fresh clone. The clouds' programs and `gh` are stand-ins."""
+"""What `gpuctl init --ci github` writes, in a fresh clone. The clouds' programs and GitHub's API are stand-ins."""
 
 import os
 import pathlib
@@ -12,7 +12,7 @@ from gpu_platform.cluster import kinds
 from gpu_platform.data import documents
 from gpu_platform.tools import programs
 from gpuctl.sandbox import layout
-from tests.support import sites, workflows
+from tests.support import github_api, sites, workflows
 
 pytestmark = pytest.mark.tools
 CERTS = "cert-manager/cert-manager"
@@ -25,7 +25,6 @@ CLOUDS = {
 STAND_IN = """#!/bin/bash
 echo "$(basename "$0") $*" >> "$HOME/calls"
 case $(basename "$0") in
-  gh) cat > "$HOME/comment"; exit;;
   kubelogin) exit;;
   gcloud) context=gke_$6_$8_$4;;
   *) context=${!#};;
@@ -50,8 +49,14 @@ def test_the_workflows_pass_actionlint_at_the_top_of_the_repository(gpuctl, tmp_
     assert own.read_text() == "# mine\n"
 
 
+@pytest.fixture
+def api():
+    with github_api.serving() as server:
+        yield server
+
+
 @pytest.mark.slow
-def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path):
+def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path, api):
     site.root = tmp_path / "repository"
     site.root.mkdir()
     site.run("git", "init", "--quiet")
@@ -65,18 +70,24 @@ def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path):
 
     (home := tmp_path / "home").mkdir()
     (stand_ins := tmp_path / "bin").mkdir()
-    for name in ("aws", "gcloud", "az", "kubelogin", "gh"):
+    for name in ("aws", "gcloud", "az", "kubelogin"):
         (stand_ins / name).write_text(STAND_IN)
         (stand_ins / name).chmod(0o700)
+    (stand_ins / "gh").symlink_to(programs.find("gh"))
     (stand_ins / "python3").symlink_to(pathlib.Path(sys.executable).resolve())
     machine = {name: value for name, value in os.environ.items() if name not in ("KUBECONFIG", "VIRTUAL_ENV", "PYTHONPATH")}  # fmt: skip
     machine |= {"HOME": home, "PATH": f"{stand_ins}:/usr/bin:/bin", "SANDBOX_KUBECONFIG": site.sandbox.kubeconfig}
     # The plugins, which a runner would download.
     machine |= {"PULUMI_HOME": site.sandbox.pulumi_home}
+    machine |= api.variables
     backend = {"PULUMI_BACKEND_URL": site.environment["PULUMI_BACKEND_URL"]}
     secrets = {"PULUMI_CONFIG_PASSPHRASE": layout.PASSPHRASE}
     repository = {"full_name": "acme/platform"}
-    github = {"repository": "acme/platform", "event": {"pull_request": {"number": 7, "head": {"repo": repository}}}}
+    github = {
+        "repository": "acme/platform",
+        "token": "t",
+        "event": {"pull_request": {"number": 7, "head": {"repo": repository}}},
+    }
 
     def run(name, variables, passes=True, **more):
         runner = workflows.Runner(clone, machine, vars=backend | variables, secrets=secrets | more, github=github)
@@ -85,19 +96,27 @@ def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path):
         return runner
 
     assert {"actions/cache", "aws-actions/configure-aws-credentials"} <= run("diff.yml", CLOUDS["aws"]).actions.keys()
-    assert ("cert-manager" in (home / "comment").read_text(), site.records()) == (True, {})
+    (comment,) = api.comments
+    assert "**Installs:** `cert-manager v1.20.2`" in comment["body"]
+    # Someone quotes the comment, and the merge brings a change that was never reviewed.
+    api.comments.append({"id": 99, "user": {"login": "someone"}, "body": comment["body"]})
+    file = clone / "the platform/Pulumi.staging.yaml"
+    file.write_text(file.read_text().replace("v1.20.2", "v1.20.3"))
+    kubeconfig = site.sandbox.kubeconfig.read_text().replace(layout.CONTEXT, "staging")
+    refused = run("deploy.yml", {}, False, KUBECONFIG_CONTENT=kubeconfig).log
+    assert (f"{CERTS} changes in another way than was approved" in refused, site.records()) == (True, {})
+    run("diff.yml", {}, KUBECONFIG_CONTENT=kubeconfig)
+    assert ["v1.20.3" in each["body"] for each in api.comments] == [True, False]
     run("deploy.yml", CLOUDS["gcloud"])
-    assert site.records()[CERTS].status == "deployed"
+    assert site.records()[CERTS].version == "v1.20.3"
     run("drift.yml", CLOUDS["az"])
     assert (home / "calls").read_text().splitlines() == [
         "aws eks update-kubeconfig --name staging --region us-east-1 --alias staging",
-        "gh pr comment 7 --body-file -",
         "gcloud container clusters get-credentials staging --project acme --location us-east1",
         "az aks get-credentials --resource-group g --name staging --context staging",
         "kubelogin convert-kubeconfig --login workloadidentity --client-id c --tenant-id t",
     ]
     site.cluster.delete(kinds.DEPLOYMENT, "cert-manager", "cert-manager")
-    kubeconfig = site.sandbox.kubeconfig.read_text().replace(layout.CONTEXT, "staging")
     assert "Deployment cert-manager was deleted" in run("drift.yml", {}, False, KUBECONFIG_CONTENT=kubeconfig).log
 
     (home / ".kube/config").write_text(kubeconfig)

@@ -168,7 +168,7 @@ jobs:
           elif [[ $number ]]; then
             # With no fingerprint this is empty, and the update refuses every change.
             approved=$(gh api --paginate "$api/issues/$number/comments" --jq "$OURS | .body" |
-              sed -n '$s/^Fingerprint: .\([[:alnum:]_-]*\).$/\1/p')
+              grep . | sed -n '$s/^Fingerprint: .\([[:alnum:]_-]*\).$/\1/p') || true
           else
             echo "::warning::This commit came from no pull request, so $STACK is held to no approved plan."
             exit

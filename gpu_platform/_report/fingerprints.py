@@ -41,15 +41,15 @@ def objection(report: model.Report, approved: str, unchanged: list[str]) -> Find
     forms = [_FORM.fullmatch(text) for text in given]
     ours = [form for form in forms if form and form[1] == _tag(report.stack)]
     if not given:
-        found = "is set and empty, so nothing is approved"
+        found = "the variable is empty, so nothing is approved"
     elif not all(forms):
-        found = "holds text that is not a fingerprint"
+        found = "the variable holds text that is not a fingerprint"
     elif not ours:
-        found = f"holds no fingerprint of the stack {report.stack}"
+        found = f"the variable holds no fingerprint of the stack {report.stack}"
     else:
         differences = list(_differences(report, ours[0][3] or "", unchanged)) or ["the fingerprint has been altered"]
-        found = "is the fingerprint of another plan:\n    " + "\n    ".join(differences)
-    return Finding(id="not-approved", key=VARIABLE, found=found, allowed="", next_step=_REVIEW_AGAIN)
+        found = "the plan is not the one that was approved:\n    " + "\n    ".join(differences)
+    return Finding(id="not-approved", key=VARIABLE, found=found, next_step=_REVIEW_AGAIN)
 
 
 def _differences(report: model.Report, hints: str, unchanged: list[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..data import trees
 from ..diffs import _lines, releases, reports
+from ..problems import _wording
 from . import model
 
 NO_FINGERPRINT = "There is no fingerprint, since this plan cannot be applied as it is."
@@ -17,7 +18,7 @@ def text(report: model.Report, *, whole: bool = False) -> str:
         sections = report.of(part)
         if sections and part == "details" and not whole:
             number = sum(len(section.lines) for section in sections)
-            blocks.append(f"`gpuctl diff --all` adds {_lines.count(number, 'line')} of details.")
+            blocks.append(f"`gpuctl diff --all` adds {_wording.counted(number, 'line')} of details.")
         elif sections:
             shown = [of_section(section, cut=part == "vendor" and not whole) for section in sections]
             blocks.append("\n".join([f"== {heading}", *shown]))

@@ -1,13 +1,12 @@
 """From a review to all that the update would change."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from .._ledger import model as ledger
 from .._manifests import changes as manifest_changes
-from ..data import trees
 from ..diffs import _lines, _yaml, fields, masking, objects, releases
 from ..plans import memo
+from ..problems import _wording
 from ..reviews import review
 from ..rollouts import _driver
 from ..rollouts import model as rollouts
@@ -23,14 +22,12 @@ def changes(space: workspace.Workspace, reviewed: review.Review) -> model.Change
     if not (grounds and held):
         return model.Changes()
     diffs = [diff for diff in reviewed.diffs if diff.chart]
-    changed = own_objects.Observer(space.cluster, grounds.served, space.known).changes(
-        reviewed.plan, held.memory.own.objects
-    )
+    changed = own_objects.Observer(space, grounds.served).changes(reviewed.plan, held.memory.own.objects)
     if len(diffs) < len(reviewed.diffs) or any(change.action == "leave" for change in grounds.manifests):
         changed += _of_manifests(reviewed)
     nodes = [node for fleet in reviewed.fleets for node in _of_fleet(fleet, space.settings.consent.nodes)]
     planned = ledger.Facts.model_validate(memo.of(reviewed.plan))
-    settings = list(fields.compare(_settings(grounds.facts), _settings(planned)))
+    settings = _changed_settings(grounds.facts, planned)
     return model.Changes(
         releases=diffs,
         objects=changed,
@@ -83,24 +80,27 @@ def _of_fleet(fleet: rollouts.Fleet, window: list[str]) -> Iterator[model.NodeCh
             )
 
 
-def _settings(facts: ledger.Facts) -> dict[str, Any]:
+def _changed_settings(in_force: ledger.Facts, planned: ledger.Facts) -> list[fields.Field]:
+    before, after = _settings(in_force), _settings(planned)
+    return [fields.Field(key, before[key], after[key]) for key in before if before[key] != after[key]]
+
+
+def _settings(facts: ledger.Facts) -> dict[str, str | bool | None]:
     """Under the config keys that set them."""
     nvcf, registration = facts.plane("nvcf"), facts.registration or ledger.Registration()
-    return trees.nest(
-        {
-            "gpuOperator.rollout": "paced" if facts.gpu_operator and facts.gpu_operator.paced else None,
-            "nim.protect": facts.nim.protect if facts.nim else None,
-            "nvcf.version": nvcf.upgrade.to if nvcf.upgrade else nvcf.version,
-            "nvcf.step": nvcf.upgrade.step if nvcf.upgrade else None,
-            "nvcf.hold": nvcf.held,
-            "nvcf.protect": bool(facts.protected) if facts.nvcf else None,
-            "nvca.version": facts.plane("nvca").version,
-            "nvca.clusterName": registration.cluster_name,
-            "nvca.region": registration.region or None,
-            "nvca.ncaId": registration.nca_id,
-            "nvca.controlPlane": registration.control_plane or None,
-        }
-    )
+    return {
+        "gpuOperator.rollout": "paced" if facts.gpu_operator and facts.gpu_operator.paced else None,
+        "nim.protect": facts.nim.protect if facts.nim else None,
+        "nvcf.version": nvcf.upgrade.to if nvcf.upgrade else nvcf.version,
+        "nvcf.step": nvcf.upgrade.step if nvcf.upgrade else None,
+        "nvcf.hold": nvcf.held,
+        "nvcf.protect": bool(facts.protected) if facts.nvcf else None,
+        "nvca.version": facts.plane("nvca").version,
+        "nvca.clusterName": registration.cluster_name,
+        "nvca.region": registration.region or None,
+        "nvca.ncaId": registration.nca_id,
+        "nvca.controlPlane": registration.control_plane or None,
+    }
 
 
 def _consents(space: workspace.Workspace) -> Iterator[str]:
@@ -124,20 +124,21 @@ def _irreversible(
     yield from (f"deletes {change.name}, which holds {change.loses}" for change in changed if change.loses)
     yield from _of_releases(reviewed, diffs)
     for edit in settings:
-        before = edit.before.get("clusterName") if edit.path == "nvca" and edit.before else None
-        if name := edit.before if edit.path == "nvca.clusterName" else before:
-            yield f"deletes the registration of the cluster {name}"
+        if edit.path == "nvca.clusterName" and edit.before:
+            yield f"deletes the registration of the cluster {edit.before}"
     evicted = {pod for node in nodes for pod in node.evicts}
-    pods = [
-        pod for fleet in reviewed.fleets for on_node in fleet.pods.values() for pod in on_node if pod.name in evicted
-    ]
+    pods = []
+    for fleet in reviewed.fleets:
+        for on_node in fleet.pods.values():
+            pods += [pod for pod in on_node if pod.name in evicted]
     if number := sum(not pod.has_controller for pod in pods):
-        yield f"evicts {_lines.count(number, 'pod')} that no controller brings back"
-    if number := sum(pod.has_empty_dir for pod in pods):
-        yield f"empties the emptyDir volumes of {_lines.count(number, 'pod')}"
+        yield f"evicts {_wording.counted(number, 'pod')} that no controller brings back"
+    # Without that consent, the operators do not evict such a pod.
+    if reviewed.plan.settings.consent.delete_empty_dir and (number := sum(pod.has_empty_dir for pod in pods)):
+        yield f"empties the emptyDir volumes of {_wording.counted(number, 'pod')}"
     upgraded = [diff for diff in diffs if _lines.verb(diff) == "upgrade"]
     if number := sum(len(diff.crds) for diff in upgraded if diff.release in _with_own_crds(reviewed)):
-        yield f"upgrades {_lines.count(number, 'CRD')}, which a rollback leaves as they are"
+        yield f"upgrades {_wording.counted(number, 'CRD')}, which a rollback leaves as they are"
 
 
 def _of_releases(reviewed: review.Review, diffs: list[releases.Diff]) -> Iterator[str]:

@@ -4,7 +4,8 @@ import collections
 import re
 from collections.abc import Iterator, Sequence
 
-from ..diffs import _lines, reports
+from ..diffs import reports
+from ..problems import _wording
 from . import forms, model
 
 # GitHub takes 65,536 characters. The rest is for a line that marks the comment.
@@ -64,7 +65,7 @@ def _page(report: model.Report, blocks: Sequence[str]) -> str:
         body = shown[part]
         if names := missing[part]:
             listed = ", ".join(_code(name[:100]) for name in list(dict.fromkeys(names))[:10])
-            body = [*body, f"The whole report has {_lines.count(len(names), 'more section')}, such as: {listed}."]
+            body = [*body, f"The whole report has {_wording.counted(len(names), 'more section')}, such as: {listed}."]
         if body and part == "details":
             page += [f"<details><summary>{heading}</summary>", *body, "</details>"]
         elif body:
@@ -78,7 +79,7 @@ def _block(section: model.Section, most: int | None = None) -> str:
     if most is not None:
         lines = [reports._cut(line) for line in lines[:most]]
         if rest := len(section.lines) - len(lines):
-            lines.append(f"... the whole report has {_lines.count(rest, 'more line')}")
+            lines.append(f"... the whole report has {_wording.counted(rest, 'more line')}")
     if section.part == "findings":
         return reports._fenced("\n  ".join([f"{section.subject}: {section.headline}", *lines]), "text")
     return f"#### {_code(section.subject)}\n\n{reports._fenced(chr(10).join([section.headline, *lines]), 'diff')}"

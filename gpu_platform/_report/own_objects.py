@@ -1,20 +1,21 @@
 """What becomes of the objects that components hand to Pulumi's provider: NIM workloads, the Gateway, pull secrets."""
 
 import collections
-import json
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._ledger import model as ledger
 from .._manifests import bodies, contents
-from ..cluster import client, discovery
+from ..cluster import discovery
 from ..data import late, trees
 from ..desired import registries
 from ..diffs import _yaml, fields, masking
 from ..nim import workloads
 from ..plans import nim, whole
 from ..problems import errors
-from . import model
+from ..runs import _pulumi_state, workspace
+from . import applied, model
 
 # Where a spec has free text, which may once have been a secret.
 _FREE_TEXT = {"annotations", "args", "command", "env", "labels", "proxy"}
@@ -44,165 +45,128 @@ def name_of(item: trees.Tree) -> str:
 
 
 class Observer:
-    def __init__(
-        self, cluster: client.Client, served: Mapping[str, discovery.Served], known: Mapping[late.Token, str]
-    ) -> None:
-        self._cluster, self._served, self._known = cluster, served, known
+    def __init__(self, space: workspace.Workspace, served: Mapping[str, discovery.Served]) -> None:
+        self._space, self._served = space, served
 
     def changes(self, plan: whole.Plan, declared: Sequence[ledger.Declared]) -> list[model.ObjectChange]:
         """`declared` are the objects that the stack has. Where nothing changes, it takes about one read for a kind."""
-        items = list(wanted(plan))
-        names = {name_of(item) for _, item in items}
-        dropped = [
-            {
+        items = {name_of(item): (key, item) for key, item in wanted(plan)}
+        had = {}
+        for each in declared:
+            place = {"name": each.name, "namespace": each.namespace}
+            had[bodies.label(each.kind, each.name, each.namespace)] = {
                 "apiVersion": each.api_version,
                 "kind": each.kind,
-                "metadata": {"name": each.name, "namespace": each.namespace},
+                "metadata": place,
             }
-            for each in declared
-            if bodies.label(each.kind, each.name, each.namespace) not in names
-        ]
-        live = self._read([*(item for _, item in items), *dropped])
-        found = [self._change(key, item, live.get(name_of(item))) for key, item in items]
-        for name in map(name_of, dropped):
+        live = self._read([*had.values(), *(item for _, item in items.values())])
+        found = []
+        for name, (key, item) in items.items():
             if name in live:
+                found.append(self._update(key, item, live[name]))
+            elif not (name in had and self._is_in_state(item)):
+                found.append(model.ObjectChange(name=name, key=key, action="create", content=_content(item)))
+        for name in had:
+            if name in live and name not in items:
                 # A Secret of ours is made from the config, so nothing is lost with it.
-                loses = None if name.startswith("Secret ") else contents.evident(live[name])
-                key = "nim" if live[name]["kind"] in workloads.CRDS else ""
-                found.append(model.ObjectChange(name=name, key=key, action="delete", loses=loses))
+                loses = None if live[name]["kind"] == "Secret" else contents.evident(live[name])
+                found.append(model.ObjectChange(name=name, key="", action="delete", loses=loses))
         return [change for change in found if change]
 
     def _read(self, items: Sequence[trees.Tree]) -> dict[str, trees.Tree]:
-        groups = collections.defaultdict(list)
+        namespaces = collections.defaultdict(set)
         for item in items:
             # Secrets are asked for by name, since a namespace's hold Helm's records.
-            name = item["metadata"]["name"] if item["kind"] == "Secret" else None
-            groups[f"{item['apiVersion']}/{item['kind']}", name].append(item)
+            selector = f"metadata.name={item['metadata']['name']}" if item["kind"] == "Secret" else ""
+            namespaces[item["apiVersion"], item["kind"], selector].add(item["metadata"].get("namespace"))
         live = {}
-        for (kind, name), alike in groups.items():
-            if kind not in self._served:
-                continue
-            namespaces = {item["metadata"].get("namespace") for item in alike}
-            namespace = namespaces.pop() if len(namespaces) == 1 else None
-            selector = {"fieldSelector": f"metadata.name={name}"} if name else {}
-            for found in self._cluster.items(self._served[kind].kind, namespace, **selector):  # type: ignore[arg-type]
-                item = {"apiVersion": alike[0]["apiVersion"], "kind": alike[0]["kind"], **found}
-                live[name_of(item)] = item
+        for (api_version, kind, selector), places in namespaces.items():
+            if served := self._served.get(f"{api_version}/{kind}"):
+                place = places.pop() if len(places) == 1 else None
+                for found in self._space.cluster.items(served.kind, place, fieldSelector=selector):
+                    item = {"apiVersion": api_version, "kind": kind, **found}
+                    live[name_of(item)] = item
         return live
 
-    def _change(self, key: str, item: trees.Tree, live: trees.Tree | None) -> model.ObjectChange | None:
-        name = name_of(item)
-        if not live:
-            return model.ObjectChange(name=name, key=key, action="create", content=_yaml.content(self.marked(item)))
-        sent = late.fill(bodies.Body(item, "", self._known)._late, self._known)
-        before, after = _body(_applied_part(live)), _body(sent)
+    def _update(self, key: str, item: trees.Tree, live: trees.Tree) -> model.ObjectChange | None:
+        body = bodies.Body(item, "", self._space.known)
+        sent = late.fill(body._late, self._space.known)
+        before, after = _body(applied.part_of(live)), _body(sent)
         if before == after:
+            return None
+        # A field that someone else has changed is no longer the provider's. That is drift, which an update leaves.
+        if all(edit.before is None for edit in fields.compare(before, after)) and self._is_in_state(item):
             return None
         # Only the server can tell a field that is removed from one that it fills in again.
         if result := self._tried(sent, live):
             before, after = _body(live), _body(result)
-        edits = list(fields.compare(*self._masked(item, live, before, after)))
-        shown = tuple(edit for edit in edits if workloads.REVISION not in edit.path)
+        hidden = _with_secrets_hidden(before, body.secret_fields, is_plain=_is_known_to_be_plain(live))
+        edits = list(fields.compare(*(body.secrets.hide({"kind": item["kind"]} | side) for side in (hidden, after))))
         if not edits:
             return None
-        return model.ObjectChange(name=name, key=key, action="update", fields=shown, restarts=len(shown) < len(edits))
-
-    def marked(self, item: trees.Tree) -> trees.Tree:
-        """To be shown, without the marks that we put on it."""
-        plain = {key: item[key] for key in ("apiVersion", "kind")} | _body(item)
-        plain = trees.map_leaves(plain, lambda path, leaf: None if path[-1] == workloads.REVISION else leaf)
-        return masking.Secrets(()).hide(_without_empty_annotations(trees._without_nulls(plain)))
+        shown = tuple(edit for edit in edits if workloads.REVISION not in edit.path)
+        restarts = len(shown) < len(edits)
+        return model.ObjectChange(name=name_of(item), key=key, action="update", fields=shown, restarts=restarts)
 
     def _tried(self, sent: trees.Tree, live: trees.Tree) -> trees.Tree | None:
         """The object after the provider's write, or None if the server cannot try that yet."""
-        entry = _pulumis_entry(live)
-        if not entry or late.find(sent):
+        manager = applied.manager(live)
+        if not manager or late.find(sent):
             return None
         path = next(bodies.places(self._served, sent)).path
-        query = {"fieldManager": entry["manager"], "force": "true", "dryRun": "All", "fieldValidation": "Strict"}
+        query = {"fieldManager": manager, "force": "true", "dryRun": "All", "fieldValidation": "Strict"}
         try:
-            return dict(self._cluster.call("PATCH", path, sent, query=query, headers={"Content-Type": bodies.APPLY}))
+            return dict(
+                self._space.cluster.call("PATCH", path, sent, query=query, headers={"Content-Type": bodies.APPLY})
+            )
         except errors.ClusterError:
             return None
 
-    def _masked(
-        self, item: trees.Tree, live: trees.Tree, before: trees.Tree, after: trees.Tree
-    ) -> tuple[trees.Tree, trees.Tree]:
-        needed = late.find(item)
-        texts = [text for token, text in self._known.items() if token.is_secret and token in needed]
-        secrets = masking.Secrets(texts, [item["metadata"]["name"]])
-        secret_fields = bodies.Body(item, "", self._known).secret_fields
-        may_have_secrets = not _is_known_to_be_plain(live)
+    def _is_in_state(self, item: trees.Tree) -> bool:
+        """Whether Pulumi believes that it has applied this already, and so will not write it."""
+        stored = self._stored.get(name_of(item))
+        return stored is not None and applied.is_stored(_body(late.fill(item, self._space.known)), _body(stored))
 
-        def hide_new(path: trees.Path, leaf: Any) -> Any:
-            return (
-                masking.Hidden(leaf)
-                if bodies._field(path) in secret_fields and secrets._forms.may_be_in(leaf)
-                else leaf
-            )
-
-        def hide_old(path: trees.Path, leaf: Any) -> Any:
-            is_free_text = isinstance(leaf, str) and path[-1] != "name" and not _FREE_TEXT.isdisjoint(path)
-            is_suspect = bodies._field(path) in secret_fields or (may_have_secrets and is_free_text)
-            return masking.Hidden(leaf) if is_suspect and path[-1] != "name" else leaf
-
-        kind = {"kind": item["kind"]}
-        old, new = trees.map_leaves(before, hide_old), trees.map_leaves(after, hide_new)
-        return secrets.hide(kind | old), secrets.hide(kind | new)
+    @functools.cached_property
+    def _stored(self) -> dict[str, trees.Tree]:
+        space = self._space
+        state = _pulumi_state.read(space._owner, space.project, space._prefix)
+        return {name_of(inputs): inputs for inputs in state.objects} if state else {}
 
 
 def _body(item: trees.Tree) -> trees.Tree:
     return {key: value for key, value in item.items() if key not in ("apiVersion", "kind", "metadata", "status")}
 
 
-def _without_empty_annotations(node: Any) -> Any:
+def _content(item: trees.Tree) -> str:
+    return _yaml.content(masking.Secrets(()).hide(_unstamped({"kind": item["kind"]} | _body(item))))
+
+
+def _unstamped(node: Any) -> Any:
+    """Without the revision that we give each service."""
     if isinstance(node, list):
-        return [_without_empty_annotations(item) for item in node]
+        return [_unstamped(item) for item in node]
     if not isinstance(node, dict):
         return node
-    return {
-        key: _without_empty_annotations(value) for key, value in node.items() if (key, value) != ("annotations", {})
-    }
+    rest = {key: _unstamped(value) for key, value in node.items() if key != workloads.REVISION}
+    if rest.get("annotations") == {}:
+        del rest["annotations"]
+    return rest
 
 
-def _pulumis_entry(live: trees.Tree) -> trees.Tree | None:
-    for entry in trees.get(live, "metadata.managedFields", []):
-        if entry["manager"].startswith("pulumi") and entry["operation"] == "Apply":
-            return dict(entry)
-    return None
+def _with_secrets_hidden(before: trees.Tree, secret_fields: Collection[str], *, is_plain: bool) -> trees.Tree:
+    """Nothing records which of a live object's fields came from a secret that has since left the config."""
 
+    def hide(path: trees.Path, leaf: Any) -> Any:
+        is_suspect = bodies._field(path) in secret_fields or not (is_plain or _FREE_TEXT.isdisjoint(path))
+        return masking.Hidden(leaf) if is_suspect and isinstance(leaf, str) and path[-1] != "name" else leaf
 
-def _applied_part(live: trees.Tree) -> trees.Tree:
-    """The fields that Pulumi's provider has set, without the server's defaults and what others have added."""
-    entry = _pulumis_entry(live)
-    if not entry or live["kind"] == "Secret":
-        return live
-    return dict(_owned(live, entry["fieldsV1"]))
-
-
-def _owned(node: Any, field_set: trees.Tree) -> Any:
-    """Kubernetes writes a field as `f:NAME`, and an item of a list as `k:KEYS`. What has neither is owned whole."""
-    names = {key[2:]: inner for key, inner in field_set.items() if key.startswith("f:")}
-    if names and isinstance(node, dict):
-        return {name: _owned(value, names[name]) for name, value in node.items() if name in names}
-    keyed = [(json.loads(key[2:]), inner) for key, inner in field_set.items() if key.startswith("k:")]
-    if not (keyed and isinstance(node, list)):
-        return node
-    items = []
-    for item in node:
-        items += [_owned(item, inner) for keys, inner in keyed if keys.items() <= item.items()]
-    return items
+    return dict(trees.map_leaves(before, hide))
 
 
 def _is_known_to_be_plain(live: trees.Tree) -> bool:
     """A service's revision is a digest of its spec with secrets as tokens, so a live spec with that digest has none."""
-    services = workloads.Workload("", _applied_part(live) | {key: live[key] for key in ("kind", "metadata")}).services
-
-    def is_plain(service: workloads.Service) -> bool:
-        annotations = {
-            key: text for key, text in service.spec.get("annotations", {}).items() if key != workloads.REVISION
-        }
-        spec = _without_empty_annotations(service.spec | {"annotations": annotations})
-        return bool(trees.get(nim._stamped(spec), ["annotations", workloads.REVISION]) == service.revision)
-
-    return bool(services) and all(map(is_plain, services))
+    manifest = applied.part_of(live) | {"kind": live["kind"], "metadata": live["metadata"]}
+    services = workloads.Workload("", manifest).services
+    digests = (nim._stamped(_unstamped(service.spec))["annotations"][workloads.REVISION] for service in services)
+    return bool(services) and list(digests) == [service.revision for service in services]

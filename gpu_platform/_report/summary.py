@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..diffs import _lines, fields, releases
 from ..nim import workloads
-from ..problems import findings
+from ..problems import _wording, findings
 from . import model
 
 # Of a line's items. The sections below the summary have them all.
@@ -16,6 +16,8 @@ _VERBS = {
     "remove": "Removes",
     "update": "Updates",
 }
+# These say something by coming or going. Other settings come and go with their component.
+_SWITCHES = ("gpuOperator.rollout", "nvcf.step", "nvcf.hold")
 # What sizes a NIM, by how its field's path ends.
 _OF_NIMS = {
     ".image.repository": "image",
@@ -53,7 +55,7 @@ def of(changes: model.Changes, found: Sequence[findings.Finding]) -> list[model.
 
 def _result(changes: model.Changes, found: Sequence[findings.Finding]) -> str:
     sizes = {"release": changes.releases, "object": changes.objects, "node": changes.nodes}
-    counts = [_lines.count(len(items), noun) for noun, items in sizes.items() if items]
+    counts = [_wording.counted(len(items), noun) for noun, items in sizes.items() if items]
     errors, warnings = ([each.id for each in found if each.severity == level] for level in ("error", "warning"))
     sentences = []
     if errors:
@@ -63,7 +65,7 @@ def _result(changes: model.Changes, found: Sequence[findings.Finding]) -> str:
     elif not errors:
         sentences.append("No changes.")
     if warnings:
-        sentences.append(f"{_lines.count(len(warnings), 'warning')}: {', '.join(dict.fromkeys(warnings))}.")
+        sentences.append(f"{_wording.counted(len(warnings), 'warning')}: {', '.join(dict.fromkeys(warnings))}.")
     return " ".join(sentences)
 
 
@@ -84,7 +86,7 @@ def _is_version(edit: fields.Field) -> bool:
 
 def _is_told(edit: fields.Field) -> bool:
     """Whether other lines say it: as a version, or as the releases of a component that comes or goes."""
-    return _is_version(edit) or (isinstance(edit.before or edit.after, dict) and edit.path != "gpuOperator")
+    return _is_version(edit) or (None in (edit.before, edit.after) and edit.path not in _SWITCHES)
 
 
 def _of_nim(change: model.ObjectChange) -> str:

@@ -8,9 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..data import late, versions
-from . import crds, fields, releases
+from ..problems import _wording
+from . import crds, fields, objects, releases
 
 INDENT = "    "
+# The kinds that are listed last, in this order. An operator's own kinds hold its settings, and come first.
+_LATER = ("ConfigMap", "Service", *objects.WORKLOADS, "Job", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
 
 
 def verb(diff: releases.Diff) -> str:
@@ -27,10 +30,6 @@ def direction(before: str | None, after: str | None) -> str:
         return "downgrade" if versions.parse(after) < versions.parse(before) else "upgrade"
     except ValueError:
         return "update"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def own(diff: releases.Diff) -> Iterator[str]:
@@ -57,9 +56,10 @@ def vendors(diff: releases.Diff) -> Iterator[str]:
         added, removed, narrowed = (
             sum(len(getattr(crd, how)) for crd in diff.crds) for how in ("added", "removed", "narrowed")
         )
-        yield f"~ {count(len(diff.crds), 'CRD')}: {count(added, 'field')} added, {removed} removed, {narrowed} narrowed"
+        changes = f"{_wording.counted(added, 'field')} added, {removed} removed, {narrowed} narrowed"
+        yield f"~ {_wording.counted(len(diff.crds), 'CRD')}: {changes}"
     if diff.relabelled:
-        yield f"~ {count(len(diff.relabelled), 'object')}: only version labels change"
+        yield f"~ {_wording.counted(len(diff.relabelled), 'object')}: only version labels change"
 
 
 def details(diff: releases.Diff) -> Iterator[str]:
@@ -86,21 +86,10 @@ def details(diff: releases.Diff) -> Iterator[str]:
 
 
 def _objects(diff: releases.Diff, *, of_vendor: bool) -> Iterator[str]:
-    own_images = set()
-    for changed in diff.changed + diff.hooks_changed:
-        own_images |= {_image_of(edit, diff) for edit in changed.fields if edit.path not in changed.from_vendor}
-    for image in diff.images:
-        if (image not in own_images) == of_vendor:
-            yield f"image {_image(image)}"
-    contents = {content.name: content.text for content in diff.contents}
-    for name in diff.added:
-        if (name in diff.from_vendor) == of_vendor:
-            yield f"+ {name}"
-            if not of_vendor:
-                yield from indented(contents.get(name, "").splitlines())
-    yield from (f"- {name}" for name in diff.removed if (name in diff.from_vendor) == of_vendor)
     told = {f"CustomResourceDefinition {crd.name}" for crd in diff.crds}
-    for changed in diff.changed + diff.hooks_changed:
+    own_images = set()
+    for changed in sorted(diff.changed + diff.hooks_changed, key=_rank):
+        own_images |= {_image_of(edit, diff) for edit in changed.fields if edit.path not in changed.from_vendor}
         edits = [edit for edit in changed.fields if (edit.path in changed.from_vendor) == of_vendor]
         edits = [edit for edit in edits if not _image_of(edit, diff)]
         # One with no field to show is a CRD, or has only a new checksum.
@@ -108,6 +97,19 @@ def _objects(diff: releases.Diff, *, of_vendor: bool) -> Iterator[str]:
         if edits or is_bare:
             yield f"~ {changed.name} (a hook)" if changed in diff.hooks_changed else f"~ {changed.name}"
             yield from indented(of_fields(edits))
+    contents = {content.name: content.text for content in diff.contents}
+    for name in diff.added:
+        if (name in diff.from_vendor) == of_vendor:
+            yield f"+ {name}"
+            if not of_vendor:
+                yield from indented(contents.get(name, "").splitlines())
+    yield from (f"- {name}" for name in diff.removed if (name in diff.from_vendor) == of_vendor)
+    yield from (f"image {_image(image)}" for image in diff.images if (image not in own_images) == of_vendor)
+
+
+def _rank(changed: releases.Changed) -> int:
+    kind = changed.name.split()[0]
+    return _LATER.index(kind) if kind in _LATER else -1
 
 
 def _image_of(edit: fields.Field, diff: releases.Diff) -> fields.Field | None:

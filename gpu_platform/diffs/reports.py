@@ -4,7 +4,7 @@ import collections
 import re
 from collections.abc import Sequence
 
-from ..problems import findings
+from ..problems import _wording, findings
 from . import _lines, fields, releases
 
 _WIDEST_LINE = 200
@@ -52,7 +52,7 @@ def _body(diff: releases.Diff, most: int | None) -> list[str]:
         rest = len(vendors) - most
         vendors = [_cut(line) for line in vendors[:most]]
         if rest > 0:
-            vendors.append(f"... {_lines.count(rest, 'more line')}; see `gpuctl diff`")
+            vendors.append(f"... {_wording.counted(rest, 'more line')}; see `gpuctl diff`")
     if vendors:
         lines += ["from the vendor:", *(f"  {line}" for line in vendors)]
     if most is None and (details := list(_lines.details(diff))):

@@ -28,6 +28,8 @@ class State:
     has_unknown_memo: bool = False
     # The identities of those that have a step.
     manifests: frozenset[str] = frozenset()
+    # The inputs of each object that our provider writes. Secrets in them are encrypted.
+    objects: tuple[trees.Tree, ...] = ()
 
 
 def read(owner: str, project: pathlib.Path, prefix: str = "") -> State | None:
@@ -54,7 +56,11 @@ def is_hidden(stack: str) -> bool:
 
 def is_release(entry: trees.Tree, prefix: str = "") -> bool:
     """A program of the user's own may have Helm releases too, and only the provider tells ours from those."""
-    return bool(entry["type"] == RELEASE and f"{PROVIDER}::{prefix}cluster::" in entry.get("provider", ""))
+    return bool(entry["type"] == RELEASE and _is_ours(entry, prefix))
+
+
+def _is_ours(entry: trees.Tree, prefix: str) -> bool:
+    return f"{PROVIDER}::{prefix}cluster::" in entry.get("provider", "")
 
 
 def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
@@ -65,6 +71,9 @@ def of(exported: trees.Tree, prefix: str = "", platform: str = "") -> State:
         releases=frozenset(name.removeprefix(prefix) for name in names),
         facts={step["key"]: step.get("facts") or {} for step in steps if step["stack"].partition(":")[2] == platform},
         manifests=frozenset(step["identity"] for step in manifest_steps(exported, platform)),
+        objects=tuple(
+            each["inputs"] for each in resources if _is_ours(each, prefix) and trees.get(each, "inputs.metadata.name")
+        ),
         has_unknown_memo=any(
             each["type"] == _STACK and trees.get(each, "outputs.memo") == exports.Unknown.MARK for each in resources
         ),

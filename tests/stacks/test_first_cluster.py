@@ -91,7 +91,7 @@ def verify_images(site, tmp_path):
         mirror.hold(driver)
         assert "[image-" not in site.up()
         mirror.requests.clear()
-        assert site.report("diff") == {"releases": [], "findings": []}
+        assert site.report("diff")["sections"] == []
         assert not mirror.requests
 
         site.configure({"gpuOperator.driver.version": "595.91.07"})

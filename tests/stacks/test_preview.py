@@ -76,6 +76,7 @@ def test_a_refusal_writes_nothing_and_a_diff_comes_true(site):
     output = site.up(fails=True)
     for words in ("v25.10.1 -> v26.3.3 -> v26.7.0", "NIMService default/llm", "no node has pool=none"):
         assert words in output
+    assert "unhandled" not in output
     assert written(site) == state
 
     site.file.write_bytes(good)
@@ -84,9 +85,12 @@ def test_a_refusal_writes_nothing_and_a_diff_comes_true(site):
     said = json.loads(site.pulumi("preview", "--json", stdout_only=True))["diagnostics"]
     (on_release,) = (entry["message"] for entry in said if entry.get("urn", "").endswith(f"Release::{GPU}"))
     assert "image nvcr.io/nvidia/gpu-operator:v25.10.1 -> v26.7.0" in on_release
-    assert "spec.hostPaths.kubeletRootDir" in on_release
+    assert "fields added" in on_release
+    assert "spec.hostPaths.kubeletRootDir" in site.gpuctl("diff", "--all")
     assert any("[no-effect] gpuOperator.values.drivr.version" in entry["message"] for entry in said)
-    assert f"### `{GPU}`" in site.gpuctl("diff", "--format", "markdown")
+    comment = site.gpuctl("diff", "--format", "markdown")
+    assert f"### `{GPU}`" in comment
+    assert "**Consents and waivers:** `upgrade-path:gpuOperator:v25.10.1..v26.7.0`" in comment
     assert written(site) == state
     assert len(assert_diff_comes_true(site)) == 2
 
