@@ -166,9 +166,9 @@ jobs:
           if [[ $GIVEN ]]; then
             approved=${GIVEN//[^[:alnum:]_-]/ }
           elif [[ $number ]]; then
+            comment=$(gh api --paginate "$api/issues/$number/comments" --jq "$OURS | .body")
             # With no fingerprint this is empty, and the update refuses every change.
-            approved=$(gh api --paginate "$api/issues/$number/comments" --jq "$OURS | .body" |
-              grep . | sed -n '$s/^Fingerprint: .\([[:alnum:]_-]*\).$/\1/p') || true
+            approved=$(sed -n '$s/^Fingerprint: .\([[:alnum:]_-]*\).$/\1/p' <<< "$comment")
           else
             echo "::warning::This commit came from no pull request, so $STACK is held to no approved plan."
             exit

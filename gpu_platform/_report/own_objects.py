@@ -101,7 +101,8 @@ class Observer:
         if result := self._tried(sent, live):
             before, after = _body(live), _body(result)
         hidden = _with_secrets_hidden(before, body.secret_fields, is_plain=_is_known_to_be_plain(live))
-        edits = list(fields.compare(*(body.secrets.hide({"kind": item["kind"]} | side) for side in (hidden, after))))
+        old, new = (body.secrets.hide({"kind": item["kind"]} | side) for side in (hidden, after))
+        edits = list(fields.compare(old, new))
         if not edits:
             return None
         shown = tuple(edit for edit in edits if workloads.REVISION not in edit.path)

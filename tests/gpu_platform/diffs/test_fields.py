@@ -54,7 +54,7 @@ def test_no_form_of_a_secret_survives_hiding():
 def test_a_value_cannot_break_out_of_markdown():
     changed = releases.Changed("ConfigMap a", (fields.Field("data.a", "x", "```\n# title"),))
     text = reports.markdown([releases.Diff(release="n/a", action="upgrade", chart="c", changed=(changed,))], [])
-    assert text.splitlines()[2::4] == ["````diff", "````"]
+    assert [line for line in text.splitlines() if line.startswith(("`", "# "))] == ["````diff", "````"]
 
 
 def test_the_real_crds_differ_as_recorded(reference):
