@@ -13,6 +13,8 @@ from gpu_platform.reviews import review
 if TYPE_CHECKING:
     from . import target as targets
 
+_VENDORS_LINES = 40
+
 
 def checked(target: "targets.Target", reviewed: review.Review) -> model.Report:
     """Raise RefusedError if the run was given a fingerprint, and its plan has another."""
@@ -37,7 +39,7 @@ def log(target: "targets.Target", report: model.Report) -> None:
     blocks += [forms.of_section(building.of_object(change)) for change in changes.objects]
     for diff in changes.releases:
         if release := target.releases.get(diff.release):
-            pulumi.log.info(reports.text(diff), release)
+            pulumi.log.info(reports.text(diff, _VENDORS_LINES), release)
         else:
             blocks.append(f"{target._name(diff.release)}: {reports.text(diff)}")
     if report.fingerprint:

@@ -10,7 +10,7 @@ from . import _lines, fields, releases
 _WIDEST_LINE = 200
 
 
-def text(diff: releases.Diff, most: int | None = 40) -> str:
+def text(diff: releases.Diff, most: int | None = 12) -> str:
     """The user's own changes are whole. `most` caps the lines of the vendor's, and None unfolds every detail."""
     return "\n".join([headline(diff), *(f"  {line}" for line in _body(diff, most))])
 
