@@ -40,7 +40,7 @@ class GpuPlatform(pulumi.ComponentResource):
             given = _inputs.Inputs()
             self._target = target = targets.Target._with(given.settings(settings), given, kubeconfig, opts, name)
             if target.settings.deployments:
-                raise _no_deployments("is set in the program", "use GpuPlatform.from_config, or remove the key")
+                raise _no_deployments("the key is set in the program", "Use GpuPlatform.from_config, or remove it.")
             super().__init__(_TYPE, name, None, target._after(opts))
             target._put_under(self)
             previous = target._exported.get(_outputs.name_of(name))
@@ -60,8 +60,8 @@ class GpuPlatform(pulumi.ComponentResource):
         with _run.plain_errors(is_in_config=True):
             settings, secrets = _config.read()
             if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
-                advice = ".venv/bin/pip install -r requirements.txt; in a checkout, run `make tools`"
-                raise _no_deployments("is set, and pulumi-pulumiservice is not installed", advice)
+                advice = "Run `.venv/bin/pip install -r requirements.txt`, or in a checkout `make tools`."
+                raise _no_deployments("the key is set, and pulumi-pulumiservice is not installed", advice)
             self._target = target = targets.Target._with(settings, _inputs.Inputs(secrets), kubeconfig, opts, None)
             target.workspace._remarks = _config.remarks(is_given_cluster=kubeconfig is not None)
             opts = target._after(opts)

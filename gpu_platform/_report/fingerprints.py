@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 
 from ..files import cache
 from ..problems.findings import Finding
+from ..reviews import _fitness
 from . import model
 
-VARIABLE = "GPU_PLATFORM_APPROVED"
+VARIABLE = _fitness.APPROVED
 _FORM = re.compile(r"([0-9a-f]{6})-([0-9a-f]{24})(?:-((?:[\w-]{8})+))?", re.ASCII)
 _REVIEW_AGAIN = "Review the plan again with `gpuctl diff`, and pass the fingerprint that it prints."
 

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from .. import catalog
 from .._ledger import exports
 from ..data import trees
-from ..guards import situation, verdict
+from ..guards import situation as situations
+from ..guards import verdict
 from ..plans import whole
 from ..problems import errors
 from ..problems.findings import Finding
@@ -33,7 +34,7 @@ def without_cluster(space: workspace.Workspace, previous: trees.Tree, remote: tr
     except errors.RefusedError as refusal:
         found += refusal.findings
     last = exports.read(previous)
-    now = situation.Situation(
+    situation = situations.Situation(
         plan=plan,
         before=_exported(plan, last),
         memo=last.facts.as_tree() if last.facts else {},
@@ -45,21 +46,20 @@ def without_cluster(space: workspace.Workspace, previous: trees.Tree, remote: tr
         id="unchecked",
         severity="warning",
         key="kubeconfig",
-        found=f"is not known yet, so these checks did not run: {_NEEDS_THE_CLUSTER}",
-        allowed="a preview without them",
-        next_step="none; `pulumi up` runs them once the cluster is there, before it writes to it",
+        found=f"the cluster is not known yet, so these checks did not run: {_NEEDS_THE_CLUSTER}",
+        next_step="Do nothing. `pulumi up` runs them once the cluster is there, before it writes to it.",
     )
-    found = verdict.waive(verdict._conclude(now, [*found, unchecked]), space.settings.allow, report_unused=False)
+    found = verdict.waive(verdict._conclude(situation, [*found, unchecked]), space.settings.allow, report_unused=False)
     return review.Review(plan=plan, findings=found)
 
 
-def _exported(plan: whole.Plan, last: exports.Outputs) -> dict[str, situation.Installed]:
+def _exported(plan: whole.Plan, last: exports.Outputs) -> dict[str, situations.Installed]:
     """Outputs hold no values, so each release is taken to have those that it is to get."""
-    values = {release.id: situation.expected_values(plan, release) for release in plan.releases}
+    values = {release.id: situations.expected_values(plan, release) for release in plan.releases}
     found = {}
     for name, state in last.confirmed.items():
         namespace, _, release = name.partition("/")
-        found[name] = situation.Installed(
+        found[name] = situations.Installed(
             name=release,
             namespace=namespace,
             chart=state.chart,
@@ -81,9 +81,8 @@ def excused(reviewed: review.Review, unknown: Collection[str]) -> review.Review:
             id="unchecked",
             severity="warning",
             key=finding.key,
-            found=f"cannot be checked while {', '.join(culprits)} is unknown",
-            allowed="a preview without that check",
-            next_step="none; `pulumi up` checks it before it writes",
+            found=f"it cannot be checked while {', '.join(culprits)} is unknown",
+            next_step="Do nothing. `pulumi up` checks it before it writes.",
         )
 
     return dataclasses.replace(reviewed, findings=list(dict.fromkeys(map(judged, reviewed.findings))))

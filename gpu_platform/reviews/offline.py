@@ -6,7 +6,8 @@ import pathlib
 from collections.abc import Callable
 
 from ..data import documents, trees
-from ..guards import situation, verdict
+from ..guards import situation as situations
+from ..guards import verdict
 from ..plans import whole
 from ..problems import errors, findings
 from ..settings import _projects, _sharing, parsing
@@ -44,7 +45,7 @@ def _check(
     except _UnopenedError as error:
         # The environment may hold what the rest lacks.
         found = [dataclasses.replace(each, severity="warning") for each in check(config, project, None, kubernetes)]
-        return [_unchecked("environment", str(error), "run `pulumi login`, and name the stack with --stack"), *found]
+        return [_unchecked("environment", str(error), "Run `pulumi login`, and name the stack with --stack."), *found]
 
 
 def _judge(
@@ -67,13 +68,17 @@ def _judge(
             start = whole.plan(parsing._parse_written(parsing.own_keys(read(earlier))), project)
         except errors.RefusedError as refusal:
             reason = refusal.findings[0]
-            found.append(_unchecked("--from", f"{earlier} is invalid ({reason.key}: {reason.found})", "correct it"))
+            found.append(
+                _unchecked("--from", f"{earlier} is invalid ({reason.key}: {reason.found})", "Correct that file.")
+            )
     if not kubernetes:
-        found.append(_unchecked("--kubernetes", "the cluster's version is not given", "pass --kubernetes 1.34"))
+        found.append(
+            _unchecked("--kubernetes", "the cluster's version is not given", "Pass it, as in --kubernetes 1.34")
+        )
     found += [*remarks, *parsing.check_encryption(raw)]
 
-    now = dataclasses.replace(situation.between(start, plan, kubernetes), idle=plan.idle_keys())
-    for finding in verdict.judge(now):
+    situation = dataclasses.replace(situations.between(start, plan, kubernetes), idle=plan.idle_keys())
+    for finding in verdict.judge(situation):
         # An update needs the bundle; a check can do much without it.
         found.append(
             dataclasses.replace(finding, severity="warning") if finding.id == "bundle-unavailable" else finding
@@ -87,6 +92,5 @@ def _unchecked(key: str, reason: str, next_step: str) -> findings.Finding:
         severity="warning",
         key=key,
         found=f"{reason}, so the guards that need it did not run",
-        allowed="a check without it",
         next_step=next_step,
     )

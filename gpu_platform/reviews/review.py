@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._dry_run import crds as own_crds
 from .._dry_run import update
-from .._ledger import exports, lock
+from .._ledger import exports
 from .._ledger import memory as memories
 from .._ledger import model as ledger
 from .._manifests import changes as manifest_changes
@@ -15,21 +15,18 @@ from ..cluster import crds, discovery, kinds, observed
 from ..data import trees
 from ..diffs import releases
 from ..guards import _manifests as manifest_guards
-from ..guards import _waivers, failures, runbook, situation, verdict
+from ..guards import _waivers, failures, runbook, verdict
+from ..guards.situation import Situation
 from ..nim import _supplies
 from ..nvcf import nats, openbao
-from ..operations import _rights
 from ..plans import memo, whole
 from ..problems import errors
 from ..problems.findings import Finding
 from ..releases import changes, ordering, preparation
 from ..rollouts import fleets, model
 from ..runs import _pulumi_state, workspace
-from . import _image_check, _manifests, _old_bundles, _standing, _surroundings, observation
+from . import _fitness, _image_check, _manifests, _old_bundles, _standing, _surroundings, observation
 from . import nim_observation as nim
-
-# What the first release's `stacks/` deploys. It does not go by the table.
-_FIRST_COMPONENTS = ("certManager", "gpuOperator", "nimOperator", "nim", "ascend", "cgpu", "gateway", "nvcf", "nvca")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -79,39 +76,46 @@ def review(
         for name, each in (gpu_stacks or {}).items()
     }
     computes = {name: facts.plane("nvca").version if facts else None for name, facts in others.items()}
-    now = situation.Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
-    found += _unfit_program(space)
-    found += _unfit_cluster(space, previous)
+    situation = Situation(plan=plan, remote=remote, gpu_stacks=computes, known=space.known, idle=plan.idle_keys())
+    found += _fitness.of_program(space)
+    found += _fitness.of_cluster(space, previous)
     found += (failures._spoilt(name) for name, facts in others.items() if not facts)
     held = grounds = None
     waived = all(finding.token in space.settings.allow for finding in found)
     if waived and all(part.complete for part in plan.parts.values()):
         held = _holdings(space, plan, previous)
-        now, more, grounds = _with_cluster(space, now, held)
+        situation, more, grounds = _with_cluster(space, situation, held)
         found += more
-    found += _surroundings.findings(space, now, held)
-    found, bound = verdict._conclude(now, found), held.memory.own.waivers if held else {}
+    found += _surroundings.findings(space, situation, held)
+    found, bound = verdict._conclude(situation, found), held.memory.own.waivers if held else {}
     waivers = verdict._bindings(found, space.settings.allow, bound)
     in_use = [waiver for finding in found for waiver in _waivers.matching(finding, space.settings.allow, bound)]
-    found = verdict.waive(found, space.settings.allow, report_unused=bool(now.live), bound=bound)
+    found = verdict.waive(found, space.settings.allow, report_unused=bool(situation.live), bound=bound)
     return Review(
         plan=plan,
         findings=found,
-        diffs=[*(evidence.diff for evidence in now.evidence.values()), *manifest_changes.diffs(now._manifests)],
-        live=now.live,
-        fleets=now.fleets,
+        diffs=[
+            *(evidence.diff for evidence in situation.evidence.values()),
+            *manifest_changes.diffs(situation._manifests),
+        ],
+        live=situation.live,
+        fleets=situation.fleets,
         _held=held,
         _grounds=grounds,
         _waivers=waivers,
         _waivers_in_use=list(dict.fromkeys(in_use)),
-        _permits=manifest_guards.permits(now._manifests, found, space._owner),
-        _new_crds={
-            name.split()[1]: release
-            for release, evidence in now.evidence.items()
-            for name in evidence.diff.added
-            if name.startswith("CustomResourceDefinition ") and now.live and name.split()[1] not in now.live.crds
-        },
+        _permits=manifest_guards.permits(situation._manifests, found, space._owner),
+        _new_crds=_new_crds(situation),
     )
+
+
+def _new_crds(situation: Situation) -> dict[str, str]:
+    releases_by_crd = {}
+    for release, evidence in situation.evidence.items():
+        for kind, _, name in (added.partition(" ") for added in evidence.diff.added):
+            if kind == "CustomResourceDefinition" and situation.live and name not in situation.live.crds:
+                releases_by_crd[name] = release
+    return releases_by_crd
 
 
 def _holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree) -> observation.Holdings:
@@ -121,61 +125,17 @@ def _holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree
     return held if whole_outputs == previous else observation.holdings(space, plan, whole_outputs)
 
 
-def _unfit_program(space: workspace.Workspace) -> Iterator[Finding]:
-    newer = [row.key.partition(".")[0] for row, _ in space.settings._components()]
-    newer = [key for key in dict.fromkeys(newer) if key not in _FIRST_COMPONENTS]
-    newer += ["verify.afterUpdate"] * space.settings.verify.after_update
-    newer += ["gpuOperator.pools"] * bool(space.settings.gpu_operator and space.settings.gpu_operator.pools)
-    for key in () if space._has_current_program else newer:
-        yield Finding(
-            id="config",
-            key=key,
-            found="is set, and this project's copy of the program is older than that key, so it would be ignored",
-            allowed="this key with today's program",
-            next_step="commit the project, then run `gpuctl init . --thin` or `gpuctl init . --force`; or remove it",
-        )
-
-
-def _unfit_cluster(space: workspace.Workspace, previous: trees.Tree) -> Iterator[Finding]:
-    """With any of these, nothing else that the cluster says is worth reading."""
-    try:
-        if denied := discovery.denied(space.cluster, _rights.basic(space.settings)):
-            yield Finding(
-                id="rights",
-                key="cluster.context",
-                found=f"its user may not {', '.join(denied)}",
-                allowed="a cluster administrator: the charts make CRDs and cluster roles",
-                next_step="use a context with those rights",
-            )
-        elif was := exports.read(previous).other_cluster(space.cluster_uid):
-            yield Finding(
-                id="wrong-cluster",
-                key="cluster.context",
-                found=f"it leads to the cluster {space.cluster_uid}, and this stack was deployed to {was}",
-                allowed="one cluster for a stack's whole life",
-                next_step="correct the context or KUBECONFIG; for another cluster, make another stack; "
-                f"if that one is lost and this replaces it, run: gpuctl recover --new-cluster --stack {space.stack}",
-                subject=f"{was}..{space.cluster_uid}",
-            )
-        if space._is_applying and not denied:
-            # What a run at work has left half-done would look like the remains of a failure.
-            lock.require_free(space.cluster, space._owner)
-    except errors.RefusedError as refusal:
-        yield from refusal.findings
-    except errors.ClusterError as error:
-        yield Finding(
-            id="unreachable",
-            key="cluster.context",
-            found=str(error),
-            allowed="a cluster that answers and accepts our login",
-            next_step="see what `kubectl get nodes` says with that context",
-        )
+def _shipped_kinds(decided: Sequence[changes.Change]) -> Iterator[str]:
+    """As `apiVersion/Kind`."""
+    for change in decided:
+        for crd in change.prepared.survey["ships"]:
+            yield from (f"{crd['group']}/{version}/{crd['kind']}" for version in crd["versions"])
 
 
 def _with_cluster(
-    space: workspace.Workspace, now: situation.Situation, holdings: observation.Holdings
-) -> tuple[situation.Situation, list[Finding], _Grounds]:
-    plan, past = now.plan, holdings.memory
+    space: workspace.Workspace, situation: Situation, holdings: observation.Holdings
+) -> tuple[Situation, list[Finding], _Grounds]:
+    plan, past = situation.plan, holdings.memory
     facts = memories.for_guards(past.own, ledger.Facts.model_validate(memo.of(plan)))
     space.vanished = _standing.deployed_once(past) - space.histories.keys()
     space._last_installs = _standing.last_installs(past)
@@ -194,9 +154,7 @@ def _with_cluster(
     changing = [change for change in ours if change.action != "none"]
     writing = [change for change in ours if own_crds.may_write(change, installed, others_change=bool(changing))]
     decisions, objections = own_crds.of_steps(space.cluster, writing, installed)
-    shipped = [crd for change in decided for crd in change.prepared.survey["ships"]]
-    with_kinds = {*served, *(f"{crd['group']}/{v}/{crd['kind']}" for crd in shipped for v in crd["versions"])}
-    with_kinds |= _manifests.defined_kinds(plan)
+    with_kinds = {*served, *_shipped_kinds(decided), *_manifests.defined_kinds(plan)}
     manifests = _manifests.look(space, plan, past, served)
     offered = with_kinds - (own_crds.withheld(decisions) - served.keys())
     api_versions = offered | {name.rpartition("/")[0] for name in offered}
@@ -223,7 +181,7 @@ def _with_cluster(
         crd_decisions=decisions,
         objections=objections,
         pull_secrets=observation.pull_secrets(space),
-        openbao=openbao.look(space.cluster) if "openbao-server" in now.wanted else observed.OpenBao(),
+        openbao=openbao.look(space.cluster) if "openbao-server" in situation.wanted else observed.OpenBao(),
         nim=nim.look(space.cluster, decided, declared=bool(plan.workloads)),
         failed_hooks={name: observation.failed_hooks(space.cluster, *pair) for name, pair in rendered.items()},
         leftover_hooks={
@@ -235,8 +193,8 @@ def _with_cluster(
     notes = [note for change in decided for note in change.prepared.notes]
     live = update.rehearse(space, plan, rendered, served, _standing.added(live, space, holdings, changing), manifests)
     space._vacant = _standing.vacant(space.cluster, served, evidence)
-    now = dataclasses.replace(
-        now,
+    situation = dataclasses.replace(
+        situation,
         kubernetes=space.kubernetes,
         before=holdings.own,
         memo=facts.as_tree(),
@@ -253,12 +211,12 @@ def _with_cluster(
             change.prepared.release.id: {crd["name"]: crd["templated"] for crd in change.prepared.survey["ships"]}
             for change in decided
         },
-        idle=[*now.idle, *(key for change in decided for key in change.prepared.idle)],
+        idle=[*situation.idle, *(key for change in decided for key in change.prepared.idle)],
         remarked=[note.key for note in notes if note.id == "misspelt-key"],
     )
-    found += [*notes, *_image_check.findings(space, now)]
+    found += [*notes, *_image_check.findings(space, situation)]
     found += preparation._unsurveyed((change.prepared for change in ours), found)
-    if runbook.needs_queues(now):
-        live = dataclasses.replace(live, queues=nats.queues(space.cluster, now.wanted["nats"].namespace))
+    if runbook.needs_queues(situation):
+        live = dataclasses.replace(live, queues=nats.queues(space.cluster, situation.wanted["nats"].namespace))
     grounds = _Grounds(served=served, setting=setting, decided=decided, manifests=manifests, facts=facts)
-    return dataclasses.replace(now, live=live), found, grounds
+    return dataclasses.replace(situation, live=live), found, grounds

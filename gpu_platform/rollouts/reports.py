@@ -4,6 +4,7 @@ import collections
 from collections.abc import Iterator
 
 from .._pools import offers
+from ..problems import _wording
 from . import _driver, model
 
 
@@ -31,11 +32,13 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
         yield f"{fleet.key} {what}: {len(due)} of {len(fleet.nodes)} nodes change, {_pace(fleet)}"
     for node in due[:most]:
         evicted = [pod.name for pod in fleet.pods.get(node.name, ()) if pod.evicted]
-        evicts = f"evicts {_some(evicted, most) or 'no pod'}"
-        what = node.detail + f"; another try {evicts}" * bool(evicted)
+        evicts = f"evicts {_wording.listed(evicted, most) or 'no pod'}"
+        what = f"{node.detail}; another try {evicts}" if evicted else node.detail
         if node.state == "pending":
             what = "; ".join([*_changes(fleet, node), evicts])
-        facts = [f"pool {node.pool}"] * bool(node.pool) + [node.version or "unknown"] * _has_driver(fleet, node)
+        facts = [f"pool {node.pool}"] if node.pool else []
+        if _has_driver(fleet, node):
+            facts.append(node.version or "unknown")
         yield f"  {node.name} ({', '.join([*facts, node.state])}): {what}"
     if due[most:]:
         yield f"  ... {len(due) - most} more; see `gpuctl nodes`"
@@ -46,13 +49,14 @@ def _lines(fleet: model.Fleet, window: list[str], most: int) -> Iterator[str]:
     holders = [node.name for node in fleet.nodes if node.takes_a_slot and node.name not in names]
     if due and holders and fleet._is_paced:
         limit = fleet.policy.unavailable_limit(len(fleet.nodes))
-        yield f"  cordoned, not ready or failed, and so taking {len(holders)} of {limit} slots: {_some(holders, most)}"
+        slots = f"{len(holders)} of {limit} slots"
+        yield f"  cordoned, not ready or failed, and so taking {slots}: {_wording.listed(holders, most)}"
     if later:
-        yield f"  outside the window: {_some(later, most)}; `gpuctl nodes --approve` takes the next batch"
+        yield f"  outside the window: {_wording.listed(later, most)}; `gpuctl nodes --approve` takes the next batch"
     if unread:
         is_unasked = _driver.of(fleet).asks_only_the_window
         advice = "`gpuctl nodes --approve` asks the next batch" if is_unasked else "see `gpuctl nodes`"
-        yield f"  outside the window, and of unknown version: {_some(unread, most)}; {advice}"
+        yield f"  outside the window, and of unknown version: {_wording.listed(unread, most)}; {advice}"
 
 
 def _pace(fleet: model.Fleet) -> str:
@@ -96,11 +100,9 @@ def _unreached(fleet: model.Fleet, most: int) -> Iterator[str]:
         is_behind = node.version not in (None, outlook.versions.get(node.name))
         return node.state == "pending" and (is_behind or node.name not in outlook.divided)
 
-    for name, reason in outlook.unreached.items() if any(map(gets_a_driver, fleet.nodes)) else ():
+    if not any(map(gets_a_driver, fleet.nodes)):
+        return
+    for name, reason in outlook.unreached.items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        yield f"  no driver change reaches {_some(names, most)}: {reason}"
-
-
-def _some(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+        yield f"  no driver change reaches {_wording.listed(names, most)}: {reason}"
