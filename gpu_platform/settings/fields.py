@@ -32,7 +32,7 @@ class Model(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _empty_means_unset(cls, given: Any) -> Any:
-        """A key with nothing after it, as is left when its lines are commented out, reads as null."""
+        """Treat a null as unset, since that is what a key reads as once the lines under it are commented out."""
         if not isinstance(given, dict):
             return {} if given is None else given
         annotations = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
@@ -149,7 +149,7 @@ def is_quoted_switch(path: trees.Path, leaf: Any) -> bool:
 
 
 class FromEnvironment(Model):
-    """A location that differs between machines."""
+    """This form reads a location that differs between machines from an environment variable."""
 
     env: str
     """The path or URL is read from the environment variable with this name."""

@@ -14,7 +14,7 @@ class LoadBalancer(fields.Model):
 
 
 class Gateway(operators.Installable):
-    """With `external`, `name` and `namespace` say which existing Gateway to use."""
+    """These settings describe Envoy Gateway and the Gateway. With `external`, they name an existing Gateway."""
 
     name: fields.Name = "nvcf-gateway"
     """The Gateway has this name. With `external` or `existing`, it names the Gateway to use."""

@@ -27,7 +27,7 @@ class Cluster(fields.Model):
 
 
 class Charts(fields.Model):
-    """One place that holds every chart."""
+    """These settings name one place that holds every chart."""
 
     folder: fields.Location | None = None
     """Every chart comes from this folder, which holds chart archives or unpacked charts."""

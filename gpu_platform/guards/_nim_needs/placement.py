@@ -113,6 +113,7 @@ def _obstacle(room: rooms.Room, demand: _demands.Demand) -> tuple[str, str, str]
 
 
 def spell(devices: Mapping[str, float]) -> str:
+    """Return amounts of devices in words, as in "8 nvidia.com/gpu"."""
     return " and ".join(f"{amount:g} {name}" for name, amount in devices.items())
 
 
