@@ -10,7 +10,7 @@ import functools
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -52,6 +52,7 @@ class Narrator:
     def __init__(self, target: "targets.Target") -> None:
         self._target, self._engine, self._loop = target, settings.get_engine(), asyncio.get_event_loop()
         self._waits: list[_Wait] = []
+        self._tasks: list[asyncio.Task[None]] = []
         self._last_end = 0.0
         self._lock = threading.Lock()
         self._is_running = False
@@ -78,13 +79,27 @@ class Narrator:
         """The wait lasts from when the resource's dependencies are done until the engine is done with it."""
         if pulumi.runtime.is_dry_run():
             return
-        # `pulumi.log` would wait for the resource's own `urn`, which resolves only when the engine is done.
-        urn = pulumi.create_urn(resource.pulumi_resource_name, resource.pulumi_resource_type, opts.parent)
-        outputs = [leaf for _, leaf in trees.leaves(inputs) if isinstance(leaf, pulumi.Output)]
-        needed: pulumi.Output[Any] = pulumi.Output.from_input(opts.depends_on or [])
-        done: pulumi.Output[list[Any]] = needed.apply(_done)
-        pulumi.Output.all(urn, done, *outputs).apply(lambda known: self._begin(wait, known[0]))
-        resource.urn.apply(lambda _: self._end(wait))
+
+        async def begin() -> None:
+            assert opts.parent
+            needed: Any = opts.depends_on or []
+            if isinstance(needed, pulumi.Output):
+                needed = await needed.future()
+            for _, leaf in trees.leaves([list(needed), inputs]):
+                output = leaf.urn if isinstance(leaf, pulumi.Resource) else leaf
+                if isinstance(output, pulumi.Output):
+                    await output.future()
+            # `pulumi.log` would wait for the resource's own `urn`, which resolves only when the engine is done.
+            types_above = str(await opts.parent.urn.future()).rpartition("::")[0]
+            self._begin(wait, f"{types_above}${resource.pulumi_resource_type}::{resource.pulumi_resource_name}")
+
+        async def end() -> None:
+            with contextlib.suppress(Exception):
+                await resource.urn.future()
+            self._end(wait)
+
+        # Plain tasks cost a fraction of what Outputs do, and the program neither waits for them nor fails with them.
+        self._tasks += [asyncio.ensure_future(begin()), asyncio.ensure_future(end())]
 
     @contextlib.contextmanager
     def during(self, urn: str, read: Reader) -> Iterator[None]:
@@ -184,10 +199,6 @@ def one_line(scrubbed: str) -> str:
     printable = "".join(each if each.isprintable() else " " for each in scrubbed).replace("<{%", "< {%")
     line = re.sub(" +", " ", printable).strip()
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
-
-
-def _done(resources: Iterable[pulumi.Resource]) -> pulumi.Output[list[Any]]:
-    return pulumi.Output.all(*(each.urn for each in resources))
 
 
 @functools.cache
