@@ -106,6 +106,35 @@ def _driver_versions(items: Mapping[str, trees.Tree]) -> dict[str, str]:
     return {name: str(version) for name, version in found.items() if version}
 
 
+def _stuck_on_empty_dir(situation: Situation) -> Iterator[Finding]:
+    """Warn that the GPU Operator's own driver upgrade would leave a node cordoned, since it cannot evict a pod."""
+    policy = trees.get(situation.values("gpu-operator"), "driver.upgradePolicy")
+    drains_them = trees.get(policy, "drain.enable") and trees.get(policy, "drain.deleteEmptyDir")
+    if drains_them or trees.get(policy, "gpuPodDeletion.deleteEmptyDir"):
+        return
+    for fleet in situation.fleets:
+        if fleet._is_paced or not fleet._outlook.upgrades_itself:
+            continue
+        names = []
+        for node in fleet.nodes:
+            # The update itself evicts from a node whose MIG or sharing changes, and `evictions` judges that.
+            if node.state == "pending" and node.name not in fleet._outlook.divided:
+                names += [pod.name for pod in fleet.pods.get(node.name, ()) if pod.evicted and pod.has_empty_dir]
+        if names:
+            yield Finding(
+                id="rollout-unpaced",
+                severity="warning",
+                key="consent.deleteEmptyDir",
+                found="the operator will not evict a pod that has an emptyDir, so its driver upgrade can get stuck "
+                f"with a node cordoned. The nodes that change have {_wording.counted(len(names), 'such pod')}: "
+                + _wording.listed(names),
+                # The consent reaches the chart only through a rollout's upgrade policy.
+                next_step="If those pods can lose their emptyDir, set both gpuOperator.rollout and "
+                "consent.deleteEmptyDir. To go on with no rollout, run: pulumi config set --path "
+                "gpuOperator.values.driver.upgradePolicy.gpuPodDeletion.deleteEmptyDir true",
+            )
+
+
 def _replaced_at_once(situation: Situation) -> Iterator[Finding]:
     """Prevent a setting that takes the driver away from all nodes at once, under running GPU pods."""
     was, wanted = situation.was("gpu-operator"), situation.wanted.get("gpu-operator")
@@ -238,4 +267,4 @@ def evictions(situation: Situation) -> Iterator[Finding]:
                 )
 
 
-GUARDS = (objections, unpaced, _replaced_at_once, window, evictions)
+GUARDS = (objections, unpaced, _stuck_on_empty_dir, _replaced_at_once, window, evictions)

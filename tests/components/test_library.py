@@ -80,7 +80,7 @@ def two_platforms(project, east, west):
     project.write(TWO_PLATFORMS)
     operations, said = project.steps()
     assert operations <= {"create", "read"}
-    assert "kubeconfig: is not known yet, so these checks did not run: object diffs" in said
+    assert "kubeconfig: the cluster is not known yet, so these checks did not run: object diffs" in said
 
     project.up()
     for name, site in {"east": east, "west": west}.items():

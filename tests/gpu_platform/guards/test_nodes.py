@@ -107,6 +107,34 @@ def test_a_paced_or_unchanged_driver_gets_no_such_warning():
     assert not unpaced(driver_objects("580.126.20"), "v26.3.3")
 
 
+POLICY = "gpuOperator.values.driver.upgradePolicy"
+
+
+@pytest.mark.parametrize(
+    ("settings", "pod", "fleet", "warns"),
+    [
+        ({}, {}, {}, True),
+        # With no rollout, the consent does not reach the operator.
+        ({"consent.deleteEmptyDir": True}, {}, {}, True),
+        ({f"{POLICY}.gpuPodDeletion.deleteEmptyDir": True}, {}, {}, False),
+        ({f"{POLICY}.drain": {"enable": True, "deleteEmptyDir": True}}, {}, {}, False),
+        ({f"{POLICY}.drain.deleteEmptyDir": True}, {}, {}, True),
+        ({}, {"has_empty_dir": False}, {}, False),
+        ({}, {"evicted": False}, {}, False),
+        ({}, {}, {"nodes": [model.Node("a", "done")]}, False),
+        ({}, {}, {"_outlook": model.Outlook(upgrades_itself=False)}, False),
+        (PACED, {}, {"_is_paced": True}, False),
+    ],
+)
+def test_an_unpaced_upgrade_that_an_empty_dir_would_stall(settings, pod, fleet, warns):
+    pods = {"a": [model.Pod(name="nim/llm-1", **{"has_empty_dir": True} | pod)]}
+    usual = model.Fleet(key="gpuOperator", target="1", policy=drivers.Rollout(), nodes=PENDING, pods=pods)
+    fleets = [dataclasses.replace(usual, **{"_is_paced": False} | fleet)]
+    found = situations.found("rollout-unpaced", dataclasses.replace(situations.on_cluster(settings), fleets=fleets))
+    expected = [("consent.deleteEmptyDir", WARNING, "nim/llm-1")] if warns else []
+    assert [(each.key, each.severity, each.found.rpartition(": ")[2]) for each in found] == expected
+
+
 SMOKE = "gpuOperator.rollout.smokeTest"
 
 
