@@ -105,16 +105,15 @@ def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path, api):
     kubeconfig = site.sandbox.kubeconfig.read_text().replace(layout.CONTEXT, "staging")
     refused = run("deploy.yml", {}, False, KUBECONFIG_CONTENT=kubeconfig).log
     assert (f"{CERTS} changes in another way than was approved" in refused, site.records()) == (True, {})
-    run("diff.yml", {}, KUBECONFIG_CONTENT=kubeconfig)
+    run("diff.yml", CLOUDS["az"])
     assert ["v1.20.3" in each["body"] for each in api.comments] == [True, False]
     run("deploy.yml", CLOUDS["gcloud"])
     assert site.records()[CERTS].version == "v1.20.3"
-    run("drift.yml", CLOUDS["az"])
     assert (home / "calls").read_text().splitlines() == [
         "aws eks update-kubeconfig --name staging --region us-east-1 --alias staging",
-        "gcloud container clusters get-credentials staging --project acme --location us-east1",
         "az aks get-credentials --resource-group g --name staging --context staging",
         "kubelogin convert-kubeconfig --login workloadidentity --client-id c --tenant-id t",
+        "gcloud container clusters get-credentials staging --project acme --location us-east1",
     ]
     site.cluster.delete(kinds.DEPLOYMENT, "cert-manager", "cert-manager")
     assert "Deployment cert-manager was deleted" in run("drift.yml", {}, False, KUBECONFIG_CONTENT=kubeconfig).log

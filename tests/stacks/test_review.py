@@ -15,7 +15,6 @@ APPROVED, GPU, CHAT = "GPU_PLATFORM_APPROVED", "gpu-operator/gpu-operator", "NIM
 LAYOUT = "version: v1\nmig-configs:\n  all-disabled:\n    - devices: all\n      mig-enabled: false\n"
 SERVICE = {
     "image": "nvcr.io/nim/meta/llama-3.2-1b-instruct:1.8",
-    "replicas": 2,
     "env": {"LEVEL": "info", "HUB": {"secretRef": "hub"}},
     "spec": {"storage": {"emptyDir": {"sizeLimit": "30Gi"}}},
 }
@@ -82,7 +81,7 @@ def review_and_apply(site):
 
     reviewed, revisions, ledger = site.file.read_bytes(), site.revisions(), site.ledger()
     site.env[APPROVED] = report["fingerprint"]
-    site.configure({"nim.services.chat.replicas": 4, "consent": None})
+    site.configure({"nim.services.chat.replicas": 4, "consent.nodes": None})
     refusal = site.up(fails=True)
     assert f"{CHAT} changes in another way than was approved" in refusal
     assert "the node rollout of gpuOperator was approved to change, and no longer does" in refusal
@@ -92,7 +91,7 @@ def review_and_apply(site):
     site.file.write_bytes(reviewed)
     assert f"Fingerprint: {report['fingerprint']}" in site.up()
     assert site.upgraded_since(revisions) == {GPU}
-    assert site.cluster.get(kinds.NIM_SERVICE, "chat", "nim-service")["spec"]["replicas"] == 2
+    assert site.cluster.get(kinds.NIM_SERVICE, "chat", "nim-service")["spec"]["replicas"] == 1
 
     site.configure({"gpuOperator.version": "v26.3.3"})
     report = json.loads(site.run("sh", "-c", "gpuctl diff --json || true", stdout_only=True))

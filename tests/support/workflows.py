@@ -54,7 +54,7 @@ class Runner:
         """Whether each job passed, by its name."""
         needs, passed = {}, {}
         for key, job in self._read(name)["jobs"].items():
-            context = self.context | {"needs": needs}
+            context = self.context | {"needs": needs, "inputs": {}}
             if "if" in job and not evaluate(job["if"], context):
                 continue
             strategy = filled(job.get("strategy", {}), context)
