@@ -13,6 +13,7 @@ from gpu_platform.plans import memo, whole
 from gpu_platform.problems import errors
 from gpu_platform.reviews import observation
 from gpu_platform.rollouts import _driver
+from gpu_platform.runs import workspace
 from gpu_platform.settings import _table
 
 from . import stack
@@ -84,14 +85,13 @@ def _attempt(target: stack.Stack) -> Summary | errors.PlatformError:
 def _summary(target: stack.Stack) -> Summary:
     space = target._reading_workspace()
     plan = whole.plan(space.settings, target.root)
-    ledger = storage.read(space.cluster, space._owner)
-    if target._is_empty or (ledger and ledger.config):
+    if target._is_new or _keeps_ledger(space):
         space._outputs = dict  # they would add nothing to the ledger
     held = observation.holdings(space, plan, space._outputs())
     own = [name for name, each in held.own.items() if each.deployed]
     rows = status.rows(space, plan, sorted({*own, *held.memory.listed}))
 
-    recent = updates._parsed(target.history(1, _RECENT_UPDATES))
+    recent = [] if target._is_new else updates._parsed(target.history(1, _RECENT_UPDATES))
     last, facts = updates._last_change(recent), held.memory.own.facts
     charts = {each.chart: each for each in held.own.values()}
     drivers = _standalone_drivers(updates.last_good_config(recent) if last and last.kind == "update" else None)
@@ -108,6 +108,11 @@ def _summary(target: stack.Stack) -> Summary:
         is_rollback=bool(last and last.number in _rollbacks.find(recent)),
         ran_by=_people.read(target, [last], space).names.get(last.number) if last else None,
     )
+
+
+def _keeps_ledger(space: workspace.Workspace) -> bool:
+    ledger = storage.read(space.cluster, space._owner)
+    return bool(ledger and ledger.config)
 
 
 def _components(plan: whole.Plan, rows: list[status.Row], facts: model.Facts) -> dict[str, Component]:

@@ -41,6 +41,13 @@ def run(*arguments: str, **callbacks: Any) -> str:
         return _command().run(list(arguments), str(project.root()), QUIET, **callbacks).stdout
 
 
+def query(*arguments: str) -> str:
+    """Run a command that only reads. Pulumi spends a quarter of such a short run in Go's garbage collector."""
+    with _environments.left():
+        variables = QUIET | {"GOGC": os.environ.get("GOGC", "400")}
+        return _command().run(list(arguments), str(project.root()), variables).stdout
+
+
 def backend() -> str:
     with explained():
         return str(json.loads(run("whoami", "--json"))["url"])

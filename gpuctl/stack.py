@@ -39,7 +39,7 @@ def every() -> list["Stack"]:
         entries = json.loads(_pulumi.run("stack", "ls", "--json"))
     stacks = [Stack(entry["name"]) for entry in entries]
     for each, entry in zip(stacks, entries, strict=True):
-        each._is_empty = entry.get("resourceCount") == 0
+        each._is_new = not entry.get("lastUpdate") and not entry.get("resourceCount")
     return stacks
 
 
@@ -69,8 +69,8 @@ class Stack:
         """Without a name, the selected stack. Naming one does not select it."""
         self.root = project.root()
         self.name = name or self._selected()
-        # Whether the backend's listing has shown that its state has no resource, and so no output.
-        self._is_empty = False
+        # Whether the backend's listing has shown that it was never updated, and so has no history and no output.
+        self._is_new = False
 
     def _selected(self) -> str:
         """Its short name, unless Pulumi would take that for a stack of the user's default organization."""
@@ -282,7 +282,7 @@ class Stack:
 
     def _json(self, *arguments: str) -> Any:
         with _pulumi.explained():
-            return json.loads(_pulumi.run(*arguments, "--json", f"--stack={self.name}"))
+            return json.loads(_pulumi.query(*arguments, "--json", f"--stack={self.name}"))
 
     def _stream(self, *arguments: str) -> None:
         colour = "always" if terminal.wants_colour(sys.stderr) else "never"
