@@ -37,10 +37,10 @@ def find(history: Sequence[updates.Update]) -> dict[int, Rollback]:
         if update.kind != "update":
             continue
         own = versions_of(update.config)
-        familiar = {key: version for key, version in own.items() if (key, version) in ran}
-        lowered = {(key, was) for key, was in present if key in familiar and _version_order.is_older(own[key], was)}
+        left = frozenset(present - own.items())
+        familiar = {key for key, version in own.items() if (key, version) in ran}
+        lowered = {(key, was) for key, was in left if key in familiar and _version_order.is_older(own[key], was)}
         if told := MESSAGE.match(update.message):
-            left = frozenset(present - own.items())
             found[update.number] = Rollback(update, int(told[1]) if told[1] else None, left)
         elif lowered and update._changed_resources:
             to = min(ran[key, own[key]] for key, _ in lowered)
