@@ -178,6 +178,7 @@ def main():
             ours = Times("ours")
             programs = {ours: site}
             if options.was:
+                earlier.recompress(site.sandbox.charts)
                 was = Times(options.was)
                 programs[was] = earlier.site(options.was, folder, site.sandbox)
             with helmfiles.working_copy(site, folder / "copy", options.version) as copy:

@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import gzip
 import subprocess
 
 from tests.compatibility import releases
@@ -21,6 +22,12 @@ def code(name, folder):
     found = releases.extract(name, folder / "earlier-code")
     compileall.compile_dir(found, quiet=1)
     return found
+
+
+def recompress(charts):
+    """Drop the extra field of Helm's gzip header, which the first release misreads. Every side gets these archives."""
+    for archive in charts.glob("*.tgz"):
+        archive.write_bytes(gzip.compress(gzip.decompress(archive.read_bytes())))
 
 
 def site(name, folder, sandbox):
