@@ -71,22 +71,24 @@ def _result(changes: model.Changes, found: Sequence[findings.Finding]) -> str:
 
 def _versions(changes: model.Changes, verb: str) -> Iterator[str]:
     """NVCF's own versions come before those of its charts."""
-    for edit in filter(_is_version, changes.settings):
-        if _lines.direction(edit.before, edit.after) == verb:
-            yield f"{edit.path.partition('.')[0]} {edit.before} -> {edit.after}"
+    for edit in changes.settings:
+        if edit.path.endswith(".version") and _verb(edit) == verb:
+            yield f"{edit.path.partition('.')[0]} {' -> '.join(filter(None, [edit.before, edit.after]))}"
     for diff in changes.releases:
         if _lines.verb(diff) == verb:
             versions = dict.fromkeys(filter(None, [diff.version_before, diff.version_after]))
             yield f"{diff.release.partition('/')[2]} {' -> '.join(versions)}"
 
 
-def _is_version(edit: fields.Field) -> bool:
-    return bool(edit.path.endswith(".version") and edit.before and edit.after)
+def _verb(version: fields.Field) -> str:
+    if version.before and version.after:
+        return _lines.direction(version.before, version.after)
+    return "install" if version.after else "remove"
 
 
 def _is_told(edit: fields.Field) -> bool:
     """Whether other lines say it: as a version, or as the releases of a component that comes or goes."""
-    return _is_version(edit) or (None in (edit.before, edit.after) and edit.path not in _SWITCHES)
+    return edit.path.endswith(".version") or (None in (edit.before, edit.after) and edit.path not in _SWITCHES)
 
 
 def _of_nim(change: model.ObjectChange) -> str:
