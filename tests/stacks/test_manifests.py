@@ -73,9 +73,9 @@ def the_page(site):
     site.keep_only("certManager")
     site.configure({"manifests": documents.load(EXAMPLE)["gpu-platform:manifests"]})
     printed = [as_written(site, line, stdin=FIRST) for line in DEPLOY]
-    assert "+ ClusterIssuer own" in printed[1]
+    assert "ClusterIssuer own: create, from manifests.issuer" in printed[1]
     assert "warning" not in printed[1] + printed[2]
-    assert "+ NetworkPolicy team/closed" in printed[2]
+    assert "NetworkPolicy team/closed: create" in printed[2]
     assert "No drift" in printed[3]
     assert site.cluster.get(ISSUER, "own")["spec"] == {"selfSigned": {}}
     assert base64.b64decode(site.cluster.get(kinds.SECRET, "login", "team")["data"]["password"]).decode() == FIRST
@@ -133,14 +133,14 @@ def changed(site):
     printed = site.up("--diff")
     assert "spec.policyTypes[0]: Ingress -> Egress" in printed
     assert "data.password: [secret] changes" in printed
-    assert "- StorageClass fast" in printed
+    assert "StorageClass fast: replace" in printed
     assert uid(site, ISSUER, "own") == issuer
     assert uid(site, kinds.STORAGE_CLASS, "fast") != fast
     assert site.cluster.get(WIDGET, "a", "team")["spec"] == {"size": 9}
     assert site.cluster.get(kinds.CONFIG_MAP, "theirs", "team")["data"] == {"a": "1", "b": "2"}
     assert site.cluster.get(kinds.CONFIG_MAP, "notes", "default")["data"] == {"__text": TEXT, "dsn": SECOND}
     site.configure({"allow": None})
-    assert "manifests:" not in site.up("--expect-no-changes")
+    assert "from manifests." not in site.up("--expect-no-changes")
 
 
 def drifted(site):
