@@ -1,7 +1,6 @@
 """One review, and what comes with the update that it lets through: the ledger, the diffs and the checks."""
 
 import contextlib
-import gc
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +55,6 @@ class Run:
 
     def __init__(self, target: "targets.Target", previous: trees.Tree, only: str | None = None) -> None:
         """`previous` are the last outputs of the workspace's owner. `only` is the key of a component used alone."""
-        gc.set_threshold(200_000)  # parsing charts makes millions of objects and no cycles
         self._target, space = target, target.workspace
         space._is_applying, space._has_current_program = not pulumi.runtime.is_dry_run(), True
         self.is_blind = target.access == _inputs.UNKNOWN_ACCESS

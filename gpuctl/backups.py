@@ -7,12 +7,12 @@ import pathlib
 import re
 
 from gpu_platform._ledger import memory, model
-from gpu_platform.data import _prose, documents, trees
+from gpu_platform.data import documents, trees
 from gpu_platform.files import cache
 from gpu_platform.nvcf import openbao, passwords
 from gpu_platform.operations import backup_files, snapshots
 from gpu_platform.plans import whole
-from gpu_platform.problems import errors
+from gpu_platform.problems import _wording, errors
 
 from . import config_file, stack, terminal
 
@@ -52,7 +52,7 @@ def _lacks(plan: whole.Plan, content: trees.Tree) -> list[str]:
     absent = [release for release in plan.releases if release.id not in content["values"]]
     found = []
     if absent:
-        names = _prose.first_few([release.id for release in absent], 3)
+        names = _wording.listed([release.id for release in absent], 3)
         found.append(f"the values of {names}, which this stack has not installed")
     if any(release.role == "cassandra" for release in absent) and passwords.generated(plan.parts["nvcf"]):
         found.append("Cassandra's generated passwords, which only Pulumi's state may have")

@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Collection, Sequence
 
-from ..data import _prose
 from ..nvcf import runbooks
 from ..operations import checks
 from ..plans import whole
+from ..problems import _wording
 from ..rollouts import model
 
 
@@ -51,4 +51,4 @@ def reached(plan: whole.Plan, changed: Collection[str]) -> whole.Plan:
 
 
 def _listed(nodes: Sequence[model.Node]) -> str:
-    return _prose.first_few([checks._described(node) for node in nodes])
+    return _wording.listed([checks._described(node) for node in nodes])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._pools import layouts, targets
 from ..cluster import _helm_marks, client, kinds, observed
-from ..data import _prose, trees
+from ..data import trees
 from ..plans import _pool_values, gpu_operator
-from ..problems import errors
+from ..problems import _wording, errors
 from ..rollouts import _gpu_nodes
 from ..settings import parsing, stack
 
@@ -52,8 +52,7 @@ def propose(
             wanted |= {node: {} for node in members}
     if left := [name for name, settings in wanted.items() if settings]:
         notes.append(
-            f"MIG and sharing on {_prose.first_few(left)} are left alone: "
-            "no label selects just the nodes that are alike"
+            f"MIG and sharing on {_wording.listed(left)} are left alone: no label selects just the nodes that are alike"
         )
     if pools and (why := _why_unfit(trees.merge(config, {"gpuOperator": {"pools": pools}}))):
         return {}, [f"NVIDIADrivers, MIG and sharing are left alone, and no pool is made: {why}"]

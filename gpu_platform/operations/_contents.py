@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Collection, Iterator
 
 from ..cluster import client, discovery
-from ..data import _prose, trees
-from ..problems import errors
+from ..data import trees
+from ..problems import _wording, errors
 
 # Kubernetes makes these by itself.
 _AUTOMATIC = ("ServiceAccount default", "ConfigMap kube-root-ca.crt")
@@ -30,7 +30,7 @@ def why_kept(cluster: client.Client, names: Collection[str], to_delete: Collecti
                 found.setdefault(metadata["namespace"], []).append(label)
     except errors.ClusterError as error:
         return dict.fromkeys(names, f"what it holds is not known: {error}")
-    return {name: f"it holds {_prose.first_few(labels)}" for name, labels in found.items()}
+    return {name: f"it holds {_wording.listed(labels)}" for name, labels in found.items()}
 
 
 def _everything(cluster: client.Client, served: dict[str, discovery.Served]) -> Iterator[tuple[str, trees.Tree]]:

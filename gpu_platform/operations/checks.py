@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 
 from ..cluster import capacity, client, conditions, kinds, logs, observed, tunnels
-from ..data import _prose, late, trees
+from ..data import late, trees
 from ..desired import specs
 from ..nim import readiness, workloads
 from ..nvcf import openbao
 from ..plans import whole
-from ..problems import errors
+from ..problems import _wording, errors
 from ..registration import api, health, routes
 from ..rollouts import _driver, backends, model
 from ..runs import workspace
@@ -91,7 +91,7 @@ class Checks:
             advertised = (n for what, n in capacity._devices(allocatable).items() if what.startswith("nvidia.com/"))
             counts[node["metadata"]["name"]] = int(sum(advertised)) or published[node["metadata"]["name"]]
         if empty := [name for name, count in counts.items() if not count]:
-            raise FailedError(f"no GPU is allocatable on {_prose.first_few(empty)}")
+            raise FailedError(f"no GPU is allocatable on {_wording.listed(empty)}")
         if not counts:
             raise FailedError("no node is labelled as having a GPU")
         return f"{sum(counts.values())} allocatable on {len(counts)} nodes"
@@ -111,9 +111,9 @@ class Checks:
             raise FailedError(f"{overlap.key}: {overlap.found}")
         members = [node for node in nodes if node.pool]
         if behind := [_described(node) for node in members if node.state not in ("done", "idle")]:
-            raise FailedError(f"{_prose.first_few(behind)}; see `gpuctl nodes`")
+            raise FailedError(f"{_wording.listed(behind)}; see `gpuctl nodes`")
         if idle := [_described(node) for node in members if node.state == "idle"]:
-            raise UncheckedError(_prose.first_few(idle))
+            raise UncheckedError(_wording.listed(idle))
         return f"{len(members)} nodes have their pools' settings"
 
     def nim_log(self) -> str:
@@ -154,9 +154,9 @@ class Checks:
     def drivers(self, args: _driver.Settings) -> str:
         nodes = backends.of(args, self._space).nodes()
         if behind := [_described(node) for node in nodes if node.state != "done" and node.version]:
-            raise FailedError(f"{_prose.first_few(behind)}; see `gpuctl nodes`")
+            raise FailedError(f"{_wording.listed(behind)}; see `gpuctl nodes`")
         if unknown := [node.name for node in nodes if node.state != "done"]:
-            raise UncheckedError(f"the version on {_prose.first_few(unknown)} is not known")
+            raise UncheckedError(f"the version on {_wording.listed(unknown)} is not known")
         return f"{len(nodes)} nodes done"
 
     def openbao(self) -> str:

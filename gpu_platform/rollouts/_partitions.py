@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Sequence
 from .._pools import offers, targets
 from .._pools.targets import MIG, PLUGIN
 from ..cluster import _pods, client, conditions, kinds
-from ..data import _prose, trees
-from ..problems import errors
+from ..data import trees
+from ..problems import _wording, errors
 from . import _gpu_nodes, _nvidia_nodes, _partition_nodes, _pool_configs, engine, evictions, model
 from ._partition_nodes import CHANGING, MARK, MIG_STATE, RECORD, Record, Seen
 
@@ -162,9 +162,9 @@ class Partitions(engine.Backend):
                 self._fail(seen, f"{pod.name} cannot be evicted: it has {why}")
                 return None
         if refused := [pod.name for pod in pods if not evictions._evict(self._cluster, pod)]:
-            return f"a PodDisruptionBudget blocks the eviction of {_prose.first_few(refused)}"
+            return f"a PodDisruptionBudget blocks the eviction of {_wording.listed(refused)}"
         if pods:
-            return f"{_prose.first_few([pod.name for pod in pods])} has not ended"
+            return f"{_wording.listed([pod.name for pod in pods])} has not ended"
         # The MIG manager retries a layout only when it starts, and a running one may not see a new layout yet.
         if self._wanted.mig.name if MIG in seen.lacking else seen.mig_state == "failed":
             self._delete(seen.name, _MANAGER)

@@ -4,7 +4,8 @@ import collections
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._pools import layouts, targets
-from ..data import _prose, trees
+from ..data import trees
+from ..problems import _wording
 from ..problems.findings import Finding
 from . import _driver_owners, _gpu_nodes, _partition_nodes
 
@@ -33,7 +34,7 @@ def of_selectors(
         yield Finding(
             id="pool-overlap",
             key=f"{key}.nodeSelector",
-            found=f"the pool selects {_prose.first_few(names)}, and {rival} does too",
+            found=f"the pool selects {_wording.listed(names)}, and {rival} does too",
             next_step="Narrow one of the two selectors, or correct the nodes' labels. "
             "A node can be in only one pool, and have only one NVIDIADriver.",
         )
@@ -44,7 +45,7 @@ def of_selectors(
         found = "the pool selects no node"
         next_step = f"If the pool is scaled to zero, ignore this. For nodes that join later, {pool.joining}."
         if names:
-            found = f"the pool selects only {_prose.first_few(names)}, where no GPU has been found yet"
+            found = f"the pool selects only {_wording.listed(names)}, where no GPU has been found yet"
             next_step = f"Run `pulumi up` again once they have a driver. For nodes that join later, {pool.joining}."
         yield Finding(
             id="pool-empty",
@@ -82,7 +83,7 @@ def of_owners(
         yield Finding(
             id="pool-no-driver",
             key=_KEY,
-            found=f"no NVIDIADriver would select {_prose.first_few(stranded)}, which would be left with no driver",
+            found=f"no NVIDIADriver would select {_wording.listed(stranded)}, which would be left with no driver",
             next_step=next_step,
             subject=stranded[0],
         )
@@ -90,7 +91,7 @@ def of_owners(
         yield Finding(
             id="driver-replaced",
             key=_KEY,
-            found=f"this update moves {_prose.first_few(moved)} to another NVIDIADriver. Before v26.7.0 the operator "
+            found=f"this update moves {_wording.listed(moved)} to another NVIDIADriver. Before v26.7.0 the operator "
             "cannot pace that, so even held nodes lose their driver at once, under running GPU pods",
             next_step="Upgrade the GPU Operator to v26.7.0 first. "
             "Or stop the GPU workloads on those nodes, then add the waiver to `allow`.",
@@ -124,7 +125,7 @@ def of_gpus(nodes: Iterable[_partition_nodes.Seen]) -> Iterator[Finding]:
         yield Finding(
             id="pool-unfit",
             key=key,
-            found=f"the setting does not suit the {product or 'GPU'} of {_prose.first_few(names)}: {why}",
+            found=f"the setting does not suit the {product or 'GPU'} of {_wording.listed(names)}: {why}",
             next_step="Choose a setting that every GPU of the pool supports, or give those nodes a pool of their own.",
             subject=f"{key.split('.')[2]}:{product}@{setting}",
         )
@@ -134,7 +135,7 @@ def of_gpus(nodes: Iterable[_partition_nodes.Seen]) -> Iterator[Finding]:
             id="pool-unchecked",
             severity="warning",
             key=f"{key}.mig",
-            found=f"the layout could not be checked for {_prose.first_few(names)}: {why}",
+            found=f"the layout could not be checked for {_wording.listed(names)}: {why}",
             next_step="Run `nvidia-smi mig -lgip` on one of those nodes to see its profiles. "
             "If the layout does not fit, the rollout stops at the first node.",
         )

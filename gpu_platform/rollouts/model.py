@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from .._pools import room, targets
-from ..data import _prose
-from ..problems import findings
+from ..problems import _wording, findings
 from ..settings import drivers
 
 # A node is `idle` if we can do nothing on it. It is `unknown` if its version could not be read, and is then neither
@@ -124,10 +123,10 @@ def why_stuck(nodes: Sequence[Node], window: Collection[str], policy: drivers.Ro
     """Return why nodes of the window would be left waiting even if every change went well, or None."""
     candidates = waiting(nodes, window)
     if out := [node.name for node in candidates if node.state == "pending" and not node.available]:
-        return f"{_prose.first_few(out)} of the window is cordoned or not ready"
+        return f"{_wording.listed(out)} of the window is cordoned or not ready"
     ours = {node.name for node in candidates}
     holders = [node.name for node in nodes if node.takes_a_slot and node.name not in ours]
     limit = policy.unavailable_limit(len(nodes))
     if len(holders) >= limit and any(node.state == "pending" for node in candidates):
-        return f"{_prose.first_few(holders)} (cordoned, not ready or failed) take all {limit} slots of maxUnavailable"
+        return f"{_wording.listed(holders)} (cordoned, not ready or failed) take all {limit} slots of maxUnavailable"
     return None

@@ -6,11 +6,12 @@ import pathlib
 from gpu_platform._ledger import exports
 from gpu_platform.charts import repositories, store
 from gpu_platform.cluster import client, discovery
-from gpu_platform.data import _prose, late
+from gpu_platform.data import late
 from gpu_platform.desired import specs
 from gpu_platform.files import cache
 from gpu_platform.operations import _rights
 from gpu_platform.plans import whole
+from gpu_platform.problems import _wording
 from gpu_platform.releases import preparation
 from gpu_platform.runs import workspace
 from gpu_platform.settings import nvcf
@@ -113,7 +114,7 @@ def _permissions(
     prepared = workspace.in_parallel(lambda pair: preparation.prepare(*pair, space.kubernetes), charts)
     if lacking := _rights.lacking(space.cluster, plan, prepared):
         advice = "use a context whose user has those rights, or have them granted; cluster-admin has them all"
-        found.failed("permissions", f"the context's user may not {_prose.first_few(lacking, _SHOWN)}", advice)
+        found.failed("permissions", f"the context's user may not {_wording.listed(lacking, _SHOWN)}", advice)
     else:
         found.passed("permissions", "the context's user has all that this stack's update needs")
 
