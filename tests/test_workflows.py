@@ -125,4 +125,4 @@ def test_a_teammate_and_the_workflows_in_a_fresh_clone(site, tmp_path, api):
     script = f"{command}command -v gpuctl; gpuctl doctor --stack staging; git status --short"
     done = subprocess.run(["bash", "-ec", script], cwd=clone / "the platform", env=shell, capture_output=True, text=True, timeout=120)  # fmt: skip
     assert done.stdout.startswith(f"{clone}/the platform/.venv/bin/gpuctl\n"), done.stdout + done.stderr
-    assert done.stdout.endswith("Problems: 0.\n"), done.stdout
+    assert done.stdout.endswith("Problems: 0.\n M Pulumi.staging.yaml\n"), done.stdout
