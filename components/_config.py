@@ -13,9 +13,12 @@ from gpu_platform.settings import _projects, _sharing, parsing, stack
 def read() -> tuple[stack.Stack, dict[str, str]]:
     texts = _texts()
     project = pulumi.get_project()
-    for key in (*stack.COMPONENTS, "consent") if project != stack.PROJECT else ():
-        if f"{project}:{key}" in texts:
-            pulumi.log.warn(f"The platform does not read {project}:{key}. If it should, name it {stack.PROJECT}:{key}.")
+    if project != stack.PROJECT:
+        for key in (*stack.COMPONENTS, "consent"):
+            if f"{project}:{key}" in texts:
+                pulumi.log.warn(
+                    f"The platform does not read {project}:{key}. If it should, name it {stack.PROJECT}:{key}."
+                )
     return parsing.from_pulumi(texts, [key for key in texts if config.is_config_secret(key)])
 
 

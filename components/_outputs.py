@@ -1,5 +1,6 @@
 """What a platform exports. Its next run reads that too."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,8 +29,12 @@ def of(
     plan: whole.Plan,
     books: _bookkeeping.Books | None,
 ) -> dict[str, Any]:
-    every = [each for listed in made.values() for each in listed]
-    outputs: dict[str, Any] = {name: value for each in every for name, value in each._exports.items()}
+    every = list(itertools.chain.from_iterable(made.values()))
+    outputs: dict[str, Any] = {}
+    releases: dict[str, Any] = {}
+    for each in every:
+        outputs |= each._exports
+        releases |= each.deployed
     # No output is exported ahead of what it describes.
     landed = pulumi.Output.all(*(each._landed() for each in every))
     outputs["memo"] = books.keep(target, made) if books else landed.apply(lambda _: memo.of(plan))
@@ -38,7 +43,7 @@ def of(
         outputs["controlPlane"] = pulumi.Output.all(outputs["memo"], *(each.id for each in serving(target))).apply(
             lambda got: described | {name: trees.get(got[0], ["nvcf", name]) for name in ("version", "upgrade")}
         )
-    return outputs | {"releases": {name: state for each in every for name, state in each.deployed.items()}}
+    return outputs | {"releases": releases}
 
 
 def serving(target: targets.Target) -> tuple[pulumi.CustomResource, ...]:

@@ -7,29 +7,13 @@ import re
 from gpu_platform.files import cache
 from gpu_platform.problems import errors
 
-from . import terminal
+from . import _shipped, terminal
 
 _PACKAGES = ("components", "stacks")
 _FORWARDER = b'''"""A stack's state names this package until its next update. Delete it when all have had one."""
 
 from gpu_platform_components import __path__ as __path__
 '''
-_INSTALLED = pathlib.Path(__file__).parents[1]
-
-
-def shipped(*names: str) -> dict[str, bytes]:
-    """Return the content of these installed files, and of the Python files in these installed folders, by path."""
-    found: dict[str, bytes] = {}
-    for name in names:
-        place = source(name)
-        files = place.rglob("*.py") if place.is_dir() else [place]
-        found |= {(name / file.relative_to(place)).as_posix(): file.read_bytes() for file in files}
-    return found
-
-
-def source(name: str) -> pathlib.Path:
-    in_wheel = _INSTALLED / ("gpu_platform_components" if name == "components" else f"gpuctl/template/{name}")
-    return in_wheel if in_wheel.exists() else _INSTALLED / name  # or this is a checkout
 
 
 def is_checkout(folder: pathlib.Path) -> bool:
@@ -42,7 +26,7 @@ def exists(folder: pathlib.Path) -> bool:
 
 def renewed(folder: pathlib.Path, *, force: bool) -> dict[str, bytes]:
     """Return the files of an up-to-date copy. Without `force`, refuse to overwrite a file that differs."""
-    files = shipped(*_PACKAGES)
+    files = _shipped.files(*_PACKAGES)
     differing = [
         name for name, data in files.items() if (folder / name).exists() and (folder / name).read_bytes() != data
     ]
@@ -60,7 +44,7 @@ def drop(folder: pathlib.Path, main: bytes) -> dict[str, bytes]:
     if is_checkout(folder):
         raise errors.PlatformError(f"{folder} is a checkout of gpu-platform, and its program is the source itself.")
     own = (folder / "__main__.py").read_bytes() if (folder / "__main__.py").exists() else b""
-    is_stock = own.split() == shipped("__main__.py")["__main__.py"].split()
+    is_stock = own.split() == _shipped.files("__main__.py")["__main__.py"].split()
     if not is_stock and re.search(rb"^\s*(from|import) +(components|stacks)\b", own, re.MULTILINE):
         raise errors.invalid(
             "__main__.py",

@@ -7,7 +7,7 @@ import re
 
 from gpu_platform.problems import errors
 
-from . import _program_copy, _wheel
+from . import _shipped, _wheel
 
 FILE = "requirements.txt"
 VENDOR = "vendor"
@@ -32,7 +32,7 @@ def renewed(folder: pathlib.Path, *, for_runners: bool) -> dict[str, bytes]:
         name, content = _wheel.packed()
         files[f"{VENDOR}/{name}"] = content
         source = f"./{VENDOR}/{name}{_EXTRAS}"
-    locked = b"".join(_program_copy.shipped(*_LOCKS).values()).decode()
+    locked = b"".join(_shipped.files(*_LOCKS).values()).decode()
     pins = sorted(re.findall(r"(?m)^([a-z0-9].*==.*?)(?: \\)?$", locked))
     taken = {_project_of(line) for line in own.splitlines()}
     lines = [source, *(pin for pin in pins if _project_of(pin) not in taken)]

@@ -14,7 +14,7 @@ from gpu_platform.files import cache
 from gpu_platform.problems import errors
 from gpu_platform.settings import _projects, reference
 
-from . import _program_copy, _renovate, _requirements
+from . import _program_copy, _renovate, _requirements, _shipped
 
 _STARTERS = ("Pulumi.yaml", "Pulumi.dev.yaml", ".gitignore")
 SCHEMA = "stack.schema.json"
@@ -34,7 +34,7 @@ def write(folder: pathlib.Path, *, force: bool, thin: bool = False, _for_runners
         raise errors.PlatformError(
             f"{folder} is another Pulumi project. Choose another folder; to add a platform to it, see docs/library.md."
         )
-    starters = _program_copy.shipped(*_STARTERS) | {"__main__.py": _MAIN}
+    starters = _shipped.files(*_STARTERS) | {"__main__.py": _MAIN}
     is_checkout = _program_copy.is_checkout(folder)
     if is_checkout and _for_runners:
         raise errors.PlatformError(f"{folder} is a checkout of gpu-platform. Give --ci a folder for your own project.")
@@ -102,7 +102,7 @@ def _add_relay(project: _projects.Project) -> None:
 
 
 def _shipped_in(folder: str) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in sorted(_program_copy.source(folder).iterdir())}
+    return {path.name: path.read_bytes() for path in sorted(_shipped.source(folder).iterdir())}
 
 
 def _environment(folder: pathlib.Path) -> None:

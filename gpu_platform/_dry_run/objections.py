@@ -26,7 +26,8 @@ class Reader:
     write: writes.Write
 
     def objections(self, reply: _replies.Reply, *, certain: bool) -> Iterator[_replies.Objection]:
-        for cause in reply.causes if reply.outcome != "exists" else ():
+        causes = () if reply.outcome == "exists" else reply.causes
+        for cause in causes:
             places = blame.suspects(self.write.item, cause)
             leaves = [leaf for place in places if isinstance(leaf := trees.get(self.write.item, place), str)]
             is_pending = writes.STAND_IN in cause.message or bool(late.find(leaves))

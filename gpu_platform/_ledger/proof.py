@@ -77,11 +77,10 @@ def _candidates(
 
 def claims(cluster: client.Client, record: helm_records.Record) -> list[str]:
     """The names of the volume claims of a release's StatefulSets."""
-    patterns = [
-        re.escape(f"{template['metadata']['name']}-{item['metadata']['name']}-") + r"\d+"
-        for item in cluster.items(kinds.STATEFUL_SET, record.namespace)
-        if observed.resource("StatefulSet", item).release == record.id
-        for template in trees.get(item, "spec.volumeClaimTemplates", [])
-    ]
+    patterns = []
+    for item in cluster.items(kinds.STATEFUL_SET, record.namespace):
+        if observed.resource("StatefulSet", item).release == record.id:
+            for template in trees.get(item, "spec.volumeClaimTemplates", []):
+                patterns.append(re.escape(f"{template['metadata']['name']}-{item['metadata']['name']}-") + r"\d+")
     names = [c["metadata"]["name"] for c in cluster.items(kinds.VOLUME_CLAIM, record.namespace, metadata_only=True)]
     return [name for name in names if any(re.fullmatch(pattern, name) for pattern in patterns)]

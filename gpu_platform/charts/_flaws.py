@@ -12,7 +12,9 @@ def in_manifest(manifest: str) -> Iterator[str]:
         source = re.search(r"(?m)^# Source: (.+)", piece)
         # The first is cached, and leaves out what is not a mapping with content.
         for document in documents.load_manifests(piece) or [documents.load(piece)]:
-            for flaw in () if document is None else _flaws(document):
+            if document is None:
+                continue
+            for flaw in _flaws(document):
                 yield f"{flaw} in {source[1]}" if source else flaw
 
 

@@ -29,9 +29,10 @@ def find(
     misspelt = {}
     for at in (at for path, at in undeclared.items() if path not in unread and not reads.names(at)):
         declared = trees.get(defaults, at[:-1])
-        for name in declared if isinstance(declared, dict) else ():
-            if name not in trees.get(overrides, at[:-1]) and _is_slip(str(at[-1]), name):
-                misspelt[trees.spell(at)] = name
+        if isinstance(declared, dict):
+            for name in declared:
+                if name not in trees.get(overrides, at[:-1]) and _is_slip(str(at[-1]), name):
+                    misspelt[trees.spell(at)] = name
     return list(map(trees.spell, unread)), misspelt
 
 

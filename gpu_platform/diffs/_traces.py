@@ -40,12 +40,12 @@ def find(render: Render, values: trees.Tree, swapped: trees.Tree) -> set[Trace] 
         ours, others = render(values), render(swapped)
     except (errors.ToolError, yaml.YAMLError):
         return None
-    return {
-        (name, _key(path), leaf)
-        for name, item in ours.items()
-        for path, leaf in trees.leaves(item)
-        if name in others and not isinstance(leaf, dict | list) and leaf != trees.get(others[name], path)
-    }
+    traces = set()
+    for name in ours.keys() & others.keys():
+        for path, leaf in trees.leaves(ours[name]):
+            if not isinstance(leaf, dict | list) and leaf != trees.get(others[name], path):
+                traces.add((name, _key(path), leaf))
+    return traces
 
 
 def hide(name: str, item: trees.Tree, traces: set[Trace]) -> trees.Tree:

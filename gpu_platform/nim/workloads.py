@@ -67,9 +67,10 @@ class Workload:
         namespace, spec = self.manifest["metadata"]["namespace"], self.manifest.get("spec") or {}
         if self.kind == "NIMService":
             yield Service(self.key, namespace, self.manifest["metadata"]["name"], spec)
-        for entry in trees.get(spec, "services", []) if self.kind == "NIMPipeline" else ():
-            if trees.get(entry, "enabled") is True and isinstance(inner := entry.get("spec"), dict):
-                yield Service(f"{self.key}.services.{entry.get('name')}", namespace, str(entry.get("name")), inner)
+        if self.kind == "NIMPipeline":
+            for entry in trees.get(spec, "services", []):
+                if trees.get(entry, "enabled") is True and isinstance(inner := entry.get("spec"), dict):
+                    yield Service(f"{self.key}.services.{entry.get('name')}", namespace, str(entry.get("name")), inner)
 
 
 def is_ours(resource: trees.Tree) -> bool:

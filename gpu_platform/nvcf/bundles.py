@@ -168,9 +168,10 @@ def _ngc_archives(folder: pathlib.Path, stack: str) -> list[str]:
 
 def _read_folder(place: str) -> archives.Files:
     files = {}
-    for parent, folders, names in archives._walk(place) if pathlib.Path(place).is_dir() else ():
-        folders[:] = [name for name in folders if parent != place or name not in _LEFT_OUT]
-        for path in (pathlib.Path(parent, name) for name in names):
-            if path.is_file():
-                files[path.relative_to(place).as_posix()] = path.read_bytes()
+    if pathlib.Path(place).is_dir():
+        for parent, folders, names in archives._walk(place):
+            folders[:] = [name for name in folders if parent != place or name not in _LEFT_OUT]
+            for path in (pathlib.Path(parent, name) for name in names):
+                if path.is_file():
+                    files[path.relative_to(place).as_posix()] = path.read_bytes()
     return files

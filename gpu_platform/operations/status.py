@@ -63,12 +63,11 @@ def _by_hand(space: workspace.Workspace, names: Collection[str]) -> dict[str, st
 
 
 def workloads(cluster: client.Client, namespaces: Collection[str]) -> list[observed.Resource]:
-    return [
-        observed.resource(name, item)
-        for namespace in sorted(namespaces)
-        for name, kind in kinds.WORKLOADS.items()
-        for item in cluster.items(kind, namespace)
-    ]
+    found = []
+    for namespace in sorted(namespaces):
+        for name, kind in kinds.WORKLOADS.items():
+            found += [observed.resource(name, item) for item in cluster.items(kind, namespace)]
+    return found
 
 
 def _unready(cluster: client.Client, namespaces: Collection[str]) -> dict[str | None, list[str]]:

@@ -111,13 +111,14 @@ def _circular(cycle: list[str]) -> Finding:
 def _add_preferences(waits: _Graph, parts: Parts, settings: stack.Stack) -> None:
     """Add the order that the catalog knows, where the user's own `needs` allow it."""
     owners = {release.id: key for key, part in parts.items() for release in part.releases}
-    built_in = {
-        key: {owners[name] for each in part.releases for name in (*each.needs, *each.after) if name in owners} - {key}
-        for key, part in parts.items()
-    }
+    built_in: dict[str, set[str]] = {key: set() for key in parts}
+    for key, part in parts.items():
+        for release in part.releases:
+            built_in[key] |= {owners[name] for name in (*release.needs, *release.after) if name in owners} - {key}
     for name, args in settings.addons.items():
-        known = args._known(name)
-        for later in known.before if known else ():
+        if not (known := args._known(name)):
+            continue
+        for later in known.before:
             wished = waits | {later: {*waits.get(later, ()), _table.addon(name).key}}
             if not _cycle({key: built_in.get(key, set()) | wished.get(key, set()) for key in {*built_in, *wished}}):
                 waits.update(wished)

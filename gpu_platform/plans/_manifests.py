@@ -12,13 +12,11 @@ _CONTAINERS = ("containers", "initContainers")
 
 
 def plan(args: Mapping[str, trees.Tree], settings: stack.Stack) -> specs.Part:
-    return specs.Part(
-        _manifests=tuple(
-            _manifests.Manifest(trees.spell((_manifests.KEY, name, *path)), _mirrored(item, settings))
-            for name, entry in args.items()
-            for path, item in entries.objects(entry)
-        )
-    )
+    declared = []
+    for name, entry in args.items():
+        for path, item in entries.objects(entry):
+            declared.append(_manifests.Manifest(trees.spell((_manifests.KEY, name, *path)), _mirrored(item, settings)))
+    return specs.Part(_manifests=tuple(declared))
 
 
 def _mirrored(item: trees.Tree, settings: stack.Stack) -> trees.Tree:

@@ -69,10 +69,11 @@ def _of_driver(args: operators.GpuOperator, name: str, driver: pools.PoolDriver)
         inherited = driver.inherit and _pools.raw(args, f"{part}.enabled", False)
         return bool(trees.get(driver.spec, [part, "enabled"]) if part in driver.spec else inherited)
 
-    for part in filter(has, ("gds", "gdrcopy")) if driver.use_precompiled else ():
-        found = f"NVIDIA does not support {part} with a precompiled driver"
-        advice = f"Remove this key, or set {KEY}.{key}.spec.{part}.enabled to false."
-        yield _refusal(f"{key}.usePrecompiled", found, advice)
+    if driver.use_precompiled:
+        for part in filter(has, ("gds", "gdrcopy")):
+            found = f"NVIDIA does not support {part} with a precompiled driver"
+            advice = f"Remove this key, or set {KEY}.{key}.spec.{part}.enabled to false."
+            yield _refusal(f"{key}.usePrecompiled", found, advice)
     if driver.kernel_module_type == "proprietary" and has("gds"):
         found = "the value is proprietary, but GPUDirect Storage needs the open kernel modules"
         yield _refusal(f"{key}.kernelModuleType", found, "Set it to open or auto, or switch gds off.")

@@ -81,14 +81,15 @@ def _upgrade_policy(
             "so the rollout could not hold nodes back",
             f"Remove this value, or remove {KEY}.rollout.",
         )
-    for path in ("gpuPodDeletion", "drain") if not settings.consent.delete_empty_dir else ():
-        setting, advice = (
-            f"driver.upgradePolicy.{path}.deleteEmptyDir",
-            "Set consent.deleteEmptyDir, or remove this value.",
-        )
-        single_chart.reserve(
-            KEY, args, setting, False, "so evicted pods would lose their emptyDir without your consent", advice
-        )
+    if not settings.consent.delete_empty_dir:
+        for path in ("gpuPodDeletion", "drain"):
+            setting, advice = (
+                f"driver.upgradePolicy.{path}.deleteEmptyDir",
+                "Set consent.deleteEmptyDir, or remove this value.",
+            )
+            single_chart.reserve(
+                KEY, args, setting, False, "so evicted pods would lose their emptyDir without your consent", advice
+            )
     # The operator would count each NVIDIADriver's nodes by themselves, and stall a batch that the rollout allows.
     limit = "100%" if by_resources else rollout.max_unavailable
     return {

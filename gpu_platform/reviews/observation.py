@@ -73,12 +73,10 @@ def holdings(space: workspace.Workspace, plan: whole.Plan, previous: trees.Tree)
                 skipped_hooks=hooks.skipped(space.cluster, history),
                 _key=situation._key_of(name, claim.key if claim else None, plan),
             )
-    has_nim = past.own.facts.nim or past.own.attempted.nim
-    workloads = {
-        observed.resource(name, item).name
-        for name, kind in ({"NIMCache": kinds.NIM_CACHE, "NIMService": kinds.NIM_SERVICE} if has_nim else {}).items()
-        for item in space.cluster.items(kind, metadata_only=True)
-    }
+    workloads = set()
+    if past.own.facts.nim or past.own.attempted.nim:
+        for name, kind in {"NIMCache": kinds.NIM_CACHE, "NIMService": kinds.NIM_SERVICE}.items():
+            workloads |= {observed.resource(name, item).name for item in space.cluster.items(kind, metadata_only=True)}
     past = dataclasses.replace(past, own=memories.surviving(past.own, own, workloads))
     return Holdings(own, frozenset(ids & space.histories.keys() - own.keys()), labels, past, elsewhere)
 
@@ -122,18 +120,23 @@ def observe(
         else None,
         nodes=capacity.nodes(cluster, with_room=any(map(fit.surging, evidence.values()))),
         workloads=status.workloads(cluster, upgraded),
-        instances={
-            current["metadata"]["name"]: crds.instances(cluster, current)
-            for each in evidence.values()
-            for current, target in each.crds
-            if current["spec"]["versions"] != target["spec"]["versions"]
-        },
+        instances=_instances(cluster, evidence),
         dependants={
             name: _dependants(cluster, each.diff, held)
             for name, each in evidence.items()
             if each.diff.action == "remove" or (name in held.own and held.own[name]._is_addon)
         },
     )
+
+
+def _instances(cluster: client.Client, evidence: Mapping[str, releases.Evidence]) -> dict[str, list[observed.Resource]]:
+    """Return the objects of each CRD whose versions or schemas change."""
+    found = {}
+    for each in evidence.values():
+        for current, target in each.crds:
+            if current["spec"]["versions"] != target["spec"]["versions"]:
+                found[current["metadata"]["name"]] = list(crds.instances(cluster, current))
+    return found
 
 
 def _storage_classes(items: Iterable[trees.Tree]) -> dict[str, bool]:

@@ -82,7 +82,8 @@ def _at(node: object, path: Sequence[str], prefix: str = "") -> dict[str, str]:
     if not path:
         return {prefix: str(node)} if isinstance(node, str | int | float) else {}
     found: dict[str, str] = {}
-    for key, child in node.items() if isinstance(node, dict) else ():
-        if path[0] in ("*", key):
-            found |= _at(child, path[1:], f"{prefix}.{key}")
+    if isinstance(node, dict):
+        for key, child in node.items():
+            if path[0] in ("*", key):
+                found |= _at(child, path[1:], f"{prefix}.{key}")
     return found
