@@ -53,3 +53,7 @@ def is_stored(wanted: Any, stored: Any) -> bool:
     if isinstance(wanted, list) and isinstance(stored, list):
         return len(wanted) == len(stored) and all(map(is_stored, wanted, stored))
     return bool(wanted == stored)
+
+
+def holds_secret(stored: trees.Tree) -> bool:
+    return any(_SECRET in path for path, _ in trees.leaves(stored))

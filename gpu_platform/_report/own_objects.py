@@ -2,8 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._ledger import model as ledger
 from .._manifests import bodies, contents
@@ -15,10 +14,7 @@ from ..nim import workloads
 from ..plans import nim, whole
 from ..problems import errors
 from ..runs import _pulumi_state, workspace
-from . import applied, model
-
-# Where a spec has free text, which may once have been a secret.
-_FREE_TEXT = {"annotations", "args", "command", "env", "labels", "proxy"}
+from . import applied, edits, model
 
 
 def wanted(plan: whole.Plan) -> Iterator[tuple[str, trees.Tree]]:
@@ -100,13 +96,11 @@ class Observer:
         # Only the server can tell a field that is removed from one that it fills in again.
         if result := self._tried(sent, live):
             before, after = _body(live), _body(result)
-        hidden = _with_secrets_hidden(before, body.secret_fields, is_plain=_is_known_to_be_plain(live))
-        old, new = (body.secrets.hide({"kind": item["kind"]} | side) for side in (hidden, after))
-        edits = list(fields.compare(old, new))
-        if not edits:
+        changed = edits.between(before, after, body, lambda: self._had_no_secret(live))
+        if not changed:
             return None
-        shown = tuple(edit for edit in edits if workloads.REVISION not in edit.path)
-        restarts = len(shown) < len(edits)
+        shown = tuple(edit for edit in changed if workloads.REVISION not in edit.path)
+        restarts = len(shown) < len(changed)
         return model.ObjectChange(name=name_of(item), key=key, action="update", fields=shown, restarts=restarts)
 
     def _tried(self, sent: trees.Tree, live: trees.Tree) -> trees.Tree | None:
@@ -128,6 +122,12 @@ class Observer:
         stored = self._stored.get(name_of(item))
         return stored is not None and applied.is_stored(_body(late.fill(item, self._space.known)), _body(stored))
 
+    def _had_no_secret(self, live: trees.Tree) -> bool:
+        if edits.has_plain_services(live):
+            return True
+        stored = self._stored.get(name_of(live))
+        return stored is not None and not applied.holds_secret(stored)
+
     @functools.cached_property
     def _stored(self) -> dict[str, trees.Tree]:
         space = self._space
@@ -140,34 +140,4 @@ def _body(item: trees.Tree) -> trees.Tree:
 
 
 def _content(item: trees.Tree) -> str:
-    return _yaml.content(masking.Secrets(()).hide(_unstamped({"kind": item["kind"]} | _body(item))))
-
-
-def _unstamped(node: Any) -> Any:
-    """Without the revision that we give each service."""
-    if isinstance(node, list):
-        return [_unstamped(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    rest = {key: _unstamped(value) for key, value in node.items() if key != workloads.REVISION}
-    if rest.get("annotations") == {}:
-        del rest["annotations"]
-    return rest
-
-
-def _with_secrets_hidden(before: trees.Tree, secret_fields: Collection[str], *, is_plain: bool) -> trees.Tree:
-    """Nothing records which of a live object's fields came from a secret that has since left the config."""
-
-    def hide(path: trees.Path, leaf: Any) -> Any:
-        is_suspect = bodies._field(path) in secret_fields or not (is_plain or _FREE_TEXT.isdisjoint(path))
-        return masking.Hidden(leaf) if is_suspect and isinstance(leaf, str) and path[-1] != "name" else leaf
-
-    return dict(trees.map_leaves(before, hide))
-
-
-def _is_known_to_be_plain(live: trees.Tree) -> bool:
-    """A service's revision is a digest of its spec with secrets as tokens, so a live spec with that digest has none."""
-    manifest = applied.part_of(live) | {"kind": live["kind"], "metadata": live["metadata"]}
-    services = workloads.Workload("", manifest).services
-    digests = (nim._stamped(_unstamped(service.spec))["annotations"][workloads.REVISION] for service in services)
-    return bool(services) and list(digests) == [service.revision for service in services]
+    return _yaml.content(masking.Secrets(()).hide(edits.unstamped({"kind": item["kind"]} | _body(item))))

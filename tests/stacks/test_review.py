@@ -63,7 +63,8 @@ def review_and_apply(site):
     site.file.write_bytes(good)
     config = {"create": True, "name": "own-layouts", "default": "all-disabled", "data": {"config.yaml": LAYOUT}}
     site.configure({"gpuOperator.version": "v26.7.0", "gpuOperator.values.migManager.config": config})
-    site.configure({"nim.services.chat.env.HUB": None, "consent": {"nodes": ["gpu-node-1"], "deleteEmptyDir": True}})
+    site.configure({"nim.services.chat.env.LEVEL": "debug", "nim.services.chat.env.HUB": None})
+    site.configure({"consent": {"nodes": ["gpu-node-1"], "deleteEmptyDir": True}})
     report = site.report("diff")
     told = summary(report)
     assert (told["Upgrades"], told["Evicts"].count("nim-service/chat-")) == ("gpu-operator v26.3.3 -> v26.7.0", 3)
@@ -72,7 +73,8 @@ def review_and_apply(site):
     assert told["Consents and waivers"] == "consent.nodes gpu-node-1; consent.deleteEmptyDir true"
     assert {"+ ConfigMap own-layouts", "mig-enabled: false"} <= set(lines(report, "yours", GPU))
     assert "image nvcr.io/nvidia/gpu-operator:v26.3.3 -> v26.7.0" in lines(report, "vendor", GPU)
-    assert '- spec.env[HUB]: {"value": "[secret]"}' in lines(report, "yours", CHAT)
+    edits = {'- spec.env[HUB]: {"value": "[secret]"}', "spec.env[LEVEL].value: [secret] -> debug"}
+    assert edits <= set(lines(report, "yours", CHAT))
     assert_all_forms_agree(site, report)
 
     rendered = {f"{each['kind']} {each['metadata']['name']}": each for each in documents.load_manifests(site.gpuctl("render", stdout_only=True))}  # fmt: skip

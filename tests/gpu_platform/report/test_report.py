@@ -5,7 +5,9 @@ import random
 
 import pytest
 
-from gpu_platform._report import applied, building, fingerprints, forms, markdown, model, summary
+from gpu_platform._manifests import bodies
+from gpu_platform._report import applied, building, edits, fingerprints, forms, markdown, model, summary
+from gpu_platform.data import late
 from gpu_platform.diffs import fields, releases
 from gpu_platform.problems.findings import Finding
 
@@ -133,3 +135,14 @@ def test_only_the_providers_own_fields_count_as_applied():
         "spec": {"listeners": listeners, "args": ["a"], "replicas": 3},
     }
     assert applied.part_of(live) == {"spec": {"listeners": [{"name": "http", "port": 80}], "args": ["a"]}}
+
+
+@pytest.mark.parametrize(("had_no_secret", "old"), [(True, "internal"), (False, "[secret]")])
+def test_an_old_value_shows_only_if_it_was_no_secret_and_a_new_secret_never(had_no_secret, old):
+    token = late.Token("secret", "key")
+    item = {"kind": "EnvoyProxy", "metadata": {"name": "eg"}, "spec": {"annotations": {"a": "public", "b": str(token)}}}
+    wanted = bodies.Body(item, "", {token: "marker-of-a-key"})
+    before = {"spec": {"annotations": {"a": "internal", "b": "plain"}}}
+    after = {"spec": late.fill(item["spec"], wanted.known)}
+    found = edits.between(before, after, wanted, lambda: had_no_secret)
+    assert [(edit.before, edit.after) for edit in found] == [(old, "public"), ("[secret]", "[secret]")]
