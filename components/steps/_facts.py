@@ -3,7 +3,6 @@ import pulumi
 from gpu_platform._ledger import storage
 from gpu_platform.cluster import client
 from gpu_platform.data import trees
-from gpu_platform.runs import _ledger_updates as updates
 
 from . import base
 
@@ -17,6 +16,9 @@ class _Inputs(base._Reach):
 
 class FactsProvider(base.RepeatableProvider[_Inputs]):
     def run(self, props: _Inputs) -> base.Props:
+        # An update with nothing to record is spared this import, which takes a tenth of a second.
+        from gpu_platform.runs import _ledger_updates as updates
+
         updates.settle(base.connect(props), props["stack"], props["key"], props["facts"])
         return {}
 
