@@ -196,7 +196,7 @@ def test_a_config_of_almost_a_mebibyte_with_the_relay(site):
     site.set_secret("key", "a-secret-marker")
     refusal = site.gpuctl("check", "--kubernetes", "1.34", status=1)
     assert "argument list too long" in site.up(fails=True)
-    site.run(*re.search(r"run `(gpuctl init .*?)`", refusal)[1].split(), "--thin")
+    site.run(*re.search(r"Run `(gpuctl init .*?)`", refusal)[1].split(), "--thin")
     site.gpuctl("check", "--kubernetes", "1.34")
     (temporary := site.root / "tmp").mkdir()
     site.env["TMPDIR"] = str(temporary)

@@ -13,6 +13,7 @@ import pytest
 
 from gpu_platform.cluster import _contexts, _credentials, _sessions, client, kinds
 from gpu_platform.problems import errors
+from gpuctl.sandbox import certificates
 from tests.support import api_servers, sites
 
 BUSY = (429, {"Retry-After": "0"}, {})
@@ -109,10 +110,14 @@ def test_a_legacy_oidc_login_is_renewed_and_stored(connect, server, tmp_path):
         return "e30." + base64.urlsafe_b64encode(json.dumps({"exp": when}).encode()).decode().rstrip("=") + ".x"
 
     new = {"access_token": "a", "token_type": "Bearer", "id_token": expiring_at(2**32), "refresh_token": "second"}
-    server.pages = {"/.well-known/openid-configuration": {"token_endpoint": f"{server.url}/token"}, "/token": new}
-    issuer = {"idp-issuer-url": server.url, "idp-certificate-authority": str(tmp_path / "ca.crt")}
-    config = issuer | {"client-id": "c", "client-secret": "s", "id-token": expiring_at(1), "refresh-token": "first"}
-    connect({"auth-provider": {"name": "oidc", "config": config}}).call("GET", "/")
+    config = {"client-id": "c", "client-secret": "s", "id-token": expiring_at(1), "refresh-token": "first"}
+    # The official client makes these calls with Python's own checks, which want key identifiers from 3.13 on.
+    (folder := tmp_path / "issuer").mkdir()
+    certificates.write(folder)
+    with api_servers.running(folder) as issuer:
+        issuer.pages = {"/.well-known/openid-configuration": {"token_endpoint": f"{issuer.url}/token"}, "/token": new}
+        config |= {"idp-issuer-url": issuer.url, "idp-certificate-authority": str(folder / "ca.crt")}
+        connect({"auth-provider": {"name": "oidc", "config": config}}).call("GET", "/")
     assert (tokens(server)[-1], "refresh-token: second" in (tmp_path / "config").read_text()) == (new["id_token"], True)
 
 
