@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import itertools
+import json
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
@@ -54,13 +55,21 @@ class Edit:
 def read(page: Callable[[int, int], Sequence[Mapping[str, Any]]]) -> list[Update]:
     """Oldest first. `page(number, size)` gives Pulumi's entries, newest first."""
     entries: list[Mapping[str, Any]] = []
+    seen: dict[str, Any] = {}
     for number in itertools.count(1):
         # An update that ends while we read shifts the pages by one.
-        batch = page(number, PAGE_SIZE)
+        batch = [_with_shared_values(entry, seen) for entry in page(number, PAGE_SIZE)]
         entries += [entry for entry in batch if not entry.get("version") or entry not in entries[-PAGE_SIZE:]]
         if not batch or (len(batch) < PAGE_SIZE and batch[-1].get("version", 0) <= 1):
             break
     return _parsed(entries)
+
+
+def _with_shared_values(entry: Mapping[str, Any], seen: dict[str, Any]) -> Mapping[str, Any]:
+    """Every entry has the whole config, so a long history fits in memory only if it keeps each value once."""
+    # Text tells `1` from `true`, which are equal in Python.
+    config = {key: seen.setdefault(json.dumps(item), item) for key, item in (entry.get("config") or {}).items()}
+    return {**entry, "config": config}
 
 
 def _parsed(entries: Sequence[Mapping[str, Any]]) -> list[Update]:

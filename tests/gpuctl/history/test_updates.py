@@ -39,3 +39,9 @@ def test_edits_are_counted_from_the_last_good_update():
         [],
         [("v1", "v4")],
     ]
+
+
+def test_a_value_is_kept_once_across_pages_and_never_taken_for_an_equal_one():
+    first, *_, same, number, boolean = read([*(entry("v1") for _ in range(250)), entry(1), entry(True)])
+    assert first.config["gpuOperator"] is same.config["gpuOperator"]
+    assert [type(update.config["gpuOperator"]["version"]) for update in (number, boolean)] == [int, bool]
