@@ -3,12 +3,12 @@
 import dataclasses
 import datetime
 import itertools
-import json
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from gpu_platform.data import late, trees
+from gpu_platform.files import cache
 from gpu_platform.settings import parsing
 
 PAGE_SIZE = 200
@@ -67,8 +67,8 @@ def read(page: Callable[[int, int], Sequence[Mapping[str, Any]]]) -> list[Update
 
 def _with_shared_values(entry: Mapping[str, Any], seen: dict[str, Any]) -> Mapping[str, Any]:
     """Every entry has the whole config, so a long history fits in memory only if it keeps each value once."""
-    # Text tells `1` from `true`, which are equal in Python.
-    config = {key: seen.setdefault(json.dumps(item), item) for key, item in (entry.get("config") or {}).items()}
+    # A fingerprint tells `1` from `true`, which are equal in Python.
+    config = {key: seen.setdefault(cache.fingerprint(item), item) for key, item in (entry.get("config") or {}).items()}
     return {**entry, "config": config}
 
 
