@@ -1,5 +1,6 @@
 """The outputs of this stack's last update, and of a control plane's stack. Awaited, so that guards see them."""
 
+import asyncio
 import os
 
 import pulumi
@@ -10,13 +11,30 @@ from gpu_platform.data import trees
 from gpu_platform.problems import errors
 from gpu_platform.runs import _pulumi_state
 
+_READS = 8
+
 
 async def own_outputs() -> trees.Tree:
-    return with_unknown_revisions(await exported("last-update"))
+    """Call it only while no resource is being registered."""
+    return with_unknown_revisions(await _outputs("last-update", pulumi.get_stack()))
 
 
-async def exported(name: str) -> trees.Tree:
-    return await _outputs(name, pulumi.get_stack())
+async def own_outputs_among_others() -> trees.Tree:
+    """Return the last outputs in a program whose other resources may be changing.
+
+    The file backend cannot be read while the engine saves the state. A StackReference would then end the update, so
+    this calls the engine's function behind it, which may be tried again.
+    """
+    arguments = {"name": _in_full(pulumi.get_stack())}
+    for attempt in range(_READS):
+        try:
+            found = await pulumi.runtime.invoke_async("pulumi:pulumi:readStackOutputs", arguments)
+            return _with_marks((found or {}).get("outputs"))
+        except Exception as error:
+            # The SDK reports every reason through a plain Exception.
+            reason = str(error).strip().rstrip(".")
+            await asyncio.sleep(0.01 * 2**attempt)
+    raise errors.PlatformError(f"The stack's last outputs cannot be read: {reason}. Run this again.")
 
 
 def with_unknown_revisions(found: trees.Tree) -> trees.Tree:
@@ -73,6 +91,9 @@ def _in_full(stack: str) -> str:
 
 
 async def _outputs(name: str, stack: str) -> trees.Tree:
+    return _with_marks(await pulumi.StackReference(name, _in_full(stack)).outputs.future(with_unknowns=True))
+
+
+def _with_marks(outputs: object) -> trees.Tree:
     # One output that a failed update left unknown must not hide the others, nor pass for absent.
-    found = await pulumi.StackReference(name, _in_full(stack)).outputs.future(with_unknowns=True)
-    return dict(trees.map_leaves(found or {}, lambda _, leaf: rpc.UNKNOWN if isinstance(leaf, Unknown) else leaf))
+    return dict(trees.map_leaves(outputs or {}, lambda _, leaf: rpc.UNKNOWN if isinstance(leaf, Unknown) else leaf))

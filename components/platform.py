@@ -10,7 +10,7 @@ from gpu_platform.data import trees
 from gpu_platform.problems import errors
 from gpu_platform.settings import stack
 
-from . import _composition, _config, _inputs, _outputs, _run
+from . import _composition, _config, _inputs, _outputs, _references, _run
 from . import target as targets
 
 _TYPE = "gpu-platform:index:GpuPlatform"
@@ -57,6 +57,8 @@ class GpuPlatform(pulumi.ComponentResource):
     ) -> "GpuPlatform":
         """The one platform that the stack's config describes. History, rollback and `gpuctl` work for it."""
         self = cls.__new__(cls)
+        # The stock program has no other resources, and its state has a StackReference to itself.
+        is_stock = opts is None and kubeconfig is None
         with _run.plain_errors(is_in_config=True):
             settings, secrets = _config.read()
             if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
@@ -67,7 +69,7 @@ class GpuPlatform(pulumi.ComponentResource):
             opts = target._after(opts)
             pulumi.ComponentResource.__init__(self, _TYPE, name, None, opts)
             self._stand_beside(opts)
-            self._deploy(target._exported)
+            self._deploy(_inputs.wait(_references.own_outputs()) if is_stock else target._exported)
         if settings.deployments:
             from . import _deployments
 

@@ -114,8 +114,7 @@ class Target:
     @functools.cached_property
     def _exported(self) -> trees.Tree:
         """Return the stack's last outputs."""
-        name = "last-update" if self.workspace._owner == _run.owner() else self._name("outputs")
-        return inputs.wait(_references.exported(name))
+        return inputs.wait(_references.own_outputs_among_others())
 
     def _accept(self, plan: whole.Plan, decided: Sequence[changes.Change], remote: trees.Tree | None) -> None:
         """From here on, components deploy this and plan nothing."""

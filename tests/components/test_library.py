@@ -170,3 +170,18 @@ def from_config(project, west):
     project.gpuctl("destroy", "--yes", "--no-backup")
     assert not west.records()
     assert any(each["urn"].endswith("Resource::east") for each in project.state()["deployment"]["resources"])
+
+
+def test_the_last_outputs_are_read_while_the_engine_saves_the_state(site):
+    """The file backend empties the state's `.attrs` file at each save, and a read at that moment fails."""
+    (attributes,) = site.root.rglob("stacks/*/dev.json.attrs")
+    (site.root / "__main__.py").write_text(f"""
+import asyncio, pathlib
+from gpu_platform_components import GpuPlatform, _config
+settings, _ = _config.read()
+file = pathlib.Path({str(attributes)!r})
+asyncio.get_running_loop().call_later(0.5, file.write_bytes, file.read_bytes())
+file.write_bytes(b"")
+GpuPlatform("a", {{"cluster": settings.cluster, "charts": settings.charts, "certManager": settings.cert_manager}})
+""")
+    assert "Installs: cert-manager" in site.pulumi("preview")
