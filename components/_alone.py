@@ -8,28 +8,28 @@ from gpu_platform.data import late
 from gpu_platform.plans import whole
 from gpu_platform.problems import errors
 
-from . import _inputs, _outputs, _run
+from . import _failures, _inputs, _outputs, _references, _run
 from . import target as targets
 
 
 def review(target: targets.Target, key: str, args: object, name: str) -> None:
     """Judge it beside the components that the target has already. It answers for its own releases alone."""
-    with _run.plain_errors(is_in_config=False):
+    with _failures.plain_errors(is_in_config=False):
         # Four components share NVCF's releases.
         name = target._name(key if key == "nvcf" else name)
-        previous = target._exported.get(_outputs.name_of(name))
+        previous = target._exported.get(_references.output_name(name))
         settings = target._inputs.settings(_inputs.fields_of(target.settings) | {key: args})
         target.workspace = space = copy.copy(target.workspace)
         target.settings = space.settings = settings
         space.known |= {late.Token("secret", secret): text for secret, text in target._inputs.secrets.items()}
-        space.stack, space._owner = pulumi.get_stack(), _run.owner(name)
+        space.stack, space._owner = pulumi.get_stack(), targets._owner(name)
         run = _run.Run(target, previous if isinstance(previous, dict) else {}, only=key)
         _require_order(target, key, run.plan_of_all)
         run.begin()
     target._reviewed[key] = args, target._reviewed[key][1]
     made = target._made[key] = []
     described = targets._once_composed(lambda: run.end(_outputs.of(target, {key: made}, run.reviewed.plan, run.books)))
-    pulumi.export(_outputs.name_of(name), described)
+    pulumi.export(_references.output_name(name), described)
 
 
 def _require_order(target: targets.Target, key: str, plan: whole.Plan) -> None:

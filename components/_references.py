@@ -10,8 +10,14 @@ from pulumi.runtime import rpc
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
 from gpu_platform.runs import _pulumi_state
+from gpu_platform.settings import stack as stacks
 
 _READS = 8
+
+
+def output_name(platform: str) -> str:
+    """The one stack output of a platform whose settings are in the program."""
+    return f"{stacks.PROJECT}:{platform}"
 
 
 async def own_outputs() -> trees.Tree:

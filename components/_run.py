@@ -1,7 +1,5 @@
 """One review, and what comes with the update that it lets through: the ledger, the diffs and the checks."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -20,34 +18,6 @@ from . import _bookkeeping, _inputs, _references, _reporting, _verifying
 
 if TYPE_CHECKING:
     from . import target as targets
-
-# The exit status by which a program tells Pulumi's Python host that it has failed, and has said why.
-_ALREADY_REPORTED = 32
-_SETTINGS_IN_CODE = (
-    "These settings are in the program, so change them there. "
-    "For a next step that names gpuctl, see docs/library.md#without-gpuctl."
-)
-
-
-@contextlib.contextmanager
-def plain_errors(*, is_in_config: bool) -> Iterator[None]:
-    """End the run with the error's own text. After any exception, Pulumi would add that it was unhandled."""
-    try:
-        yield
-    except (errors.PlatformError, OSError) as error:
-        text = str(error)
-        if is_in_config:
-            text = _advice.for_project(text, pulumi.get_project())
-        elif "pulumi config" in text or "gpuctl" in text or "stack file" in text:
-            text += f"\n{_SETTINGS_IN_CODE}"
-        pulumi.log.error(text)
-        raise SystemExit(_ALREADY_REPORTED) from None
-
-
-def owner(name: str | None = None) -> str:
-    """Whose ledger it is. Each platform of a program has its own, since several may share a cluster."""
-    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    return f"{stack}:{name.replace('/', '-')}" if name else stack
 
 
 class Run:

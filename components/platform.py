@@ -1,5 +1,6 @@
 """A whole platform on one cluster: reviewed first, then composed."""
 
+import asyncio
 import importlib.util
 from collections.abc import Mapping
 from typing import Any
@@ -10,8 +11,9 @@ from gpu_platform.data import trees
 from gpu_platform.problems import errors
 from gpu_platform.settings import stack
 
-from . import _composition, _config, _inputs, _outputs, _references, _run
+from . import _config, _failures, _inputs, _references
 from . import target as targets
+from .steps import _startup
 
 _TYPE = "gpu-platform:index:GpuPlatform"
 
@@ -36,16 +38,16 @@ class GpuPlatform(pulumi.ComponentResource):
         kubeconfig: pulumi.Input[Any] | None = None,
     ) -> None:
         """`settings` has the keys of a stack's config. `kubeconfig` is text, a mapping or a path."""
-        with _run.plain_errors(is_in_config=False):
+        with _failures.plain_errors(is_in_config=False):
             given = _inputs.Inputs()
             self._target = target = targets.Target._with(given.settings(settings), given, kubeconfig, opts, name)
             if target.settings.deployments:
                 raise _no_deployments("the key is set in the program", "Use GpuPlatform.from_config, or remove it.")
             super().__init__(_TYPE, name, None, target._after(opts))
             target._put_under(self)
-            previous = target._exported.get(_outputs.name_of(name))
+            previous = target._exported.get(_references.output_name(name))
             self._deploy(previous if isinstance(previous, dict) else {})
-        pulumi.export(_outputs.name_of(name), self.outputs)
+        pulumi.export(_references.output_name(name), self.outputs)
 
     @classmethod
     def from_config(
@@ -59,7 +61,7 @@ class GpuPlatform(pulumi.ComponentResource):
         self = cls.__new__(cls)
         # The stock program has no other resources, and its state has a StackReference to itself.
         is_stock = opts is None and kubeconfig is None
-        with _run.plain_errors(is_in_config=True):
+        with _failures.plain_errors(is_in_config=True):
             settings, secrets = _config.read()
             if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
                 advice = "Run `.venv/bin/pip install -r requirements.txt`, or in a checkout `make tools`."
@@ -69,7 +71,7 @@ class GpuPlatform(pulumi.ComponentResource):
             opts = target._after(opts)
             pulumi.ComponentResource.__init__(self, _TYPE, name, None, opts)
             self._stand_beside(opts)
-            self._deploy(_inputs.wait(_references.own_outputs()) if is_stock else target._exported)
+            self._deploy(_begin_stock_program() if is_stock else target._exported)
         if settings.deployments:
             from . import _deployments
 
@@ -96,6 +98,8 @@ class GpuPlatform(pulumi.ComponentResource):
         _inputs.wait(self.urn.future())
 
     def _deploy(self, previous: trees.Tree) -> None:
+        from . import _composition, _outputs, _run
+
         target = self._target
         run = _run.Run(target, previous)
         run.begin()
@@ -105,6 +109,15 @@ class GpuPlatform(pulumi.ComponentResource):
         # `depends_on` goes by this, and `from_config` is the parent of none of them.
         self._childResources.update(each for made in target._made.values() for each in made)
         self.register_outputs({"releases": self.releases})
+
+
+def _begin_stock_program() -> trees.Tree:
+    """Return the last outputs, and have the steps' process start on another core while this one loads and reviews."""
+    previous = _inputs.wait(_references.own_outputs())
+    _startup.Startup()
+    # The SDK sends that request only while the event loop runs, so the import is made in a thread.
+    _inputs.wait(asyncio.to_thread(importlib.import_module, "._composition", __package__))
+    return previous
 
 
 def _no_deployments(found: str, next_step: str) -> errors.RefusedError:

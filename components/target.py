@@ -20,8 +20,8 @@ from gpu_platform.rollouts import model as rollouts
 from gpu_platform.runs import _pulumi_state, workspace
 from gpu_platform.settings import stack
 
+from . import _failures, _references
 from . import _inputs as inputs
-from . import _references, _run
 from .steps import base, namespace
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Target:
         kubeconfig: pulumi.Input[Any] | None = None,
     ) -> "Target":
         """For a program with several clusters, or with Outputs. `settings` are those that components share."""
-        with _run.plain_errors(is_in_config=False):
+        with _failures.plain_errors(is_in_config=False):
             given = inputs.Inputs()
             made = cls._with(given.settings(settings or {}), given, kubeconfig, opts, name)
             made._put_under(pulumi.ComponentResource("gpu-platform:index:Target", name, None, made._after(opts)))
@@ -84,7 +84,7 @@ class Target:
         name: str | None,
     ) -> "Target":
         """With no name, it is the stack's own platform, whose resources have the names that gpuctl knows."""
-        space = workspace.Workspace(settings, given.secrets, stack_name=pulumi.get_stack(), owner=_run.owner(name))
+        space = workspace.Workspace(settings, given.secrets, stack_name=pulumi.get_stack(), owner=_owner(name))
         space._prefix = f"{name}:" if name else ""
         context = settings.cluster and settings.cluster.context
         if kubeconfig is None and (provider := _provider_in(opts)):
@@ -216,6 +216,12 @@ class Target:
 
         filled = _once_composed(values).apply(lambda got: late.fill(text, dict(zip(tokens, got, strict=True))))
         return pulumi.Output.secret(filled) if late.holds_secret(text) else filled
+
+
+def _owner(name: str | None = None) -> str:
+    """Whose ledger it is. Each platform of a program has its own, since several may share a cluster."""
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    return f"{stack}:{name.replace('/', '-')}" if name else stack
 
 
 def _provider_in(opts: pulumi.ResourceOptions | None) -> pulumi.ProviderResource | None:
