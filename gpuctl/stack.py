@@ -208,7 +208,7 @@ class Stack:
                 return self._workspace_of(parsing._parse_written({only: config.get(only)} if only else config), {})
         return self.workspace({only: self._config.raw().get(only)} if only else None)
 
-    @property
+    @functools.cached_property
     def _has_environment(self) -> bool:
         return bool(config_file._document(self.file).get("environment"))
 

@@ -196,8 +196,8 @@ class Ledger(Model):
     permits: dict[str, list[Permit]] = {}
     created: list[Created] = []
     # In force; and, of each part that an update began to change and was not seen to finish, what it aimed at.
-    facts: Facts = Facts()
-    attempted: Facts = Facts()
+    facts: Facts = pydantic.Field(default_factory=Facts)
+    attempted: Facts = pydantic.Field(default_factory=Facts)
     # The parts whose facts a step in Pulumi's state writes.
     stepped: list[str] = []
     # For each waiver that names no transition, the one that it was first used for.

@@ -5,7 +5,6 @@ Unlike the API server's service proxy, a port-forward keeps the Authorization an
 
 import collections
 import contextlib
-import http.client
 import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -50,6 +49,8 @@ def to_pod(
     headers: Mapping[str, str],
     body: bytes | None = None,
 ) -> tuple[int, bytes]:
+    import http.client
+
     from kubernetes.stream import ws_client
 
     socket = _websocket(cluster, f"port-forward to {namespace}/{name}", namespace, name, "portforward", ports=pod_port)

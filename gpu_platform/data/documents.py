@@ -33,14 +33,15 @@ def _integer(loader: _Loader, node: yaml.ScalarNode) -> int:
     return int(digits, 8) if re.fullmatch(r"[-+]?0[0-7]+", digits) else int(digits, 0)
 
 
-for _name, _pattern in {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(0[0-7]*|[1-9](_?[0-9])*|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+)",
-    "float": r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?",
-    "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
+# A pattern is tried only on scalars that start with one of its characters, so most text meets none.
+for _name, _pattern, _starts in (
+    ("null", r"~|null|Null|NULL|", ["", *"~nN"]),
+    ("bool", r"true|True|TRUE|false|False|FALSE", [*"tTfF"]),
+    ("int", r"[-+]?(0[0-7]*|[1-9](_?[0-9])*|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+)", [*"-+0123456789"]),
+    ("float", r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", [*"-+.0123456789"]),
+    ("merge", r"<<", ["<"]),
+):
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _starts)
 _Loader.add_constructor(_TAG + "int", _integer)
 _ManifestLoader.add_implicit_resolver(
     _TAG + "bool", re.compile(r"(?:yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$"), list("yYnNoO")
@@ -77,14 +78,12 @@ def _manifests(text: str) -> list[dict[str, Any]]:
 
 def load_bounded(data: bytes, *, unique_keys: bool = False) -> Any:
     """Parse YAML, and raise ValueError if it nests or expands beyond the limits."""
-    _check_limits(data, unique_keys=unique_keys)
-    return load(data)
+    return _load_within_limits(data, _Loader, unique_keys=unique_keys)
 
 
 def _load_values(data: bytes) -> Any:
     """Parse a chart's values.yaml within the same limits. Helm passes it through JSON, so every key becomes text."""
-    _check_limits(data, unique_keys=False)
-    return json.loads(json.dumps(yaml.load(data, _ValuesLoader), default=str))
+    return json.loads(json.dumps(_load_within_limits(data, _ValuesLoader, unique_keys=False), default=str))
 
 
 def read_mapping(path: pathlib.Path, *, may_be_empty: bool = False) -> dict[str, Any]:
@@ -126,9 +125,12 @@ def _check_spaces(data: bytes) -> None:
         raise ValueError(f"line {line} has a no-break space where YAML needs a plain one")
 
 
-def _check_limits(data: bytes, *, unique_keys: bool) -> None:
+def _load_within_limits(data: bytes, kind: type[_Loader], *, unique_keys: bool) -> Any:
     _check_depth(data)
-    _check_nodes(yaml.compose(data, _Loader), unique_keys=unique_keys)
+    loader = kind(data)
+    root = loader.get_single_node()
+    _check_nodes(root, unique_keys=unique_keys)
+    return loader.construct_document(root) if root else None
 
 
 def _check_depth(data: bytes) -> None:

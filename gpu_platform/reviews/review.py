@@ -1,5 +1,6 @@
 """Everything that is decided before the first resource is registered: diffs and findings."""
 
+import concurrent.futures
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
@@ -142,14 +143,16 @@ def _with_cluster(
     space._registered = _standing.registered(past, facts)
     found: list[Finding] = [] if past.has_facts or not holdings.own else [failures._spoilt(space.stack)]
     decided: list[changes.Change] = []
-    try:
-        decided = space.decide(plan.releases)
-        ordering.predecessors([change.prepared for change in decided])
-    except errors.RefusedError as refusal:
-        found += refusal.findings
-
-    served = discovery.served(space.cluster)
-    installed = crds.installed(space.cluster)
+    # The API server takes about as long to list large CRDs as we take to read the charts.
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        listing = pool.submit(crds.installed, space.cluster)
+        try:
+            decided = space.decide(plan.releases)
+            ordering.predecessors([change.prepared for change in decided])
+        except errors.RefusedError as refusal:
+            found += refusal.findings
+        served = discovery.served(space.cluster)
+    installed = listing.result()
     ours = [change for change in decided if change.prepared.release.id not in holdings.foreign]
     changing = [change for change in ours if change.action != "none"]
     writing = [change for change in ours if own_crds.may_write(change, installed, others_change=bool(changing))]

@@ -23,6 +23,8 @@ from . import _on_path
 
 _PINS = documents.load(pathlib.Path(__file__).with_name("pins.yaml").read_bytes())
 _looking = threading.Lock()
+# All of these programs are in Go and run briefly. By default they spend a fifth of that in the garbage collector.
+_GO_PACE = {"GOGC": "400"}
 # How Go words a failure of the machine.
 _MACHINE_TROUBLE = re.compile(
     r"(/\S+: )?(no space left on device|disk quota exceeded|file too large|read-only file system|input/output error"
@@ -60,7 +62,7 @@ def run(
         done = subprocess.run(
             [program, *arguments],
             input=stdin,
-            env=env,
+            env=_GO_PACE | dict(os.environ if env is None else env),
             cwd=cwd,
             timeout=timeout,
             capture_output=True,
