@@ -8,7 +8,7 @@ from gpu_platform.data import late
 from gpu_platform.plans import whole
 from gpu_platform.problems import errors
 
-from . import _failures, _inputs, _outputs, _references, _run
+from . import _failures, _inputs, _outputs, _run
 from . import target as targets
 
 
@@ -17,7 +17,7 @@ def review(target: targets.Target, key: str, args: object, name: str) -> None:
     with _failures.plain_errors(is_in_config=False):
         # Four components share NVCF's releases.
         name = target._name(key if key == "nvcf" else name)
-        previous = target._exported.get(_references.output_name(name))
+        previous = target._exported.get(_outputs.name_of(name))
         settings = target._inputs.settings(_inputs.fields_of(target.settings) | {key: args})
         target.workspace = space = copy.copy(target.workspace)
         target.settings = space.settings = settings
@@ -29,7 +29,7 @@ def review(target: targets.Target, key: str, args: object, name: str) -> None:
     target._reviewed[key] = args, target._reviewed[key][1]
     made = target._made[key] = []
     described = targets._once_composed(lambda: run.end(_outputs.of(target, {key: made}, run.reviewed.plan, run.books)))
-    pulumi.export(_references.output_name(name), described)
+    pulumi.export(_outputs.name_of(name), described)
 
 
 def _require_order(target: targets.Target, key: str, plan: whole.Plan) -> None:

@@ -9,12 +9,18 @@ import pulumi
 from gpu_platform.data import trees
 from gpu_platform.nvcf import split
 from gpu_platform.plans import memo, whole
+from gpu_platform.settings import stack
 
 from . import _bookkeeping
 from . import target as targets
 
 if TYPE_CHECKING:
     from . import component
+
+
+def name_of(platform: str) -> str:
+    """The one stack output of a platform whose settings are in the program."""
+    return f"{stack.PROJECT}:{platform}"
 
 
 def of(

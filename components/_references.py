@@ -9,15 +9,8 @@ from pulumi.runtime import rpc
 
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
-from gpu_platform.runs import _pulumi_state
-from gpu_platform.settings import stack as stacks
 
 _READS = 8
-
-
-def output_name(platform: str) -> str:
-    """The one stack output of a platform whose settings are in the program."""
-    return f"{stacks.PROJECT}:{platform}"
 
 
 async def own_outputs() -> trees.Tree:
@@ -66,6 +59,8 @@ async def gpu_stacks(names: list[str], prefix: str = "") -> dict[str, trees.Tree
 
 
 async def _of_another(key: str, name: str, stack: str) -> trees.Tree:
+    from gpu_platform.runs import _pulumi_state
+
     # The engine ends the program over a stack that it cannot read, and says only that the stack is unknown.
     if os.environ.get("PULUMI_CI_SYSTEM") == "Pulumi Deployments" and _pulumi_state.is_hidden(_in_full(stack)):
         raise errors.invalid(

@@ -1,19 +1,21 @@
-"""A whole platform on one cluster: reviewed first, then composed."""
+"""A whole platform on one cluster: reviewed first, then composed.
 
-import asyncio
+The methods import what they need, so that `_head_start` can run before the slow imports.
+"""
+
 import importlib.util
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pulumi
 
 from gpu_platform.data import trees
 from gpu_platform.problems import errors
-from gpu_platform.settings import stack
 
-from . import _config, _failures, _inputs, _references
-from . import target as targets
-from .steps import _startup
+from . import _head_start
+
+if TYPE_CHECKING:
+    from gpu_platform.settings import stack
 
 _TYPE = "gpu-platform:index:GpuPlatform"
 
@@ -32,12 +34,15 @@ class GpuPlatform(pulumi.ComponentResource):
     def __init__(
         self,
         name: str,
-        settings: Mapping[str, Any] | stack.Stack,
+        settings: "Mapping[str, Any] | stack.Stack",
         opts: pulumi.ResourceOptions | None = None,
         *,
         kubeconfig: pulumi.Input[Any] | None = None,
     ) -> None:
         """`settings` has the keys of a stack's config. `kubeconfig` is text, a mapping or a path."""
+        from . import _failures, _inputs, _outputs
+        from . import target as targets
+
         with _failures.plain_errors(is_in_config=False):
             given = _inputs.Inputs()
             self._target = target = targets.Target._with(given.settings(settings), given, kubeconfig, opts, name)
@@ -45,9 +50,9 @@ class GpuPlatform(pulumi.ComponentResource):
                 raise _no_deployments("the key is set in the program", "Use GpuPlatform.from_config, or remove it.")
             super().__init__(_TYPE, name, None, target._after(opts))
             target._put_under(self)
-            previous = target._exported.get(_references.output_name(name))
+            previous = target._exported.get(_outputs.name_of(name))
             self._deploy(previous if isinstance(previous, dict) else {})
-        pulumi.export(_references.output_name(name), self.outputs)
+        pulumi.export(_outputs.name_of(name), self.outputs)
 
     @classmethod
     def from_config(
@@ -58,9 +63,13 @@ class GpuPlatform(pulumi.ComponentResource):
         kubeconfig: pulumi.Input[Any] | None = None,
     ) -> "GpuPlatform":
         """The one platform that the stack's config describes. History, rollback and `gpuctl` work for it."""
-        self = cls.__new__(cls)
         # The stock program has no other resources, and its state has a StackReference to itself.
-        is_stock = opts is None and kubeconfig is None
+        previous = _head_start.last_outputs() if opts is None and kubeconfig is None else None
+
+        from . import _config, _failures, _inputs
+        from . import target as targets
+
+        self = cls.__new__(cls)
         with _failures.plain_errors(is_in_config=True):
             settings, secrets = _config.read()
             if settings.deployments and not importlib.util.find_spec("pulumi_pulumiservice"):
@@ -71,7 +80,7 @@ class GpuPlatform(pulumi.ComponentResource):
             opts = target._after(opts)
             pulumi.ComponentResource.__init__(self, _TYPE, name, None, opts)
             self._stand_beside(opts)
-            self._deploy(_begin_stock_program() if is_stock else target._exported)
+            self._deploy(target._exported if previous is None else previous)
         if settings.deployments:
             from . import _deployments
 
@@ -87,6 +96,8 @@ class GpuPlatform(pulumi.ComponentResource):
 
     def _stand_beside(self, opts: pulumi.ResourceOptions) -> None:
         """Its resources stay directly under the stack, so that their URNs are the same in every project."""
+        from . import _inputs
+
         self._target._options = pulumi.ResourceOptions(
             depends_on=opts.depends_on,
             protect=self._protect,
@@ -109,15 +120,6 @@ class GpuPlatform(pulumi.ComponentResource):
         # `depends_on` goes by this, and `from_config` is the parent of none of them.
         self._childResources.update(each for made in target._made.values() for each in made)
         self.register_outputs({"releases": self.releases})
-
-
-def _begin_stock_program() -> trees.Tree:
-    """Return the last outputs, and have the steps' process start on another core while this one loads and reviews."""
-    previous = _inputs.wait(_references.own_outputs())
-    _startup.Startup()
-    # The SDK sends that request only while the event loop runs, so the import is made in a thread.
-    _inputs.wait(asyncio.to_thread(importlib.import_module, "._composition", __package__))
-    return previous
 
 
 def _no_deployments(found: str, next_step: str) -> errors.RefusedError:
