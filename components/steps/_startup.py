@@ -3,17 +3,17 @@ import importlib
 import pulumi
 from pulumi import dynamic
 
-# What nearly every update's steps need. The official Kubernetes client and pydantic are among their imports.
-_MODULES = ("cluster._sessions", "_ledger.storage", "nvcf.passwords", "operations.restarts")
+# The steps that most updates have. The official Kubernetes client and pydantic are among their imports.
+_STEPS = (".namespace", "._facts", ".password_claim", ".restarts")
 
 
 class StartupProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        # Pulumi loads no other step's provider meanwhile, so no two threads import the same module.
-        for name in _MODULES:
-            importlib.import_module(f"gpu_platform.{name}")
+        # Pulumi calls this under the lock with which it loads steps.
+        for name in _STEPS:
+            importlib.import_module(name, __package__)
 
 
 class Startup(dynamic.Resource, module="gpu-platform", name="Startup"):

@@ -12,7 +12,8 @@ import pulumi
 from pulumi import dynamic
 from pulumi.output import UNKNOWN
 
-from gpu_platform.cluster import client
+# Pulumi loads one step at a time and then runs several at once. Two threads cannot import the official client together.
+from gpu_platform.cluster import _sessions, client  # noqa: F401
 from gpu_platform.problems import errors
 
 # What Pulumi hands to a provider and takes from it. Each step says in a TypedDict which keys it has there.
