@@ -49,6 +49,24 @@ STEPS = {
         [stuck_pod("gpu", "node-2")],
         "None",
     ),
+    "an Ascend node": (
+        "NodeRollout",
+        {"backend": "ascend", "window": []},
+        [stuck_pod("npu")],
+        f"Waiting (pull failed) for pod on-node-1 of node node-1: {WHY}",
+    ),
+    "a cGPU node": (
+        "NodeRollout",
+        {"backend": "cgpu", "window": ["node-1"]},
+        [stuck_pod("kube-system")],
+        f"Waiting (pull failed) for pod on-node-1 of node node-1: {WHY}",
+    ),
+    "a registration": (
+        "Registration",
+        {"clusterName": "east"},
+        [],
+        "Waiting (in progress) for the registration of east: the control plane has not answered yet.",
+    ),
     "a restart": (
         "Restarts",
         {"revisions": {"nvcf/api": 2}},
@@ -92,7 +110,7 @@ class Cluster:
     def items(self, kind, namespace, **selectors):
         for its_kind, found in self._entries:
             if its_kind == kind and isinstance(found, list):
-                yield from (each for each in found if each["metadata"]["namespace"] == namespace)
+                yield from (each for each in found if namespace in (None, each["metadata"]["namespace"]))
 
 
 @pytest.mark.parametrize(("step", "props", "objects", "line"), STEPS.values(), ids=STEPS)
