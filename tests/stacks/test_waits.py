@@ -61,10 +61,10 @@ class Watched:
             self.text += line
         assert self.run.poll() is None, self.text
 
-    def finish(self):
+    def finish(self, status=0):
         while line := self._lines.get(timeout=180):
             self.text += line
-        assert self.run.wait(timeout=30) == 0, self.text
+        assert self.run.wait(timeout=30) == status, self.text
         return self.text
 
 
@@ -124,3 +124,25 @@ def test_each_release_says_what_holds_it_up_while_the_update_runs(site):
     assert PASSWORD not in output.text.lower()
     assert not leaks.find(site, [PASSWORD])
     assert "Waiting (" not in site.up("--expect-no-changes")
+
+
+@pytest.mark.real
+def test_a_failed_upgrade_and_helms_rollback_on_the_real_chart(new_site, real_charts):
+    site = new_site("site", "--charts", real_charts)
+    site.keep_only("certManager")
+    site.configure({"certManager.version": "v1.19.6"})
+    site.up()
+    site.configure({"certManager.version": "v1.20.2", "certManager.timeout": 15})
+    site.inject(unpullable=["cert-manager-webhook"])
+
+    with site.start_up() as run:
+        output = Watched(run)
+        output.expect(r"\(pull failed\) for pod cert-manager-webhook-.*:v1.20.2 cannot be pulled")
+        # With the old pod still running, the rollback would have nothing to wait for.
+        site.run("kubectl", "delete", "pods", "--selector=app=webhook", "--namespace=cert-manager", "--wait=false")
+        output.expect(r"\(pull failed\) .*\(Helm is rolling back\): \S+:v1.19.6 cannot be pulled")
+        site.inject()
+        diagnostics = output.finish(status=255).partition("Diagnostics:")[2]
+
+    assert ":v1.20.2 cannot be pulled" in diagnostics
+    assert site.records()["cert-manager/cert-manager"].version == "v1.19.6"
