@@ -14,3 +14,6 @@ async def install(version: str, folder: str) -> None:
 
 
 asyncio.run(asyncio.wait_for(install(*sys.argv[1:]), timeout=900))
+# rattler's threads may still touch Python objects, and would crash an interpreter that is shutting down:
+# https://github.com/PyO3/pyo3-async-runtimes/issues/40
+os._exit(0)
